@@ -1,0 +1,40 @@
+/* The broadcasting iterator. It runs a short program of inner loops over cache-sized blocks, so a fused chain
+ * crosses memory once; a single op is a program of one step. */
+#pragma once
+
+#include "kernels/runtime.h"
+#include "kernels/view.h"
+
+enum { TD_MAP_MAX_ARITY = 3, TD_MAP_MAX_INPUTS = 8, TD_MAP_MAX_STEPS = 16 };
+
+/* Computes `count` dense results. Operand i is dense, or one element if bit i of `scalars` is set. The result
+ * may be the memory of an operand. False if an operand is outside the domain, such as an integer divisor 0.
+ */
+typedef bool td_loop_fn(int64_t count, const void *const *operands, unsigned scalars, void *result,
+                        double parameter);
+
+/* The iterator converts between a value's dtype and the loop's where they differ, as for the half types. */
+typedef struct {
+    td_loop_fn *fn;
+    td_dtype operand_dtypes[TD_MAP_MAX_ARITY], result_dtype;
+    double parameter;
+    double nanoseconds; /* per element, roughly */
+} td_loop;
+
+typedef struct {
+    td_loop loop;
+    td_dtype dtype; /* of the result as a tensor; later steps see it rounded to this */
+    int arity;
+    int operands[TD_MAP_MAX_ARITY]; /* i below TD_MAP_MAX_INPUTS: input i; TD_MAP_MAX_INPUTS + s: step s */
+    int output;                     /* which output receives the result, or -1 */
+} td_map_step;
+
+typedef struct {
+    int input_count, step_count, output_count;
+    const td_map_step *steps;
+} td_map_program;
+
+/* The outputs are row-major and share a shape, to which every input broadcasts. An output may be the very
+ * memory of a row-major input of that shape and element size, which every step still sees unchanged.
+ * Returns -1, or the lowest step that refused its operands. */
+int td_map(td_runtime *runtime, const td_map_program *program, const td_view *inputs, const td_view *outputs);

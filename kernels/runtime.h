@@ -1,0 +1,39 @@
+/* What a kernel is handed: scratch memory and a parallel-for.
+ *
+ * A kernel holds no lock and owns no memory, so it can be abandoned anywhere. The runtime uses that: when
+ * memory is refused, the request is cancelled or a tile faults, these calls do not return. The runtime waits
+ * for the other tiles, takes its memory back and reports the error, and the kernel has nothing to check. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+/* `scratch` is aligned to 64 bytes, dirty, and this thread's alone during the tile. */
+typedef void td_tile_fn(const void *context, int64_t tile, void *scratch);
+
+typedef struct td_runtime td_runtime;
+struct td_runtime {
+    void *(*borrow)(td_runtime *runtime, size_t bytes);
+    void (*give_back)(td_runtime *runtime, void *memory);
+    void (*for_tiles)(td_runtime *runtime, int64_t tiles, size_t scratch_bytes, td_tile_fn *fn,
+                      const void *context);
+};
+
+/* Dirty memory, aligned to 64 bytes, until td_give_back or the end of the op. Not from inside a tile. */
+static inline void *td_borrow(td_runtime *runtime, size_t bytes) { return runtime->borrow(runtime, bytes); }
+static inline void td_give_back(td_runtime *runtime, void *memory) { runtime->give_back(runtime, memory); }
+
+/* Runs every tile once, in any order and on any workers, and returns when all are done. Not from inside a
+ * tile. The tiles must follow from the shapes alone, or the bits would depend on the machine's load. With two
+ * or more, idle workers are woken, so a tile should be worth 20 microseconds or more; cancellation is noticed
+ * between tiles, so it should stay under a few milliseconds where the algorithm allows. */
+static inline void td_for_tiles(td_runtime *runtime, int64_t tiles, size_t scratch_bytes, td_tile_fn *fn,
+                                const void *context) {
+    runtime->for_tiles(runtime, tiles, scratch_bytes, fn, context);
+}
+
+/* Every BLAS and LAPACK call stands between these two. A fault in there leaks one of OpenBLAS's buffers for
+ * good, so the daemon has to know where it happened. */
+extern _Thread_local volatile int td_inside_blas;
+static inline void td_blas_enter(void) { td_inside_blas = 1; }
+static inline void td_blas_leave(void) { td_inside_blas = 0; }

@@ -1,0 +1,4 @@
+#include "server/ops/op.h"
+
+/* Each entry is an array of rows that ends with {0}. */
+const td_op *const td_debug_family[] = {NULL};
