@@ -1,0 +1,207 @@
+#include "kernels/layout/block.h"
+
+#include <stdlib.h>
+
+#include "kernels/isa.h"
+#include "kernels/layout/stream.h"
+
+enum { WIDEST = 16, LONG_RUN = 12, RUN_BLOCK_BYTES = 128 * 1024, FEW_ELEMENTS = 64, LINE = 64 };
+
+/* The axes that no side of the block has taken yet. */
+typedef struct {
+    td_nest nest;
+    td_block_side *cut_by[TD_MAX_RANK]; /* the side that took a part of the axis, or NULL */
+} leftover;
+
+/* Orders the axes as they lie in the target, which is then walked forwards. */
+static void build_nest(td_blocks *blocks, td_nest *nest, const td_view *to, const td_view *from) {
+    td_nest_axis sorted[TD_MAX_RANK];
+    int rank = 0;
+    for (int i = to->rank - 1; i >= 0; i--) {
+        if (to->shape[i] == 1) continue;
+        td_nest_axis axis = {to->shape[i], to->strides[i] * blocks->width, from->strides[i] * blocks->width};
+        if (axis.to < 0) {
+            blocks->to_start += (axis.extent - 1) * axis.to;
+            blocks->from_start += (axis.extent - 1) * axis.from;
+            axis = (td_nest_axis){axis.extent, -axis.to, -axis.from};
+        }
+        int slot = rank++;
+        for (; slot > 0 && sorted[slot - 1].to > axis.to; slot--) sorted[slot] = sorted[slot - 1];
+        sorted[slot] = axis;
+    }
+    nest->rank = 0;
+    for (int i = 0; i < rank; i++) td_nest_push(nest, sorted[i]);
+    if (nest->rank == 0) nest->axes[nest->rank++] = (td_nest_axis){1, blocks->width, blocks->width};
+}
+
+/* A short run that is dense on both sides moves as one wider element. */
+static void widen_elements(td_blocks *blocks, td_nest *nest) {
+    td_nest_axis run = nest->axes[0];
+    int64_t bytes = run.extent * blocks->width;
+    if (nest->rank == 1 || run.to != blocks->width || run.from != blocks->width) return;
+    if (bytes > WIDEST || (bytes & (bytes - 1))) return;
+    blocks->width = bytes;
+    nest->rank--;
+    for (int i = 0; i < nest->rank; i++) nest->axes[i] = nest->axes[i + 1];
+}
+
+static bool is_free(const leftover *rest, int axis) {
+    return rest->nest.axes[axis].extent > 1 && !rest->cut_by[axis];
+}
+
+static int nearest_in_target(const leftover *rest) {
+    for (int i = 0; i < rest->nest.rank; i++)
+        if (is_free(rest, i)) return i;
+    return -1;
+}
+
+/* A broadcast axis does not move in the source, so it counts as the farthest. */
+static int nearest_in_source(const leftover *rest) {
+    int best = -1;
+    uint64_t least = 0;
+    for (int i = 0; i < rest->nest.rank; i++) {
+        uint64_t distance = (uint64_t)llabs(rest->nest.axes[i].from) - 1;
+        if (is_free(rest, i) && (best < 0 || distance < least)) best = i, least = distance;
+    }
+    return best;
+}
+
+/* Moves `part` steps of an axis into a side. If that is not all of it, the side can take no more. */
+static void cut(leftover *rest, int index, int64_t part, td_block_side *side) {
+    td_nest_axis *axis = &rest->nest.axes[index];
+    if (part == axis->extent) {
+        side->last_count = side->count *= part;
+        axis->extent = 1;
+        return;
+    }
+    int64_t steps = td_ceil_div(axis->extent, part);
+    side->last_count = side->count * (axis->extent - (steps - 1) * part);
+    side->count *= part;
+    side->cut = index;
+    rest->cut_by[index] = side;
+    *axis = (td_nest_axis){steps, axis->to * part, axis->from * part};
+}
+
+/* Grows a side's tables by an axis, up to `limit` entries. False if there was no room or no axis. */
+static bool grow(leftover *rest, int index, td_block_side *side, int64_t limit) {
+    if (index < 0 || side->cut >= 0 || side->count * 2 > limit) return false;
+    const td_nest_axis *axis = &rest->nest.axes[index];
+    int64_t count = side->count;
+    int64_t part = axis->extent <= limit && axis->extent * count <= limit ? axis->extent : limit / count;
+    for (int64_t i = count; i < part * count; i++) {
+        side->to[i] = side->to[i - count] + axis->to;
+        side->from[i] = side->from[i - count] + axis->from;
+    }
+    cut(rest, index, part, side);
+    return true;
+}
+
+static void start_side(td_block_side *side) {
+    side->count = side->last_count = 1;
+    side->cut = -1;
+    side->to[0] = side->from[0] = 0;
+}
+
+static void start(td_blocks *blocks, leftover *rest, const td_nest *nest) {
+    start_side(&blocks->rows);
+    start_side(&blocks->columns);
+    rest->nest.rank = nest->rank;
+    for (int i = 0; i < nest->rank; i++) {
+        rest->nest.axes[i] = nest->axes[i];
+        rest->cut_by[i] = NULL;
+    }
+}
+
+static td_block_kind plan_runs(td_blocks *blocks, leftover *rest, int axis) {
+    blocks->run = rest->nest.axes[axis];
+    int64_t bytes = blocks->run.extent * blocks->width;
+    cut(rest, axis, bytes <= RUN_BLOCK_BYTES ? blocks->run.extent : RUN_BLOCK_BYTES / blocks->width,
+        &blocks->columns);
+    if (rest->nest.rank == 1) return TD_BLOCK_RUNS;
+    int64_t limit = td_min(TD_BLOCK_SIDE, RUN_BLOCK_BYTES / bytes);
+    while (grow(rest, nearest_in_target(rest), &blocks->rows, limit)) {
+    }
+    return TD_BLOCK_RUNS;
+}
+
+/* The sides take turns, each with the axis that continues it in memory. False if one stays too short to fill
+ * a vector. */
+static bool plan_transpose(td_blocks *blocks, leftover *rest) {
+    td_block_side *rows = &blocks->rows, *columns = &blocks->columns;
+    int64_t width = blocks->width;
+    int64_t column_limit = td_min(4 * LINE / width, 2 * LINE);
+    int64_t row_limit = TD_STAGE_BYTES / width / column_limit;
+    for (bool more_rows = true, more_columns = true; more_rows || more_columns;) {
+        if (more_columns && (!more_rows || columns->count <= rows->count)) {
+            int axis = nearest_in_target(rest);
+            more_columns = axis >= 0 && rest->nest.axes[axis].to == columns->count * width &&
+                           grow(rest, axis, columns, column_limit);
+        } else {
+            int axis = nearest_in_source(rest);
+            more_rows = axis >= 0 && rest->nest.axes[axis].from == rows->count * width &&
+                        grow(rest, axis, rows, row_limit);
+        }
+    }
+    return rows->count * width >= 16 && columns->count * width >= 32 && rows->count * columns->count >= 64;
+}
+
+static td_block_kind plan_shuffle(td_blocks *blocks, leftover *rest) {
+    while (grow(rest, nearest_in_target(rest), &blocks->columns, 64)) {
+    }
+    while (grow(rest, nearest_in_source(rest), &blocks->rows, 64)) {
+    }
+    return TD_BLOCK_SHUFFLE;
+}
+
+static td_block_kind plan_block(td_blocks *blocks, leftover *rest, const td_nest *nest) {
+    start(blocks, rest, nest);
+    if (nest->rank == 1 || td_nest_count(nest) <= FEW_ELEMENTS) return plan_runs(blocks, rest, 0);
+    td_nest_axis inner = nest->axes[0];
+    if (inner.from == 0 || nearest_in_source(rest) == 0) {
+        bool long_run = inner.extent >= LONG_RUN || inner.from == blocks->width;
+        return long_run ? plan_runs(blocks, rest, 0) : plan_shuffle(blocks, rest);
+    }
+    if (plan_transpose(blocks, rest)) return TD_BLOCK_TRANSPOSE;
+    start(blocks, rest, nest);
+    if (inner.extent >= LONG_RUN && llabs(inner.from) < LINE) return plan_runs(blocks, rest, 0);
+    return plan_shuffle(blocks, rest);
+}
+
+void td_blocks_plan(td_blocks *blocks, const td_view *to, const td_view *from) {
+    size_t bytes = td_view_bytes(to);
+    blocks->width = (int64_t)td_element_size(to->dtype);
+    blocks->count = blocks->to_start = blocks->from_start = 0;
+    if (bytes == 0) return;
+    blocks->stream = bytes >= TD_STREAM_BYTES;
+
+    td_nest nest;
+    build_nest(blocks, &nest, to, from);
+    widen_elements(blocks, &nest);
+    leftover rest;
+    td_block_kind kind = plan_block(blocks, &rest, &nest);
+    blocks->move = TD_VARIANT(td_block_movers, td_movers)->move[kind][__builtin_ctzll(blocks->width)];
+
+    blocks->outer.rank = 0;
+    for (int i = 0; i < rest.nest.rank; i++) {
+        if (rest.nest.axes[i].extent == 1) continue;
+        if (rest.cut_by[i]) rest.cut_by[i]->cut = blocks->outer.rank;
+        blocks->outer.axes[blocks->outer.rank++] = rest.nest.axes[i];
+    }
+    blocks->count = td_nest_count(&blocks->outer);
+}
+
+static int64_t side_count(const td_blocks *blocks, const td_block_side *side, const td_cursor *cursor) {
+    bool last = side->cut >= 0 && cursor->index[side->cut] == blocks->outer.axes[side->cut].extent - 1;
+    return last ? side->last_count : side->count;
+}
+
+void td_blocks_copy(const td_blocks *blocks, char *to, const char *from, int64_t first, int64_t count) {
+    if (count == 0) return;
+    td_cursor cursor;
+    td_cursor_seek(&cursor, &blocks->outer, first);
+    for (; count > 0; count--, td_cursor_advance(&cursor, &blocks->outer))
+        blocks->move(blocks, to + blocks->to_start + cursor.to, from + blocks->from_start + cursor.from,
+                     side_count(blocks, &blocks->rows, &cursor),
+                     side_count(blocks, &blocks->columns, &cursor));
+    if (blocks->stream) td_stream_finish();
+}

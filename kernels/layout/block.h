@@ -1,0 +1,45 @@
+/* How a strided copy is cut into blocks of rows and columns that stay in the cache.
+ *
+ * The rows of a block, and the columns of all but the simplest, span several axes and are listed in tables of
+ * offsets. That is what keeps a permutation of many tiny axes as fast as the transpose of a matrix. */
+#pragma once
+
+#include "kernels/layout/nest.h"
+
+enum { TD_BLOCK_SIDE = 256, TD_STAGE_BYTES = 16384 };
+
+typedef enum {
+    TD_BLOCK_RUNS,      /* the columns are one axis, with the strides of `run` */
+    TD_BLOCK_TRANSPOSE, /* the columns are adjacent in the target, and the rows in the source */
+    TD_BLOCK_SHUFFLE,   /* anything else */
+} td_block_kind;
+
+typedef struct {
+    int64_t count, last_count;
+    int cut; /* the outer axis whose last step has only `last_count`, or -1 */
+    int64_t to[TD_BLOCK_SIDE], from[TD_BLOCK_SIDE];
+} td_block_side;
+
+typedef struct td_blocks td_blocks;
+typedef void td_block_fn(const td_blocks *blocks, char *to, const char *from, int64_t rows, int64_t columns);
+
+struct td_blocks {
+    td_block_fn *move;
+    int64_t width;                /* of an element, which may be several of the tensor's */
+    int64_t count;                /* of blocks */
+    int64_t to_start, from_start; /* of the first block */
+    bool stream;                  /* the target is too large to stay in the cache */
+    td_nest_axis run;
+    td_nest outer;
+    td_block_side rows, columns;
+};
+
+/* By kind and by the logarithm of the width. */
+typedef struct {
+    td_block_fn *move[3][5];
+} td_block_movers;
+
+/* Looks at shapes and strides only, so one plan serves every window of a gather. */
+void td_blocks_plan(td_blocks *blocks, const td_view *to, const td_view *from);
+
+void td_blocks_copy(const td_blocks *blocks, char *to, const char *from, int64_t first, int64_t count);

@@ -1,0 +1,49 @@
+#include "kernels/layout/copy.h"
+
+#include "kernels/layout/block.h"
+
+enum { TILE_BYTES = 256 * 1024 };
+
+typedef struct {
+    char *to;
+    const char *from;
+    int64_t blocks_per_tile;
+    td_blocks blocks;
+} copy_job;
+
+static void copy_tile(const void *context, int64_t tile, void *scratch) {
+    (void)scratch;
+    const copy_job *job = context;
+    int64_t first = tile * job->blocks_per_tile;
+    td_blocks_copy(&job->blocks, job->to, job->from, first,
+                   td_min(job->blocks_per_tile, job->blocks.count - first));
+}
+
+void td_copy(td_runtime *runtime, const td_view *to, const td_view *from) {
+    int64_t tiles = (int64_t)(td_view_bytes(to) / TILE_BYTES);
+    if (tiles < 2) {
+        td_copy_serial(to, from);
+        return;
+    }
+    copy_job job;
+    job.to = to->data;
+    job.from = from->data;
+    td_blocks_plan(&job.blocks, to, from);
+    job.blocks_per_tile = td_ceil_div(job.blocks.count, tiles);
+    td_for_tiles(runtime, td_ceil_div(job.blocks.count, job.blocks_per_tile), 0, copy_tile, &job);
+}
+
+void td_copy_serial(const td_view *to, const td_view *from) {
+    td_blocks blocks;
+    td_blocks_plan(&blocks, to, from);
+    td_blocks_copy(&blocks, to->data, from->data, 0, blocks.count);
+}
+
+td_view td_dense(td_runtime *runtime, const td_view *view) {
+    td_view dense = *view;
+    td_view_set_row_major(&dense);
+    if (td_view_is_row_major(view)) return dense;
+    dense.data = td_borrow(runtime, td_view_bytes(view));
+    td_copy(runtime, &dense, view);
+    return dense;
+}

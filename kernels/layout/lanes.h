@@ -1,0 +1,84 @@
+/* Transposes in registers, for files that are built per ISA level. A vector is one or two lanes of 16 bytes,
+ * and the shuffles stay inside a lane, where they are cheap. */
+#pragma once
+
+#include <stdint.h>
+#include <string.h>
+
+#define TD_INLINE static inline __attribute__((always_inline))
+
+#ifdef __AVX2__
+#include <immintrin.h>
+
+enum { LANES = 2 };
+typedef __m256i vector;
+
+TD_INLINE vector load_lanes(const char *low, const char *high) {
+    return _mm256_loadu2_m128i((const __m128i_u *)high, (const __m128i_u *)low);
+}
+
+TD_INLINE vector zip_low(vector a, vector b, int width) {
+    return width == 1   ? _mm256_unpacklo_epi8(a, b)
+           : width == 2 ? _mm256_unpacklo_epi16(a, b)
+           : width == 4 ? _mm256_unpacklo_epi32(a, b)
+                        : _mm256_unpacklo_epi64(a, b);
+}
+
+TD_INLINE vector zip_high(vector a, vector b, int width) {
+    return width == 1   ? _mm256_unpackhi_epi8(a, b)
+           : width == 2 ? _mm256_unpackhi_epi16(a, b)
+           : width == 4 ? _mm256_unpackhi_epi32(a, b)
+                        : _mm256_unpackhi_epi64(a, b);
+}
+#else
+enum { LANES = 1 };
+typedef uint8_t vector __attribute__((vector_size(16)));
+
+TD_INLINE vector load_lanes(const char *low, const char *high) {
+    (void)high;
+    vector lanes;
+    memcpy(&lanes, low, sizeof lanes);
+    return lanes;
+}
+
+/* Where byte i of a zip comes from, for elements of w bytes and the half that starts at byte h. */
+#define ZIP_BYTE(i, w, h) ((i) / (2 * (w)) * (w) + (i) % (w) + (i) / (w) % 2 * 16 + (h))
+#define ZIP_FOUR(i, w, h)                                                                                    \
+    ZIP_BYTE(i, w, h), ZIP_BYTE((i) + 1, w, h), ZIP_BYTE((i) + 2, w, h), ZIP_BYTE((i) + 3, w, h)
+#define ZIP_ORDER(w, h) ZIP_FOUR(0, w, h), ZIP_FOUR(4, w, h), ZIP_FOUR(8, w, h), ZIP_FOUR(12, w, h)
+#ifdef __clang__
+#define ZIP(a, b, w, h) __builtin_shufflevector(a, b, ZIP_ORDER(w, h))
+#else
+#define ZIP(a, b, w, h) __builtin_shuffle(a, b, (vector){ZIP_ORDER(w, h)})
+#endif
+
+TD_INLINE vector zip_low(vector a, vector b, int width) {
+    return width == 1   ? ZIP(a, b, 1, 0)
+           : width == 2 ? ZIP(a, b, 2, 0)
+           : width == 4 ? ZIP(a, b, 4, 0)
+                        : ZIP(a, b, 8, 0);
+}
+
+TD_INLINE vector zip_high(vector a, vector b, int width) {
+    return width == 1   ? ZIP(a, b, 1, 8)
+           : width == 2 ? ZIP(a, b, 2, 8)
+           : width == 4 ? ZIP(a, b, 4, 8)
+                        : ZIP(a, b, 8, 8);
+}
+#endif
+
+/* Transposes the square of 16 / width vectors in each lane: a perfect shuffle, once per bit of the index. */
+TD_INLINE void transpose_lanes(vector *rows, int width) {
+    const int side = 16 / width;
+#pragma GCC unroll 4
+    for (int round = 0; round < __builtin_ctz(side); round++) {
+        vector zipped[16];
+#pragma GCC unroll 8
+        for (int i = 0; i < side / 2; i++) {
+            zipped[2 * i] = zip_low(rows[i], rows[i + side / 2], width);
+            zipped[2 * i + 1] = zip_high(rows[i], rows[i + side / 2], width);
+        }
+#pragma GCC unroll 16
+        for (int i = 0; i < side; i++) rows[i] = zipped[i];
+    }
+}

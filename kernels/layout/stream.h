@@ -1,0 +1,67 @@
+/* Dense copies of any length: inline when short, and past the cache when the target is huge. */
+#pragma once
+
+#include <stdint.h>
+#include <string.h>
+
+#ifdef __SSE2__
+#include <immintrin.h>
+#endif
+
+/* A target of this size would push its own source out of the last-level cache. */
+enum { TD_STREAM_BYTES = 16 << 20 };
+
+/* Two moves that may overlap cover every length from one `piece` to two. */
+static inline __attribute__((always_inline)) void td_move_ends(char *to, const char *from, int64_t bytes,
+                                                               int64_t piece) {
+    memcpy(to, from, (size_t)piece);
+    memcpy(to + bytes - piece, from + bytes - piece, (size_t)piece);
+}
+
+static inline __attribute__((always_inline)) void td_move_bytes(char *to, const char *from, int64_t bytes) {
+    if (bytes > 512) {
+        memcpy(to, from, (size_t)bytes);
+    } else if (bytes >= 32) {
+        for (; bytes > 64; bytes -= 64, to += 64, from += 64) memcpy(to, from, 64);
+        if (bytes > 32) memcpy(to, from, 32);
+        memcpy(to + bytes - 32, from + bytes - 32, 32);
+    } else if (bytes >= 16) {
+        td_move_ends(to, from, bytes, 16);
+    } else if (bytes >= 8) {
+        td_move_ends(to, from, bytes, 8);
+    } else if (bytes >= 4) {
+        td_move_ends(to, from, bytes, 4);
+    } else if (bytes >= 2) {
+        td_move_ends(to, from, bytes, 2);
+    } else if (bytes == 1) {
+        *to = *from;
+    }
+}
+
+/* Whole cache lines of the target are written without being read first. Call td_stream_finish afterwards. */
+static inline __attribute__((always_inline)) void td_stream_bytes(char *to, const char *from, int64_t bytes) {
+#ifdef __SSE2__
+    int64_t head = (int64_t)(-(uintptr_t)to & 63);
+    if (bytes >= head + 64) {
+        if (head) td_move_bytes(to, from, head);
+        for (to += head, from += head, bytes -= head; bytes >= 64; to += 64, from += 64, bytes -= 64) {
+#ifdef __AVX2__
+            for (int i = 0; i < 64; i += 32)
+                _mm256_stream_si256((__m256i *)(to + i), _mm256_loadu_si256((const __m256i_u *)(from + i)));
+#else
+            for (int i = 0; i < 64; i += 16)
+                _mm_stream_si128((__m128i *)(to + i), _mm_loadu_si128((const __m128i_u *)(from + i)));
+#endif
+        }
+        if (bytes == 0) return;
+    }
+#endif
+    td_move_bytes(to, from, bytes);
+}
+
+/* Makes streamed bytes visible to other threads. */
+static inline void td_stream_finish(void) {
+#ifdef __SSE2__
+    _mm_sfence();
+#endif
+}

@@ -1,0 +1,101 @@
+#include <criterion/criterion.h>
+
+#include "kernels/isa.h"
+#include "kernels/layout/copy.h"
+#include "kernels/layout/stream.h"
+#include "tests/kernels/layout/strided.h"
+#include "tests/support/runtime.h"
+
+TestSuite(copy, .timeout = 300);
+
+static const td_dtype widths[] = {TD_UINT8, TD_FLOAT16, TD_FLOAT32, TD_INT64, TD_COMPLEX128};
+
+/* Compares all of the target's memory, so that a write into a gap shows. Frees both tensors. */
+static void check_copy(strided to, strided from, int threads) {
+    strided expected = strided_clone(&to);
+    for (int64_t i = 0, count = td_view_count(&to.view); i < count; i++)
+        memcpy(element_at(&expected.view, i), element_at(&from.view, i), td_element_size(to.view.dtype));
+    for (td_isa_active = TD_ISA_BASELINE; td_isa_active <= td_isa_detect(); td_isa_active++) {
+        strided actual = strided_clone(&to);
+        td_runtime *runtime = test_runtime_new(threads);
+        td_copy(runtime, &actual.view, &from.view);
+        test_runtime_free(runtime);
+        if (memcmp(actual.memory, expected.memory, to.bytes) != 0)
+            cr_assert_fail("%s, rank %d, %lld elements, %s", td_dtype_text(to.view.dtype), to.view.rank,
+                           (long long)td_view_count(&to.view), td_isa_text(td_isa_active));
+        free(actual.memory);
+    }
+    free(expected.memory);
+    free(to.memory);
+    free(from.memory);
+}
+
+static void check_reversed_axes(td_dtype dtype, int rank, const int64_t *shape, int threads) {
+    uint64_t seed = 1;
+    strided from = strided_new(&seed, dtype, rank, shape, 0);
+    td_view_set_column_major(&from.view);
+    check_copy(strided_new(&seed, dtype, rank, shape, 0), from, threads);
+}
+
+static void check_random_layouts(int rounds, int64_t elements, int threads) {
+    static const int64_t longest[] = {2, 3, 5, 20, 70, 600, 40000};
+    uint64_t seed = (uint64_t)elements;
+    for (int round = 0; round < rounds; round++) {
+        int64_t shape[TD_MAX_RANK], count = 1, bound = longest[random_below(&seed, TD_COUNT_OF(longest))];
+        int rank = 0;
+        while (rank < TD_MAX_RANK && count * 2 <= elements) {
+            shape[rank] =
+                1 + random_below(&seed, td_min(random_below(&seed, 4) ? bound : 4, elements / count));
+            count *= shape[rank++];
+        }
+        td_dtype dtype = widths[round % TD_COUNT_OF(widths)];
+        strided to = strided_new(&seed, dtype, rank, shape, round % 3 ? 0 : (int)random_below(&seed, 8));
+        check_copy(
+            to, strided_new(&seed, dtype, rank, shape, round % 2 ? PERMUTED : (int)random_below(&seed, 16)),
+            threads);
+    }
+}
+
+Test(copy, tiny_layouts) { check_random_layouts(3000, 60, 1); }
+Test(copy, small_layouts) { check_random_layouts(1500, 3000, 1); }
+Test(copy, layouts_of_several_tiles) { check_random_layouts(40, 200000, 3); }
+
+Test(copy, every_edge_of_a_transpose) {
+    for (size_t w = 0; w < TD_COUNT_OF(widths); w++)
+        for (int64_t rows = 0; rows <= 36; rows++)
+            for (int64_t columns = 0; columns <= 140; columns += 1 + columns / 34 * 6)
+                check_reversed_axes(widths[w], 2, (int64_t[]){rows, columns}, 1);
+}
+
+Test(copy, every_length_of_a_run) {
+    uint64_t seed = 2;
+    for (int64_t bytes = 0; bytes <= 600; bytes++) {
+        int64_t shape[] = {3, bytes};
+        strided to = strided_new(&seed, TD_UINT8, 2, shape, GAPS);
+        check_copy(to, strided_new(&seed, TD_UINT8, 2, shape, GAPS), 1);
+    }
+}
+
+Test(copy, targets_that_bypass_the_cache) {
+    int64_t shape[] = {1031, TD_STREAM_BYTES / 16 / 1024 + 3};
+    check_reversed_axes(TD_COMPLEX128, 2, shape, 2);
+    uint64_t seed = 3;
+    for (int freedom = 0; freedom < 2 * BROADCAST; freedom += 6) {
+        strided to = strided_new(&seed, TD_COMPLEX128, 2, shape, 0);
+        check_copy(to, strided_new(&seed, TD_COMPLEX128, 2, shape, freedom), 2);
+    }
+}
+
+Test(copy, rank_zero) { check_reversed_axes(TD_FLOAT32, 0, NULL, 1); }
+
+Test(copy, dense_borrows_only_when_it_must) {
+    td_runtime *runtime = test_runtime_new(1);
+    int32_t values[] = {0, 1, 2, 3, 4, 5};
+    td_view view = {(char *)values, TD_INT32, 2, {2, 3}, {3, 1}};
+    cr_assert_eq(td_dense(runtime, &view).data, view.data);
+    td_view_set_column_major(&view);
+    td_view dense = td_dense(runtime, &view);
+    cr_assert(td_view_is_row_major(&dense));
+    cr_assert_arr_eq(dense.data, ((int32_t[]){0, 2, 4, 1, 3, 5}), sizeof values);
+    test_runtime_free(runtime);
+}
