@@ -1,0 +1,163 @@
+/* Float vectors as wide as the ISA level that the including file is built for.
+ *
+ * They are GNU vectors, so + - * / and comparisons work lane by lane, also with a scalar on one side. A
+ * comparison gives a mask: a td_i32v or td_i64v whose lanes are 0 or -1. A cast between vectors keeps the
+ * bits. Each function exists as NAME_f32 and NAME_f64, and NAME picks one by its first argument's type. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <string.h>
+
+#ifdef __SSE2__
+#include <immintrin.h>
+#endif
+
+#ifdef __AVX2__
+#define TD_VECTOR_BYTES 32
+#define TD_X86(name) _mm256_##name
+#else
+#define TD_VECTOR_BYTES 16
+#define TD_X86(name) _mm_##name
+#endif
+
+enum { TD_F32_LANES = TD_VECTOR_BYTES / 4, TD_F64_LANES = TD_VECTOR_BYTES / 8 };
+
+typedef float td_f32v __attribute__((vector_size(TD_VECTOR_BYTES)));
+typedef double td_f64v __attribute__((vector_size(TD_VECTOR_BYTES)));
+typedef int32_t td_i32v __attribute__((vector_size(TD_VECTOR_BYTES)));
+typedef int64_t td_i64v __attribute__((vector_size(TD_VECTOR_BYTES)));
+typedef uint32_t td_u32v __attribute__((vector_size(TD_VECTOR_BYTES)));
+typedef uint64_t td_u64v __attribute__((vector_size(TD_VECTOR_BYTES)));
+
+#define TD_INLINE static inline __attribute__((always_inline))
+
+#define TD_BY_VECTOR(name, x) _Generic((x), td_f32v : name##_f32, td_f64v : name##_f64)
+#define TD_BY_SCALAR(name, x) _Generic((x), float : name##_f32, double : name##_f64)
+
+/* Subtracting zero, unlike adding it, keeps the sign of -0. */
+TD_INLINE td_f32v td_splat_f32(float x) { return x - (td_f32v){0}; }
+TD_INLINE td_f64v td_splat_f64(double x) { return x - (td_f64v){0}; }
+#define td_splat(x) TD_BY_SCALAR(td_splat, x)(x)
+
+/* At any alignment. */
+TD_INLINE td_f32v td_load_f32(const float *from) {
+    td_f32v x;
+    memcpy(&x, from, sizeof x);
+    return x;
+}
+TD_INLINE td_f64v td_load_f64(const double *from) {
+    td_f64v x;
+    memcpy(&x, from, sizeof x);
+    return x;
+}
+#define td_load(from) TD_BY_SCALAR(td_load, *(from))(from)
+
+TD_INLINE void td_store_f32(float *to, td_f32v x) { memcpy(to, &x, sizeof x); }
+TD_INLINE void td_store_f64(double *to, td_f64v x) { memcpy(to, &x, sizeof x); }
+#define td_store(to, x) TD_BY_SCALAR(td_store, *(to))(to, x)
+
+/* Whether any lane of a mask is set. */
+TD_INLINE bool td_any_i32(td_i32v mask) {
+#ifdef __SSE2__
+    return TD_X86(movemask_ps)((td_f32v)mask) != 0;
+#else
+    return (((td_i64v)mask)[0] | ((td_i64v)mask)[1]) != 0;
+#endif
+}
+#define td_any(mask) td_any_i32((td_i32v)(mask))
+
+/* mask ? a : b */
+TD_INLINE td_f32v td_select_f32(td_i32v mask, td_f32v a, td_f32v b) {
+#ifdef __AVX2__
+    return _mm256_blendv_ps(b, a, (td_f32v)mask);
+#else
+    return (td_f32v)((mask & (td_i32v)a) | (~mask & (td_i32v)b));
+#endif
+}
+TD_INLINE td_f64v td_select_f64(td_i64v mask, td_f64v a, td_f64v b) {
+    return (td_f64v)td_select_f32((td_i32v)mask, (td_f32v)a, (td_f32v)b);
+}
+#define td_select(mask, a, b) TD_BY_VECTOR(td_select, a)(mask, a, b)
+
+/* a > b ? a : b and a < b ? a : b, so a NaN on either side gives b. */
+#ifdef __SSE2__
+TD_INLINE td_f32v td_vmax_f32(td_f32v a, td_f32v b) { return TD_X86(max_ps)(a, b); }
+TD_INLINE td_f64v td_vmax_f64(td_f64v a, td_f64v b) { return TD_X86(max_pd)(a, b); }
+TD_INLINE td_f32v td_vmin_f32(td_f32v a, td_f32v b) { return TD_X86(min_ps)(a, b); }
+TD_INLINE td_f64v td_vmin_f64(td_f64v a, td_f64v b) { return TD_X86(min_pd)(a, b); }
+#else
+TD_INLINE td_f32v td_vmax_f32(td_f32v a, td_f32v b) { return td_select_f32(a > b, a, b); }
+TD_INLINE td_f64v td_vmax_f64(td_f64v a, td_f64v b) { return td_select_f64(a > b, a, b); }
+TD_INLINE td_f32v td_vmin_f32(td_f32v a, td_f32v b) { return td_select_f32(a < b, a, b); }
+TD_INLINE td_f64v td_vmin_f64(td_f64v a, td_f64v b) { return td_select_f64(a < b, a, b); }
+#endif
+#define td_vmax(a, b) TD_BY_VECTOR(td_vmax, a)(a, b)
+#define td_vmin(a, b) TD_BY_VECTOR(td_vmin, a)(a, b)
+
+TD_INLINE td_f32v td_vabs_f32(td_f32v x) { return (td_f32v)((td_i32v)x & INT32_MAX); }
+TD_INLINE td_f64v td_vabs_f64(td_f64v x) { return (td_f64v)((td_i64v)x & INT64_MAX); }
+#define td_vabs(x) TD_BY_VECTOR(td_vabs, x)(x)
+
+/* a * b + c: rounded once at the AVX2 level, twice elsewhere. */
+#ifdef __AVX2__
+TD_INLINE td_f32v td_fma_f32(td_f32v a, td_f32v b, td_f32v c) { return _mm256_fmadd_ps(a, b, c); }
+TD_INLINE td_f64v td_fma_f64(td_f64v a, td_f64v b, td_f64v c) { return _mm256_fmadd_pd(a, b, c); }
+#else
+TD_INLINE td_f32v td_fma_f32(td_f32v a, td_f32v b, td_f32v c) { return a * b + c; }
+TD_INLINE td_f64v td_fma_f64(td_f64v a, td_f64v b, td_f64v c) { return a * b + c; }
+#endif
+#define td_fma(a, b, c) TD_BY_VECTOR(td_fma, a)(a, b, c)
+
+/* The polynomial with these coefficients, highest power first. */
+TD_INLINE td_f32v td_horner_f32(td_f32v x, const float *coefficients, int count) {
+    td_f32v sum = td_splat_f32(coefficients[0]);
+#pragma GCC unroll 32
+    for (int i = 1; i < count; i++) sum = td_fma_f32(sum, x, td_splat_f32(coefficients[i]));
+    return sum;
+}
+TD_INLINE td_f64v td_horner_f64(td_f64v x, const double *coefficients, int count) {
+    td_f64v sum = td_splat_f64(coefficients[0]);
+#pragma GCC unroll 32
+    for (int i = 1; i < count; i++) sum = td_fma_f64(sum, x, td_splat_f64(coefficients[i]));
+    return sum;
+}
+#define td_horner(x, array) TD_BY_VECTOR(td_horner, x)(x, array, (int)(sizeof(array) / sizeof((array)[0])))
+
+/* Tails: only the first `count` lanes, from 0 to all, touch memory. The others load as `fill`. */
+#ifdef __AVX2__
+TD_INLINE td_i32v td_first_lanes(int64_t count) { return (td_i32v){0, 1, 2, 3, 4, 5, 6, 7} < (int32_t)count; }
+#endif
+TD_INLINE td_f32v td_load_first_f32(const float *from, int64_t count, float fill) {
+    td_f32v x = td_splat_f32(fill);
+#ifdef __AVX2__
+    x = td_select_f32(td_first_lanes(count), _mm256_maskload_ps(from, (__m256i)td_first_lanes(count)), x);
+#else
+    for (int i = 0; i < TD_F32_LANES; i++)
+        if (i < count) x[i] = from[i];
+#endif
+    return x;
+}
+TD_INLINE td_f64v td_load_first_f64(const double *from, int64_t count, double fill) {
+    td_f64v x = td_splat_f64(fill);
+#ifdef __AVX2__
+    td_i64v mask = (td_i64v)td_first_lanes(2 * count);
+    x = td_select_f64(mask, _mm256_maskload_pd(from, (__m256i)mask), x);
+#else
+    for (int i = 0; i < TD_F64_LANES; i++)
+        if (i < count) x[i] = from[i];
+#endif
+    return x;
+}
+#define td_load_first(from, count, fill) TD_BY_SCALAR(td_load_first, *(from))(from, count, fill)
+
+/* Masked stores are slower than this on AMD processors. */
+TD_INLINE void td_store_first_f32(float *to, int64_t count, td_f32v x) {
+    for (int i = 0; i < TD_F32_LANES; i++)
+        if (i < count) to[i] = x[i];
+}
+TD_INLINE void td_store_first_f64(double *to, int64_t count, td_f64v x) {
+    for (int i = 0; i < TD_F64_LANES; i++)
+        if (i < count) to[i] = x[i];
+}
+#define td_store_first(to, count, x) TD_BY_SCALAR(td_store_first, *(to))(to, count, x)
