@@ -48,9 +48,7 @@ static bool store_integer(td_scalar value, td_dtype dtype, void *element) {
     return true;
 }
 
-bool td_scalar_store(td_scalar value, td_dtype dtype, void *element) {
-    if (!td_dtype_in(dtype, TD_SET_INEXACT)) return store_integer(value, dtype, element);
-    if (value.imaginary != 0 && !td_dtype_in(dtype, TD_SET_COMPLEX)) return false;
+static void store_inexact(td_scalar value, td_dtype dtype, void *element) {
     if (td_dtype_in(dtype, TD_SET_HALF)) {
         float odd = td_round_to_odd(exact(value));
         uint16_t half = dtype == TD_FLOAT16 ? td_float16_narrow(odd) : td_bfloat16_narrow(odd);
@@ -62,7 +60,16 @@ bool td_scalar_store(td_scalar value, td_dtype dtype, void *element) {
         double parts[2] = {td_scalar_real(value), value.imaginary};
         memcpy(element, parts, td_element_size(dtype));
     }
-    return true;
+}
+
+bool td_scalar_store(td_scalar value, td_dtype dtype, void *element) {
+    if (!td_dtype_in(dtype, TD_SET_INEXACT)) return store_integer(value, dtype, element);
+    if (value.imaginary != 0 && !td_dtype_in(dtype, TD_SET_COMPLEX)) return false;
+    store_inexact(value, dtype, element);
+    double real = td_scalar_real(value);
+    if (fabs(real) < 65504 && fabs(value.imaginary) < 65504) return true; /* finite in every dtype */
+    td_scalar stored = td_scalar_load(dtype, element);
+    return !isinf(stored.real) == !isinf(real) && !isinf(stored.imaginary) == !isinf(value.imaginary);
 }
 
 td_scalar td_scalar_load(td_dtype dtype, const void *element) {

@@ -27,7 +27,8 @@ double td_scalar_real(td_scalar value);
 bool td_scalar_integer(td_scalar value, int64_t *integer);
 
 /* Writes one element. False if the value does not fit: a fraction or an integer out of range for an int or
- * bool dtype, or an imaginary part for a real one. Floats round once, to infinity if too large. */
+ * bool dtype, an imaginary part for a real one, a finite number that would become infinite. Floats round
+ * once. */
 bool td_scalar_store(td_scalar value, td_dtype dtype, void *element);
 
 td_scalar td_scalar_load(td_dtype dtype, const void *element);
