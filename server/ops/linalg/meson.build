@@ -1,1 +1,1 @@
-op_sources += files('family.c')
+op_sources += files('family.c', 'rows.c', 'steps.c')

@@ -1,0 +1,245 @@
+/* Cuts a batch into tiles, lays out each matrix's workspace and keeps the earliest fault. */
+#include <math.h>
+#include <string.h>
+
+#include "kernels/isa.h"
+#include "kernels/linalg/job.h"
+
+TD_DISPATCH(td_lane_method, linalg_small, TD_EACH_BLAS)
+TD_DISPATCH(td_matrix_methods, linalg_triangular, TD_EACH_BLAS)
+TD_DISPATCH(td_matrix_methods, linalg_orthogonal, TD_EACH_BLAS)
+
+enum { TILE_NANOSECONDS = 50000, MOST_LANES = 16 };
+
+/* A fault is one word, ordered as faults take precedence: its kind, then its matrix, then its pivot. */
+enum { FAULT_SHIFT = 61 };
+
+static uint64_t fault_word(const td_linalg_job *job, td_linalg_fault fault, int64_t index, int64_t pivot) {
+    return (uint64_t)fault << FAULT_SHIFT | (uint64_t)(index * job->sizes.k + pivot);
+}
+
+void td_job_report(const td_linalg_job *job, td_linalg_fault fault, int64_t index, int64_t pivot) {
+    uint64_t word = fault_word(job, fault, index, pivot), known = *job->first_fault;
+    while (word < known && !atomic_compare_exchange_weak(job->first_fault, &known, word)) {
+    }
+}
+
+static void make_stack(td_stack *stack, const td_linalg_problem *problem, const td_view *view, bool vectors) {
+    int axis = view->rank - (vectors ? 1 : 2);
+    stack->data = view->data;
+    stack->rows = view->shape[axis];
+    stack->row_stride = view->strides[axis];
+    stack->columns = vectors ? 1 : view->shape[axis + 1];
+    stack->column_stride = vectors ? 1 : view->strides[axis + 1];
+    stack->rank = 0;
+    stack->byte_strides[0] = 0;
+    for (int batch_axis = problem->batch_rank - 1; batch_axis >= 0; batch_axis--) {
+        int64_t extent = problem->outputs[0].shape[batch_axis], stride = 0;
+        if (--axis >= 0 && view->shape[axis] != 1)
+            stride = view->strides[axis] * (int64_t)td_element_size(view->dtype);
+        if (extent == 1) continue;
+        int last = stack->rank - 1;
+        if (last >= 0 && stride == stack->extents[last] * stack->byte_strides[last]) {
+            stack->extents[last] *= extent;
+        } else {
+            stack->extents[stack->rank] = extent;
+            stack->byte_strides[stack->rank++] = stride;
+        }
+    }
+}
+
+typedef struct {
+    td_linalg_job job;
+    const td_lane_method *lanes;
+    const td_matrix_method *method;
+    td_linalg_workspace space;
+    int64_t per_tile;
+} batch;
+
+static int64_t tile_end(const batch *all, int64_t tile) {
+    return td_min((tile + 1) * all->per_tile, all->job.sizes.count);
+}
+
+static void run_tiles(td_runtime *runtime, batch *all, double nanoseconds_each, size_t scratch_bytes,
+                      td_tile_fn *fn) {
+    all->per_tile = 1 + (int64_t)(TILE_NANOSECONDS / nanoseconds_each);
+    if (all->job.sizes.in_lanes) all->per_tile = td_ceil_div(all->per_tile, MOST_LANES) * MOST_LANES;
+    td_for_tiles(runtime, td_ceil_div(all->job.sizes.count, all->per_tile), scratch_bytes, fn, all);
+}
+
+static void lanes_tile(const void *context, int64_t tile, void *scratch) {
+    const batch *all = context;
+    all->lanes->run(&all->job, tile * all->per_tile, tile_end(all, tile), scratch);
+}
+
+/* ---- The LAPACK path ---- */
+
+static void scan_tile(const void *context, int64_t tile, void *scratch) {
+    (void)scratch;
+    const batch *all = context;
+    const td_linalg_job *job = &all->job;
+    td_linalg_kind kind = job->problem->kind;
+    char triangle = 0;
+    if (kind == TD_LINALG_CHOLESKY || kind == TD_LINALG_EIGH)
+        triangle = job->problem->options.upper ? 'U' : 'L';
+    for (int64_t index = tile * all->per_tile; index < tile_end(all, tile); index++) {
+        if (!all->lanes->is_finite(&job->a, index, triangle))
+            td_job_report(job, TD_LINALG_A_NOT_FINITE, index, 0);
+        if (job->problem->b && !all->lanes->is_finite(&job->b, index, 0))
+            td_job_report(job, TD_LINALG_B_NOT_FINITE, index, 0);
+    }
+}
+
+static void *carve(char *memory, size_t *used, double count, size_t size) {
+    void *array = memory ? memory + *used : NULL;
+    *used = td_size_add(*used, td_size_align(td_size_mul((size_t)count, size), 64));
+    return array;
+}
+
+/* Returns the bytes that the task's arrays take; with no memory it only measures. */
+static size_t make_task(td_matrix_task *task, const batch *all, char *memory) {
+    const td_linalg_job *job = &all->job;
+    const td_linalg_workspace *space = &all->space;
+    size_t size = td_element_size(job->problem->a->dtype), used = 0;
+    size_t part_size = td_element_size(td_dtype_part(job->problem->a->dtype));
+    *task = (td_matrix_task){.job = job,
+                             .options = &job->problem->options,
+                             .m = (int)job->sizes.m,
+                             .n = (int)job->sizes.n,
+                             .k = (int)job->sizes.k,
+                             .lda = (int)td_leading_dimension(job->sizes.m),
+                             .lwork = (int)space->work,
+                             .lrwork = (int)space->rwork,
+                             .liwork = (int)space->iwork};
+    task->a = carve(memory, &used, space->a, size);
+    task->b = carve(memory, &used, space->b, size);
+    task->u = carve(memory, &used, space->u, size);
+    task->v = carve(memory, &used, space->v, size);
+    task->work = carve(memory, &used, space->work, size);
+    task->values = carve(memory, &used, space->values, part_size);
+    task->rwork = carve(memory, &used, space->rwork, part_size);
+    task->iwork = carve(memory, &used, space->iwork, sizeof(int));
+
+    /* Some of OpenBLAS's complex gemv kernels read one stride past the end of a row vector. */
+    carve(memory, &used, (double)td_max(task->lda, task->n), size);
+    return used;
+}
+
+static void run_matrices(const batch *all, td_runtime *runtime, int64_t first, int64_t end, void *memory) {
+    const td_linalg_job *job = &all->job;
+    td_matrix_task task;
+    make_task(&task, all, memory);
+    task.runtime = runtime;
+    for (int64_t index = first; index < end; index++) {
+        uint64_t known = *job->first_fault;
+        td_linalg_fault fault = (td_linalg_fault)(known >> FAULT_SHIFT);
+        if (fault != TD_LINALG_DONE && known < fault_word(job, fault, index, 0)) return;
+
+        unsigned refusals = td_lapack_refusals;
+        task.index = index;
+        task.same_a = index > first && td_stack_at(&job->a, index) == td_stack_at(&job->a, index - 1);
+        fault = all->method->run(&task);
+        if (td_lapack_refusals != refusals) fault = TD_LINALG_REFUSED;
+        if (fault == TD_LINALG_DONE) continue;
+        td_job_report(job, fault, index, task.pivot);
+        return;
+    }
+}
+
+static void matrices_tile(const void *context, int64_t tile, void *scratch) {
+    const batch *all = context;
+    run_matrices(all, NULL, tile * all->per_tile, tile_end(all, tile), scratch);
+}
+
+static bool needs_finite(td_linalg_kind kind) {
+    return kind != TD_LINALG_TRIANGULAR_SOLVE && kind != TD_LINALG_DET && kind != TD_LINALG_SLOGDET;
+}
+
+static void run_on_lapack(td_runtime *runtime, batch *all, double nanoseconds_each) {
+    const td_linalg_problem *problem = all->job.problem;
+    const td_linalg_sizes *sizes = &all->job.sizes;
+
+    /* So that a NaN in the last matrix is refused before the first is factored. Each method checks its own
+     * copy again, because shared memory may have changed since. */
+    if (sizes->count > 1 && needs_finite(problem->kind)) {
+        double elements = (double)sizes->m * (double)(sizes->n + sizes->b_columns);
+        run_tiles(runtime, all, 10 + elements / 4, 0, scan_tile);
+        if (*all->job.first_fault >> FAULT_SHIFT != TD_LINALG_DONE) return;
+    }
+
+    td_dtype dtype = problem->a->dtype;
+    all->method =
+        &(problem->kind < TD_LINALG_QR ? linalg_triangular_for(dtype) : linalg_orthogonal_for(dtype))
+             ->of[problem->kind];
+    all->space = td_linalg_minimum(problem, sizes);
+    td_matrix_task task;
+    if (all->method->query) {
+        make_task(&task, all, NULL);
+        all->space.work = fmin(fmax(all->space.work, all->method->query(&task)), INT32_MAX);
+    }
+    size_t bytes = make_task(&task, all, NULL);
+
+    /* A few large matrices take turns, and the workers share each. */
+    bool shareable = problem->kind <= TD_LINALG_QR && nanoseconds_each > 5e6;
+    if (sizes->count == 1 || (shareable && sizes->count < 8)) {
+        void *memory = td_borrow(runtime, bytes);
+        run_matrices(all, runtime, 0, sizes->count, memory);
+        td_give_back(runtime, memory);
+    } else {
+        run_tiles(runtime, all, nanoseconds_each, bytes, matrices_tile);
+    }
+}
+
+/* ---- Matrices without elements ---- */
+
+/* Every output that has elements is an identity (P, Q, U, Vh, a determinant and its sign) or zero. */
+static void empty_tile(const void *context, int64_t tile, void *scratch) {
+    (void)scratch;
+    const batch *all = context;
+    const td_linalg_problem *problem = all->job.problem;
+    for (int output = 0; output < problem->output_count; output++) {
+        const td_view *view = &problem->outputs[output];
+        size_t bytes = all->job.output_bytes[output], size = td_element_size(view->dtype);
+        if (bytes == 0) continue;
+        bool zero = problem->kind == TD_LINALG_LSTSQ || (problem->kind == TD_LINALG_SLOGDET && output == 1);
+        size_t order = view->rank > problem->batch_rank ? (size_t)view->shape[view->rank - 1] : 1;
+        for (int64_t index = tile * all->per_tile; index < tile_end(all, tile); index++) {
+            char *matrix = memset(td_job_output(&all->job, output, index), 0, bytes);
+            for (size_t at = 0; !zero && at < bytes; at += (order + 1) * size) {
+                if (td_dtype_part(view->dtype) == TD_FLOAT32)
+                    *(float *)(matrix + at) = 1;
+                else
+                    *(double *)(matrix + at) = 1;
+            }
+        }
+    }
+}
+
+td_linalg_report td_linalg(td_runtime *runtime, const td_linalg_problem *problem) {
+    _Atomic uint64_t first_fault = (uint64_t)TD_LINALG_DONE << FAULT_SHIFT;
+    batch all;
+    td_linalg_job *job = &all.job;
+    job->problem = problem;
+    job->sizes = td_linalg_measure(problem);
+    job->first_fault = &first_fault;
+    for (int output = 0; output < problem->output_count; output++)
+        job->output_bytes[output] = td_view_bytes(&problem->outputs[output]) / (size_t)job->sizes.count;
+    double nanoseconds_each = td_linalg_matrix_nanoseconds(problem, &job->sizes);
+    if (job->sizes.k == 0) {
+        run_tiles(runtime, &all, nanoseconds_each, 0, empty_tile);
+        return (td_linalg_report){TD_LINALG_DONE};
+    }
+
+    make_stack(&job->a, problem, problem->a, false);
+    if (problem->b) make_stack(&job->b, problem, problem->b, problem->options.vectors);
+    all.lanes = linalg_small_for(problem->a->dtype);
+    if (job->sizes.in_lanes)
+        run_tiles(runtime, &all, nanoseconds_each, all.lanes->scratch_bytes(&job->sizes), lanes_tile);
+    else
+        run_on_lapack(runtime, &all, nanoseconds_each);
+
+    uint64_t word = first_fault;
+    int64_t place = (int64_t)(word & (((uint64_t)1 << FAULT_SHIFT) - 1));
+    return (td_linalg_report){(td_linalg_fault)(word >> FAULT_SHIFT), place / job->sizes.k,
+                              place % job->sizes.k};
+}

@@ -1,0 +1,231 @@
+/* For templates: arithmetic on the same element of LANES different matrices.
+ *
+ * A pack is two vectors. In a real dtype they hold two sets of matrices, which hides the latency of division;
+ * in a complex dtype, the real and the imaginary parts of one set. A mask, and a real number that goes with
+ * complex ones, is the same in both. */
+#pragma once
+
+#include "kernels/linalg/elements.h"
+
+#ifdef __AVX2__
+#include <immintrin.h>
+#define VECTOR_BYTES 32
+#ifdef PART_IS_FLOAT
+#define AVX(name) _mm256_##name##_ps
+#else
+#define AVX(name) _mm256_##name##_pd
+#endif
+#else
+#define VECTOR_BYTES 16
+#endif
+
+typedef part vec __attribute__((vector_size(VECTOR_BYTES)));
+typedef part_bits vec_bits __attribute__((vector_size(VECTOR_BYTES)));
+typedef struct {
+    vec lo, hi;
+} pack;
+
+enum { WIDTH = VECTOR_BYTES / sizeof(part), LANES = 2 * WIDTH / PARTS };
+
+/* ---- Vectors ---- */
+
+#ifdef __AVX2__
+static inline vec vec_minus_product(vec c, vec a, vec b) { return AVX(fnmadd)(a, b, c); }
+static inline vec vec_select(vec mask, vec yes, vec no) { return AVX(blendv)(no, yes, mask); }
+static inline vec vec_sqrt(vec x) { return AVX(sqrt)(x); }
+static inline unsigned vec_signs(vec x) { return (unsigned)AVX(movemask)(x); }
+#else
+static inline vec vec_minus_product(vec c, vec a, vec b) { return c - a * b; }
+static inline vec vec_select(vec mask, vec yes, vec no) {
+    return (vec)(((vec_bits)mask & (vec_bits)yes) | (~(vec_bits)mask & (vec_bits)no));
+}
+static inline vec vec_sqrt(vec x) {
+    for (int i = 0; i < WIDTH; i++) x[i] = _Generic(x[i], float : sqrtf, default : sqrt)(x[i]);
+    return x;
+}
+static inline unsigned vec_signs(vec x) {
+    unsigned signs = 0;
+    for (int i = 0; i < WIDTH; i++) signs |= (unsigned)(((vec_bits)x)[i] < 0) << i;
+    return signs;
+}
+#endif
+
+static inline vec vec_abs(vec x) { return (vec)((vec_bits)x & ~(vec_bits)(-(vec){0})); }
+
+/* ---- Masks ---- */
+
+#define PACK_TEST(a, test, b) ((pack){(vec)((a).lo test(b).lo), (vec)((a).hi test(b).hi)})
+#define PACK_BITS(a, op, b)                                                                                  \
+    ((pack){(vec)((vec_bits)(a).lo op(vec_bits)(b).lo), (vec)((vec_bits)(a).hi op(vec_bits)(b).hi)})
+
+static inline pack is_greater(pack a, pack b) { return PACK_TEST(a, >, b); }
+static inline pack is_equal(pack a, pack b) { return PACK_TEST(a, ==, b); }
+static inline pack either(pack a, pack b) { return PACK_BITS(a, |, b); }
+static inline pack choose(pack mask, pack yes, pack no) {
+    return (pack){vec_select(mask.lo, yes.lo, no.lo), vec_select(mask.hi, yes.hi, no.hi)};
+}
+static inline pack is_not_finite(pack x) { return (pack){(vec)(x.lo * 0 != 0), (vec)(x.hi * 0 != 0)}; }
+
+/* A bit per matrix. */
+static inline unsigned lanes_of(pack mask) {
+    return vec_signs(mask.lo) | vec_signs(mask.hi) << (PARTS == 1 ? WIDTH : 0);
+}
+
+/* ---- Numbers ---- */
+
+static inline pack real_constant(part x) { return (pack){(vec){0} + x, (vec){0} + x}; }
+static inline pack over_real(pack x, pack real) { return (pack){x.lo / real.lo, x.hi / real.hi}; }
+
+#ifdef TD_IS_COMPLEX
+static inline pack from_real(pack real) { return (pack){real.lo, (vec){0}}; }
+static inline pack real_part(pack x) { return (pack){x.lo, x.lo}; }
+static inline pack conjugate(pack x) { return (pack){x.lo, -x.hi}; }
+static inline pack real_sqrt(pack real) { return real_part((pack){vec_sqrt(real.lo)}); }
+
+/* |re| + |im|, by which LAPACK chooses pivots too. */
+static inline pack magnitude(pack x) { return real_part((pack){vec_abs(x.lo) + vec_abs(x.hi)}); }
+
+static inline pack minus_product(pack c, pack a, pack b) {
+    return (pack){vec_minus_product(vec_minus_product(c.lo, a.lo, b.lo), -a.hi, b.hi),
+                  vec_minus_product(vec_minus_product(c.hi, a.lo, b.hi), a.hi, b.lo)};
+}
+
+/* Smith's method, which squares nothing that could overflow. */
+typedef struct {
+    vec re, im, denominator;
+} divisor;
+
+static inline divisor as_divisor(pack x) {
+    vec turned = (vec)(vec_abs(x.hi) > vec_abs(x.lo)), one = (vec){0} + 1;
+    vec larger = vec_select(turned, x.hi, x.lo), smaller = vec_select(turned, x.lo, x.hi);
+    vec ratio = smaller / larger;
+    return (divisor){vec_select(turned, ratio, one), vec_select(turned, one, ratio),
+                     larger + smaller * ratio};
+}
+
+static inline pack over(pack x, divisor d) {
+    return (pack){(x.lo * d.re + x.hi * d.im) / d.denominator, (x.hi * d.re - x.lo * d.im) / d.denominator};
+}
+#else
+static inline pack from_real(pack real) { return real; }
+static inline pack real_part(pack x) { return x; }
+static inline pack conjugate(pack x) { return x; }
+static inline pack real_sqrt(pack real) { return (pack){vec_sqrt(real.lo), vec_sqrt(real.hi)}; }
+static inline pack magnitude(pack x) { return (pack){vec_abs(x.lo), vec_abs(x.hi)}; }
+static inline pack minus_product(pack c, pack a, pack b) {
+    return (pack){vec_minus_product(c.lo, a.lo, b.lo), vec_minus_product(c.hi, a.hi, b.hi)};
+}
+
+/* A true division: with a reciprocal, equal rows would not always cancel, and a subnormal pivot would
+ * overflow. */
+typedef pack divisor;
+static inline divisor as_divisor(pack x) { return x; }
+static inline pack over(pack x, divisor d) { return over_real(x, d); }
+#endif
+
+static inline pack is_zero(pack x) { return is_equal(magnitude(x), real_constant(0)); }
+
+/* ---- Between matrices and packs ---- */
+
+/* Where the real (0) or the imaginary (1) part of one matrix's element lies in a pack. */
+static inline part *lane_part(pack *element, int lane, int which) {
+    return (part *)element + lane + which * WIDTH;
+}
+
+#ifdef __AVX2__
+/* Transposes each 128-bit half of WIDTH / 2 vectors. Loads and stores of halves do the rest. */
+static inline void transpose_halves(vec *v) {
+#ifdef PART_IS_FLOAT
+    vec a = _mm256_unpacklo_ps(v[0], v[1]), b = _mm256_unpackhi_ps(v[0], v[1]);
+    vec c = _mm256_unpacklo_ps(v[2], v[3]), d = _mm256_unpackhi_ps(v[2], v[3]);
+    v[0] = _mm256_shuffle_ps(a, c, 0x44);
+    v[1] = _mm256_shuffle_ps(a, c, 0xee);
+    v[2] = _mm256_shuffle_ps(b, d, 0x44);
+    v[3] = _mm256_shuffle_ps(b, d, 0xee);
+#else
+    vec low = _mm256_unpacklo_pd(v[0], v[1]);
+    v[1] = _mm256_unpackhi_pd(v[0], v[1]);
+    v[0] = low;
+#endif
+}
+
+enum { HALF = WIDTH / 2 };
+
+/* Each moves the whole groups of HALF parts of WIDTH dense matrices, and returns how many parts that is. Part
+ * p of theirs is vector p * step. */
+static inline int load_dense(vec *to, int step, const part *const *from, int parts) {
+    int at = 0;
+    for (; at + HALF <= parts; at += HALF) {
+        vec v[HALF];
+        for (int i = 0; i < HALF; i++)
+            v[i] =
+                (vec)_mm256_loadu2_m128i((const void *)(from[i + HALF] + at), (const void *)(from[i] + at));
+        transpose_halves(v);
+        for (int i = 0; i < HALF; i++) to[(at + i) * step] = v[i];
+    }
+    return at;
+}
+
+static inline int store_dense(part *const *to, const vec *from, int step, int parts) {
+    int at = 0;
+    for (; at + HALF <= parts; at += HALF) {
+        vec v[HALF];
+        for (int i = 0; i < HALF; i++) v[i] = from[(at + i) * step];
+        transpose_halves(v);
+        for (int i = 0; i < HALF; i++)
+            _mm256_storeu2_m128i((void *)(to[i + HALF] + at), (void *)(to[i] + at), (__m256i)v[i]);
+    }
+    return at;
+}
+#else
+static inline int load_dense(vec *to, int step, const part *const *from, int parts) {
+    for (int at = 0; at < parts; at++)
+        for (int i = 0; i < WIDTH; i++) to[at * step][i] = from[i][at];
+    return parts;
+}
+
+static inline int store_dense(part *const *to, const vec *from, int step, int parts) {
+    for (int at = 0; at < parts; at++)
+        for (int i = 0; i < WIDTH; i++) to[i][at] = from[at * step][i];
+    return parts;
+}
+#endif
+
+/* LANES matrices from `first` on. Lanes past `last` repeat that matrix, so they need no special care. */
+typedef struct {
+    const td_linalg_job *job;
+    int64_t first, last;
+} group;
+
+static inline int64_t group_index(const group *g, int lane) { return td_min(g->first + lane, g->last); }
+
+/* Row-major. */
+static inline void load_group(pack *to, const group *g, const td_stack *stack) {
+    int rows = (int)stack->rows, columns = (int)stack->columns;
+    const part *from[LANES];
+    for (int lane = 0; lane < LANES; lane++) from[lane] = td_stack_at(stack, group_index(g, lane));
+    int done = 0;
+    if ((columns == 1 || stack->column_stride == 1) && (rows == 1 || stack->row_stride == columns))
+        for (int set = 0; set < LANES / WIDTH; set++)
+            done = load_dense((vec *)to + set, 2 / PARTS, from + set * WIDTH, rows * columns * PARTS) / PARTS;
+    if (done == rows * columns) return;
+    for (int row = done / columns, column = done % columns; row < rows; row++, column = 0)
+        for (; column < columns; column++) {
+            int64_t at = (row * stack->row_stride + column * stack->column_stride) * PARTS;
+            for (int lane = 0; lane < LANES; lane++)
+                for (int which = 0; which < PARTS; which++)
+                    *lane_part(to + row * columns + column, lane, which) = from[lane][at + which];
+        }
+}
+
+static inline void store_group(const group *g, int output, pack *from, int count) {
+    part *to[LANES];
+    for (int lane = 0; lane < LANES; lane++) to[lane] = td_job_output(g->job, output, group_index(g, lane));
+    int done = 0;
+    for (int set = 0; set < LANES / WIDTH; set++)
+        done = store_dense(to + set * WIDTH, (vec *)from + set, 2 / PARTS, count * PARTS) / PARTS;
+    for (; done < count; done++)
+        for (int lane = 0; lane < LANES; lane++)
+            for (int which = 0; which < PARTS; which++)
+                to[lane][done * PARTS + which] = *lane_part(from + done, lane, which);
+}

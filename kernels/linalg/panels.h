@@ -1,0 +1,22 @@
+/* Sharing one large matrix among workers. The pieces follow from the shape alone, and are the same when the
+ * task runs inside a tile and does them one after another. */
+#pragma once
+
+#include "kernels/linalg/job.h"
+
+typedef void td_range_fn(const td_matrix_task *task, int first, int count);
+
+/* Cuts [0, total) into independent ranges, each `least` long or more and worth a worker's time. */
+void td_for_ranges(const td_matrix_task *task, int total, int least, double flops_each, td_range_fn *fn);
+
+typedef struct {
+    /* Factors columns [first, first + width), from the diagonal down. False ends the factorization. */
+    bool (*factor)(td_matrix_task *task, int first, int width);
+
+    /* Applies that panel to columns [column, column + count), which lie to its right. */
+    void (*update)(const td_matrix_task *task, int first, int width, int column, int count);
+} td_panel_steps;
+
+/* A right-looking factorization of task->a. Whoever updates the next panel factors it at once, while the
+ * others are still updating, so the serial part is hidden. False if a panel ended it. */
+bool td_factor_by_panels(td_matrix_task *task, const td_panel_steps *steps);

@@ -1,0 +1,239 @@
+/* Small matrices, one per vector lane. The textbook algorithms run unchanged on packs; only a row swap
+ * differs from matrix to matrix, and it becomes a select. Nothing here branches on a value, except to report.
+ */
+#include "kernels/linalg/lanes.h"
+
+/* A matrix of packs. Swapping the strides transposes it. */
+typedef struct {
+    pack *data;
+    ptrdiff_t down, across;
+} grid;
+
+static inline pack *cell(grid x, int row, int column) { return x.data + row * x.down + column * x.across; }
+static inline grid transposed(grid x) { return (grid){x.data, x.across, x.down}; }
+
+static inline void report(const group *g, unsigned lanes, td_linalg_fault fault, int pivot) {
+    if (lanes) td_job_report(g->job, fault, g->first + __builtin_ctz(lanes), pivot);
+}
+
+static void require_finite(const group *g, const pack *x, int count, td_linalg_fault fault) {
+    pack bad = real_constant(0);
+    for (int i = 0; i < count; i++) bad = either(bad, is_not_finite(x[i]));
+    report(g, lanes_of(bad), fault, 0);
+}
+
+static void set_identity(grid x, int order) {
+    for (int i = 0; i < order; i++)
+        for (int j = 0; j < order; j++) *cell(x, i, j) = from_real(real_constant(i == j));
+}
+
+/* The upper factor is the transpose of the lower factor of the transpose. */
+static void cholesky(const group *g, grid a, int n) {
+    grid l = g->job->problem->options.upper ? transposed(a) : a;
+    pack bad = real_constant(0);
+    for (int j = 0; j < n; j++) {
+        pack square = *cell(l, j, j);
+        bad = either(bad, is_not_finite(square));
+        for (int p = 0; p < j; p++) square = minus_product(square, *cell(l, j, p), conjugate(*cell(l, j, p)));
+        square = real_part(square);
+        report(g, lanes_of(is_greater(square, real_constant(0))) ^ ((1U << LANES) - 1),
+               TD_LINALG_NOT_POSITIVE, j);
+        pack root = real_sqrt(square);
+        *cell(l, j, j) = from_real(root);
+        for (int i = j + 1; i < n; i++) {
+            pack sum = *cell(l, i, j);
+            bad = either(bad, is_not_finite(sum));
+            for (int p = 0; p < j; p++) sum = minus_product(sum, *cell(l, i, p), conjugate(*cell(l, j, p)));
+            *cell(l, i, j) = over_real(sum, root);
+            *cell(l, j, i) = real_constant(0);
+        }
+    }
+    report(g, lanes_of(bad), TD_LINALG_A_NOT_FINITE, 0);
+    store_group(g, 0, a.data, n * n);
+}
+
+/* ---- Gaussian elimination ---- */
+
+/* Step j of it: row j changes places with the row whose mask is set, and each lower row loses a multiple. */
+typedef struct {
+    int j, rows;
+    pack moved[TD_LANE_ORDER], multiple[TD_LANE_ORDER];
+} elimination;
+
+static inline void swap_rows(const elimination *step, grid x, int column) {
+    pack old = *cell(x, step->j, column), top = old;
+    for (int i = step->j + 1; i < step->rows; i++) {
+        top = choose(step->moved[i], *cell(x, i, column), top);
+        *cell(x, i, column) = choose(step->moved[i], old, *cell(x, i, column));
+    }
+    *cell(x, step->j, column) = top;
+}
+
+static void apply(const elimination *step, grid x, int first, int end) {
+    int j = step->j, rows = step->rows;
+    for (int column = first; column < end; column++) {
+        pack old = *cell(x, j, column), top = old;
+        for (int i = j + 1; i < rows; i++) top = choose(step->moved[i], *cell(x, i, column), top);
+        *cell(x, j, column) = top;
+        for (int i = j + 1; i < rows; i++)
+            *cell(x, i, column) =
+                minus_product(choose(step->moved[i], old, *cell(x, i, column)), step->multiple[i], top);
+    }
+}
+
+/* Does step j on a, leaving the multiples below the diagonal. Returns the lanes that swapped two rows. */
+static unsigned eliminate(elimination *step, grid a, int j, int columns) {
+    step->j = j;
+    pack best = magnitude(*cell(a, j, j)), best_row = real_constant((part)j);
+    for (int i = j + 1; i < step->rows; i++) {
+        pack size = magnitude(*cell(a, i, j)), better = is_greater(size, best);
+        best = choose(better, size, best);
+        best_row = choose(better, real_constant((part)i), best_row);
+    }
+    for (int i = j + 1; i < step->rows; i++) step->moved[i] = is_equal(best_row, real_constant((part)i));
+    swap_rows(step, a, j);
+
+    /* Under a zero pivot there are only zeros, and they stay. */
+    divisor pivot = as_divisor(choose(is_zero(best), from_real(real_constant(1)), *cell(a, j, j)));
+    for (int i = j + 1; i < step->rows; i++) step->multiple[i] = *cell(a, i, j) = over(*cell(a, i, j), pivot);
+    apply(step, a, j + 1, columns);
+    return lanes_of(is_greater(best_row, real_constant((part)j)));
+}
+
+/* Solves with the upper triangle of a, in place. */
+static void substitute(grid a, grid x, int n, int sides, bool unit_diagonal) {
+    for (int i = n - 1; i >= 0; i--) {
+        divisor diagonal = as_divisor(*cell(a, i, i));
+        for (int side = 0; side < sides; side++) {
+            pack sum = *cell(x, i, side);
+            for (int j = n - 1; j > i; j--) sum = minus_product(sum, *cell(a, i, j), *cell(x, j, side));
+            *cell(x, i, side) = unit_diagonal ? sum : over(sum, diagonal);
+        }
+    }
+}
+
+static void require_pivots(const group *g, grid a, int n) {
+    for (int j = 0; j < n; j++) report(g, lanes_of(is_zero(*cell(a, j, j))), TD_LINALG_SINGULAR, j);
+}
+
+static void solve(const group *g, grid a, grid x, int n, int sides) {
+    require_finite(g, a.data, n * n, TD_LINALG_A_NOT_FINITE);
+    elimination step;
+    step.rows = n;
+    for (int j = 0; j < n - 1; j++) {
+        eliminate(&step, a, j, n);
+        apply(&step, x, 0, sides);
+    }
+    require_pivots(g, a, n);
+    substitute(a, x, n, sides, false);
+    store_group(g, 0, x.data, n * sides);
+}
+
+static void determinant(const group *g, grid a, int n) {
+    elimination step;
+    step.rows = n;
+    unsigned negated = 0;
+    for (int j = 0; j < n - 1; j++) negated ^= eliminate(&step, a, j, n);
+    for (int lane = 0; lane < LANES && g->first + lane <= g->last; lane++) {
+        scaled product = {1 - 2 * (int)(negated >> lane & 1)};
+        for (int j = 0; j < n; j++)
+            product = scaled_times(product, *lane_part(cell(a, j, j), lane, 0),
+                                   PARTS == 2 ? *lane_part(cell(a, j, j), lane, 1) : 0);
+        store_determinant(g->job, g->first + lane, product);
+    }
+}
+
+static void lu(const group *g, grid a, pack *spare, int m, int n) {
+    int k = m < n ? m : n;
+    require_finite(g, a.data, m * n, TD_LINALG_A_NOT_FINITE);
+
+    /* The row numbers go through the same swaps, and P is read off them. */
+    pack numbers[TD_LANE_ORDER];
+    for (int i = 0; i < m; i++) numbers[i] = real_constant((part)i);
+    elimination step;
+    step.rows = m;
+    for (int j = 0; j < k; j++) {
+        eliminate(&step, a, j, n);
+        for (int column = 0; column < j; column++) swap_rows(&step, a, column);
+        swap_rows(&step, (grid){numbers, 1, 0}, 0);
+    }
+    pack zero = real_constant(0), one = from_real(real_constant(1));
+    for (int i = 0; i < m; i++)
+        for (int j = 0; j < m; j++)
+            spare[i * m + j] = choose(is_equal(numbers[i], real_constant((part)j)), one, zero);
+    store_group(g, 0, spare, m * m);
+    for (int i = 0; i < m; i++)
+        for (int j = 0; j < k; j++) {
+            spare[i * k + j] = j < i ? *cell(a, i, j) : j == i ? one : zero;
+            if (j < i) *cell(a, i, j) = zero;
+        }
+    store_group(g, 1, spare, m * k);
+    store_group(g, 2, a.data, k * n);
+}
+
+/* Strides alone turn every variant into an upper triangle on the left. */
+static void triangular_solve(const group *g, grid a, grid b, int n) {
+    const td_linalg_options *options = &g->job->problem->options;
+    const td_stack *stack = &g->job->b;
+    if (!options->unit_diagonal) require_pivots(g, a, n);
+    if (PARTS == 2 && options->conjugate_a)
+        for (int i = 0; i < n * n; i++) a.data[i] = conjugate(a.data[i]);
+    bool flipped = options->transpose_a == options->left_side;
+    if (flipped) a = transposed(a);
+    grid x = options->left_side ? b : transposed(b);
+    if (options->lower != flipped) {
+        a = (grid){cell(a, n - 1, n - 1), -a.down, -a.across};
+        x = (grid){cell(x, n - 1, 0), -x.down, x.across};
+    }
+    substitute(a, x, n, (int)(options->left_side ? stack->columns : stack->rows), options->unit_diagonal);
+    store_group(g, 0, b.data, (int)(stack->rows * stack->columns));
+}
+
+static size_t scratch_bytes(const td_linalg_sizes *sizes) {
+    return (size_t)(sizes->m * sizes->n + td_max(sizes->b_rows * sizes->b_columns, sizes->m * sizes->m)) *
+           sizeof(pack);
+}
+
+static void run(const td_linalg_job *job, int64_t first, int64_t end, void *scratch) {
+    int m = (int)job->sizes.m, n = (int)job->sizes.n, sides = (int)job->sizes.b_columns;
+    grid a = {scratch, n, 1}, b = {a.data + m * n, job->problem->b ? sides : n, 1};
+    for (group g = {job, first, end - 1}; g.first < end; g.first += LANES) {
+        load_group(a.data, &g, &job->a);
+        if (job->problem->b) load_group(b.data, &g, &job->b);
+        switch (job->problem->kind) {
+        case TD_LINALG_CHOLESKY: cholesky(&g, a, n); break;
+        case TD_LINALG_TRIANGULAR_SOLVE: triangular_solve(&g, a, b, n); break;
+        case TD_LINALG_LU: lu(&g, a, b.data, m, n); break;
+        case TD_LINALG_SOLVE:
+            require_finite(&g, b.data, n * sides, TD_LINALG_B_NOT_FINITE);
+            solve(&g, a, b, n, sides);
+            break;
+        case TD_LINALG_INV:
+            set_identity(b, n);
+            solve(&g, a, b, n, n);
+            break;
+        default: determinant(&g, a, n);
+        }
+    }
+}
+
+static bool is_finite(const td_stack *stack, int64_t index, char triangle) {
+    const elem *matrix = td_stack_at(stack, index);
+    bool by_rows = stack->row_stride != 1 || (stack->column_stride == 1 && stack->rows <= stack->columns);
+    int64_t lines = by_rows ? stack->rows : stack->columns, length = by_rows ? stack->columns : stack->rows;
+    int64_t line_stride = by_rows ? stack->row_stride : stack->column_stride;
+    int64_t stride = by_rows ? stack->column_stride : stack->row_stride;
+    if (!triangle && stride == 1 && line_stride == length) return all_finite(matrix, lines * length);
+    bool finite = true, leading = (triangle == 'L') == by_rows;
+    for (int64_t line = 0; line < lines; line++) {
+        int64_t first = triangle && !leading ? line : 0, end = triangle && leading ? line + 1 : length;
+        if (stride == 1)
+            finite &= all_finite(matrix + line * line_stride + first, end - first);
+        else
+            for (int64_t i = first; i < end; i++)
+                finite &= all_finite(matrix + line * line_stride + i * stride, 1);
+    }
+    return finite;
+}
+
+const td_lane_method TD_NAME(linalg_small) = {run, scratch_bytes, is_finite};
