@@ -1,12 +1,17 @@
 """Client for tensord, a daemon that serves tensor operations.
 
 with tensord.connect("unix:/run/tensord/tensord.sock") as client:
-    product = client.call("matmul", a, b)
+    product = client.matmul(a, b)
 """
 
 from ._client import Client, connect
 from ._connection import Future
 from ._dtypes import bfloat16, from_bfloat16, to_bfloat16
+from ._graph import Graph, Value, trace
+from ._handles import PreparedGraph, Tensor
+from ._operands import Dim
+from ._ops import Ops
+from ._shared import SharedMemory
 from .errors import (
     AxisOutOfBounds,
     AxisRoleConflict,
@@ -47,10 +52,12 @@ __all__ = [
     "Client",
     "ConnectionFailed",
     "DeadlineExceeded",
+    "Dim",
     "DtypeMismatch",
     "DuplicateAxis",
     "Error",
     "Future",
+    "Graph",
     "IndexOutOfBounds",
     "InvalidConfig",
     "InvalidRequest",
@@ -61,18 +68,24 @@ __all__ = [
     "NoConvergence",
     "NotFound",
     "NotPositiveDefinite",
+    "Ops",
     "Overloaded",
     "ParseError",
+    "PreparedGraph",
     "ProtocolError",
     "ShapeMismatch",
+    "SharedMemory",
     "ShuttingDown",
     "SingularMatrix",
+    "Tensor",
     "Timeout",
     "Unauthenticated",
     "UnknownOp",
     "UnsupportedDtype",
+    "Value",
     "bfloat16",
     "connect",
     "from_bfloat16",
     "to_bfloat16",
+    "trace",
 ]

@@ -80,11 +80,20 @@ class Future(Generic[T]):
             return False
         return self._connection.call("cancel", {"id": self.id}, lambda result: bool(result["cancelled"]))
 
+    def _claim(self) -> T:
+        """`result` for a caller who asks only once: a timeout or an interrupt also cancels the request."""
+        try:
+            return self.result()
+        finally:
+            if not self._done:
+                with contextlib.suppress(Error):
+                    self._connection.notify("cancel", {"id": self.id})
+
     def _settle(self, error: Error | None, result: object = None) -> None:
         if error is None:
             try:
                 self._value = self._convert(result)
-            except ProtocolError as fault:
+            except Error as fault:
                 error = fault
             except (LookupError, TypeError, ValueError) as cause:
                 error = ProtocolError(f"the reply has an unexpected form: {cause!r}")
@@ -129,14 +138,7 @@ class Connection:
         return future
 
     def call(self, method: str, body: object, convert: Callable[[Any], T]) -> T:
-        """Sends a request and waits. A caller who stops waiting also stops the daemon's work."""
-        future = self.submit(method, body, convert)
-        try:
-            return future.result()
-        finally:
-            if not future._done:
-                with contextlib.suppress(Error):
-                    self.notify("cancel", {"id": future.id})
+        return self.submit(method, body, convert)._claim()
 
     def notify(self, method: str, body: object) -> None:
         with self._sending:
