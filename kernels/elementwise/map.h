@@ -7,11 +7,15 @@
 
 enum { TD_MAP_MAX_ARITY = 3, TD_MAP_MAX_INPUTS = 8, TD_MAP_MAX_STEPS = 16 };
 
-/* Computes `count` dense results. Operand i is dense, or one element if bit i of `scalars` is set. The result
- * may be the memory of an operand. False if an operand is outside the domain, such as an integer divisor 0.
- */
-typedef bool td_loop_fn(int64_t count, const void *const *operands, unsigned scalars, void *result,
-                        double parameter);
+/* Loops have no tails: the iterator pads every block to a whole number of grains. */
+enum { TD_LOOP_GRAIN = 32 };
+
+static inline int64_t td_whole_grains(int64_t count) { return (count + TD_LOOP_GRAIN - 1) & -TD_LOOP_GRAIN; }
+
+/* Computes `count` results from dense operands, and may read and write on to td_whole_grains(count). The
+ * result may be the memory of an operand with its element size. False if one of the `count` operands is
+ * outside the domain, such as an integer divisor 0. */
+typedef bool td_loop_fn(int64_t count, const void *const *operands, void *result, double parameter);
 
 /* The iterator converts between a value's dtype and the loop's where they differ, as for the half types. */
 typedef struct {

@@ -1,1 +1,1 @@
-op_sources += files('family.c')
+op_sources += files('binary.c', 'family.c', 'ternary.c', 'unary.c')

@@ -1,0 +1,27 @@
+/* A program as td_map prepares it, and the part of the iterator that runs it block by block. */
+#pragma once
+
+#include "kernels/elementwise/map.h"
+#include "kernels/elementwise/source.h"
+
+/* A block of the widest dtype. A program's buffers then stay in the first-level cache. */
+enum { TD_BLOCK_BYTES = 2048 };
+
+typedef struct {
+    td_loop_fn *convert_operand[TD_MAP_MAX_ARITY], *convert_result; /* NULL where the dtypes agree */
+    int buffer;                                                     /* which one holds the result */
+} td_step_plan;
+
+typedef struct {
+    const td_map_program *program;
+    const td_view *outputs;
+    int64_t count, block; /* in elements; a block is a whole number of grains */
+    bool streams;         /* the outputs are written past the cache */
+    td_step_plan steps[TD_MAP_MAX_STEPS];
+    td_source sources[TD_MAP_MAX_INPUTS];
+} td_map_plan;
+
+typedef struct {
+    /* Computes elements `start` to `end`. Returns TD_MAP_MAX_STEPS, or the lowest step that refused. */
+    int (*run)(const td_map_plan *plan, int64_t start, int64_t end);
+} td_block_runner;

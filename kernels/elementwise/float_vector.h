@@ -1,0 +1,55 @@
+/* The vector of a template's own float dtype, or of the parts of its complex one. */
+#pragma once
+
+#include <float.h>
+
+#include "kernels/simd.h"
+#include "kernels/template.h"
+
+#if defined TD_IS_FLOAT32 || defined TD_IS_COMPLEX64
+typedef td_f32v vector;
+typedef td_i32v mask;
+typedef td_u32v vector_bits;
+#define BY_WIDTH(narrow, wide) narrow
+#else
+typedef td_f64v vector;
+typedef td_i64v mask;
+typedef td_u64v vector_bits;
+#define BY_WIDTH(narrow, wide) wide
+#endif
+
+enum { LANES = TD_VECTOR_BYTES / sizeof(part), FRACTION_BITS = BY_WIDTH(23, 52) };
+
+/* From here up, every float is a whole number. */
+#define ALL_WHOLE BY_WIDTH(0x1p23F, 0x1p52)
+#define INFINITE ((part)__builtin_inf())
+
+TD_INLINE vector splat(part x) { return td_splat(x); }
+TD_INLINE vector keep(mask lanes, vector x) { return (vector)(lanes & (mask)x); }
+TD_INLINE vector nan_where(mask lanes, vector x) {
+    return td_select(lanes, splat((part)__builtin_nan("")), x);
+}
+
+/* Sets the sign bit of x where `sign` has it set. */
+TD_INLINE vector or_sign(vector x, vector sign) {
+    return (vector)((mask)x | ((mask)sign & (mask)splat(-0.0F)));
+}
+
+/* To the nearest whole number, ties to even. */
+TD_INLINE vector nearest(vector x) {
+#ifdef __AVX2__
+    return BY_WIDTH(_mm256_round_ps, _mm256_round_pd)(x, _MM_FROUND_TO_NEAREST_INT | _MM_FROUND_NO_EXC);
+#else
+    vector size = td_vabs(x);
+    return td_select(size < ALL_WHOLE, or_sign(size + ALL_WHOLE - ALL_WHOLE, x), x);
+#endif
+}
+
+TD_INLINE vector square_root(vector x) {
+#ifdef __SSE2__
+    return BY_WIDTH(TD_X86(sqrt_ps), TD_X86(sqrt_pd))(x);
+#else
+    for (int i = 0; i < LANES; i++) x[i] = BY_WIDTH(__builtin_sqrtf, __builtin_sqrt)(x[i]);
+    return x;
+#endif
+}

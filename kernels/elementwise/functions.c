@@ -1,0 +1,65 @@
+#include "kernels/elementwise/functions.h"
+
+#include "kernels/elementwise/loop.h"
+#include "kernels/isa.h"
+
+#define EACH_BUT_HALF(X, t, n) TD_EACH_BOOL(X, t, n) TD_EACH_INT(X, t, n) TD_EACH_BLAS(X, t, n)
+
+TD_DISPATCH(td_loop_table, arithmetic_loops, EACH_BUT_HALF)
+TD_DISPATCH(td_loop_table, math_loops, TD_EACH_BLAS)
+TD_DISPATCH(td_conversion_table, conversions, TD_EACH_DTYPE)
+
+td_dtype td_function_dtype(td_function function, td_dtype dtype) {
+    switch (function) {
+    case TD_FN_ABS:
+    case TD_FN_REAL:
+    case TD_FN_IMAG: return td_dtype_part(dtype);
+    case TD_FN_IS_NAN:
+    case TD_FN_IS_FINITE:
+    case TD_FN_EQ ... TD_FN_GE: return TD_BOOL;
+    case TD_FN_COMPLEX: return dtype == TD_FLOAT64 ? TD_COMPLEX128 : TD_COMPLEX64;
+    default: return dtype;
+    }
+}
+
+static td_loop_entry find_entry(td_function function, td_dtype dtype) {
+    td_loop_entry entry = arithmetic_loops_for(dtype)->of[function];
+    return entry.fn || !td_dtype_in(dtype, TD_SET_BLAS) ? entry : math_loops_for(dtype)->of[function];
+}
+
+td_loop td_function_loop(td_function function, td_dtype dtype) {
+    bool half = td_dtype_in(dtype, TD_SET_HALF);
+    if (function == TD_FN_SELECT) { /* moves bits, so the half types need no widening */
+        td_loop_entry entry = find_entry(function, half ? TD_UINT16 : dtype);
+        return (td_loop){entry.fn, {TD_BOOL, dtype, dtype}, dtype, .nanoseconds = entry.nanoseconds};
+    }
+    td_dtype wide = half ? TD_FLOAT32 : dtype;
+    td_loop_entry entry = find_entry(function, wide);
+    return (td_loop){entry.fn,
+                     {wide, wide, wide},
+                     td_function_dtype(function, wide),
+                     .nanoseconds = entry.nanoseconds + (half ? 0.2 : 0)};
+}
+
+td_loop_fn *td_direct_conversion(td_dtype from, td_dtype to) {
+    /* Wrapping to a signed dtype gives the same bits as wrapping to the unsigned one. */
+    if (td_dtype_in(from, TD_SET_INT | TD_SET_BOOL) && td_dtype_in(to, TD_SET_SIGNED))
+        to = to - TD_INT8 + TD_UINT8;
+    return conversions_for(from)->to[to];
+}
+
+/* Where no one loop does it, the iterator's own conversions of the operand and the result do the rest. */
+td_loop td_convert_loop(td_dtype from, td_dtype to) {
+    double nanoseconds = 0.04 * (double)(td_element_size(from) + td_element_size(to));
+    td_loop_fn *fn = td_direct_conversion(from, to);
+    if (!fn) {
+        from = td_dtype_in(from, TD_SET_HALF) ? TD_FLOAT32 : td_dtype_part(from);
+        to = td_dtype_part(to);
+        fn = td_direct_conversion(from, to);
+    }
+    if (!fn) {
+        to = TD_FLOAT32;
+        fn = conversions_for(from)->to_odd_float32;
+    }
+    return (td_loop){fn, {from}, to, .nanoseconds = nanoseconds};
+}

@@ -1,0 +1,108 @@
+/* Arithmetic and logic on the integers and bool. */
+#include "kernels/elementwise/ordered.h"
+
+static inline elem larger(elem a, elem b) { return a > b ? a : b; }
+static inline elem smaller(elem a, elem b) { return a < b ? a : b; }
+
+BINARY(maximum, elem, elem, larger(a, b))
+BINARY(minimum, elem, elem, smaller(a, b))
+BINARY(bit_and, elem, elem, (a & b))
+BINARY(bit_or, elem, elem, a | b)
+BINARY(bit_xor, elem, elem, a ^ b)
+
+#ifdef TD_IS_BOOL
+UNARY(bit_not, elem, elem, a == 0)
+#else
+UNARY(bit_not, elem, elem, ~a)
+UNARY(copy, elem, elem, a)
+UNARY(zero, elem, elem, 0)
+UNARY(neg, elem, elem, -widen(a))
+BINARY(add, elem, elem, widen(a) + widen(b))
+BINARY(sub, elem, elem, widen(a) - widen(b))
+BINARY(mul, elem, elem, widen(a) * widen(b))
+TERNARY(clamp, elem, elem, smaller(larger(a, b), c))
+
+#ifdef TD_IS_SIGNED
+UNARY(abs, elem, elem, a < 0 ? -widen(a) : widen(a))
+UNARY(sign, elem, elem, smaller(larger(a, -1), 1))
+UNARY(relu, elem, elem, larger(a, 0))
+#else
+UNARY(sign, elem, elem, a != 0)
+#define abs_loop copy_loop
+#define relu_loop copy_loop
+#endif
+
+/* Only floats have a vector division. With a mantissa wider than the integers, its truncation is exact.
+ * A divisor of 0 is refused, but is still divided by: as padding, or when shared memory changes. */
+static inline elem quotient(elem a, elem b) {
+    b = (elem)(b + (b == 0));
+    if (sizeof(elem) <= 2) return (elem)(int32_t)((float)a / (float)b);
+#ifdef TD_IS_SIGNED
+    bool negates = b == -1; /* the one divisor that can overflow */
+    b = negates ? 1 : b;
+    a = negates ? narrow(-widen(a)) : a;
+#endif
+    if (sizeof(elem) == 4) return (elem)((double)a / (double)b);
+    return (elem)(a / b);
+}
+
+BINARY(quotient, elem, elem, quotient(a, b))
+BINARY(remainder, elem, elem, widen(a) - widen(quotient(a, b)) * widen(b))
+
+static bool has_zero(const elem *values, int64_t count) {
+    elem found = 0;
+    for (int64_t i = 0; i < count; i++) found |= values[i] == 0;
+    return found;
+}
+
+LOOP(div) { return !has_zero(operands[1], count) && quotient_loop(count, operands, result, 0); }
+LOOP(rem) { return !has_zero(operands[1], count) && remainder_loop(count, operands, result, 0); }
+
+/* Squares and multiplies a grain at a time, for as many bits as its longest exponent has. */
+LOOP(pow) {
+    const elem *bases = operands[0], *exponents = operands[1];
+    for (int64_t start = 0; start < count; start += TD_LOOP_GRAIN) {
+        const int64_t length = td_min(count - start, TD_LOOP_GRAIN);
+        elem power[TD_LOOP_GRAIN], square[TD_LOOP_GRAIN], bits = 0;
+        for (int64_t i = 0; i < length; i++) bits |= exponents[start + i];
+#ifdef TD_IS_SIGNED
+        if (bits < 0) return false;
+#endif
+        memcpy(square, bases + start, sizeof square);
+        for (int i = 0; i < TD_LOOP_GRAIN; i++) power[i] = exponents[start + i] & 1 ? square[i] : 1;
+        for (elem bit = 2; bits >>= 1; bit = narrow(widen(bit) << 1))
+            for (int i = 0; i < TD_LOOP_GRAIN; i++) {
+                square[i] = narrow(widen(square[i]) * widen(square[i]));
+                power[i] = narrow(widen(power[i]) * widen(exponents[start + i] & bit ? square[i] : 1));
+            }
+        memcpy((elem *)result + start, power, sizeof power);
+    }
+    return true;
+}
+#endif
+
+const td_loop_table TD_NAME(arithmetic_loops) = {{
+    ORDERED_ENTRIES,
+    [TD_FN_MAXIMUM] = {maximum_loop, LIGHT},
+    [TD_FN_MINIMUM] = {minimum_loop, LIGHT},
+    [TD_FN_AND] = {bit_and_loop, LIGHT},
+    [TD_FN_OR] = {bit_or_loop, LIGHT},
+    [TD_FN_XOR] = {bit_xor_loop, LIGHT},
+    [TD_FN_NOT] = {bit_not_loop, LIGHT},
+#ifndef TD_IS_BOOL
+    [TD_FN_NEG] = {neg_loop, LIGHT},
+    [TD_FN_ABS] = {abs_loop, LIGHT},
+    [TD_FN_SIGN] = {sign_loop, LIGHT},
+    [TD_FN_CONJ] = {copy_loop, LIGHT},
+    [TD_FN_REAL] = {copy_loop, LIGHT},
+    [TD_FN_IMAG] = {zero_loop, LIGHT},
+    [TD_FN_RELU] = {relu_loop, LIGHT},
+    [TD_FN_ADD] = {add_loop, LIGHT},
+    [TD_FN_SUB] = {sub_loop, LIGHT},
+    [TD_FN_MUL] = {mul_loop, LIGHT},
+    [TD_FN_DIV] = {div_loop, 8 * LIGHT},
+    [TD_FN_REM] = {rem_loop, 8 * LIGHT},
+    [TD_FN_POW] = {pow_loop, 16 * LIGHT},
+    [TD_FN_CLAMP] = {clamp_loop, LIGHT},
+#endif
+}};

@@ -1,0 +1,93 @@
+/* What the templates of inner loops share. Each loop is written as the expression for one element, in terms
+ * of its operands a, b and c, and the compiler vectorizes it. */
+#pragma once
+
+#include "kernels/elementwise/functions.h"
+
+typedef struct {
+    td_loop_fn *fn;
+    float nanoseconds; /* per element */
+} td_loop_entry;
+
+typedef struct {
+    td_loop_entry of[TD_FN_COUNT];
+} td_loop_table;
+
+typedef struct {
+    td_loop_fn *to[TD_DTYPE_COUNT];
+    td_loop_fn *to_odd_float32; /* a float32 that narrows to a half type as the source itself would */
+} td_conversion_table;
+
+/* A result may share an operand's memory, but only element for element. */
+#ifdef __clang__
+#pragma clang diagnostic ignored "-Wpass-failed"
+#define INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")
+#else
+#define INDEPENDENT _Pragma("GCC ivdep")
+#endif
+
+#define LOOP(name)                                                                                           \
+    static bool name##_loop(int64_t count, const void *const *operands, void *result,                        \
+                            __attribute__((unused)) double parameter)
+
+/* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types */
+#define UNARY(name, in_type, out_type, expression)                                                           \
+    LOOP(name) {                                                                                             \
+        const in_type *as = operands[0];                                                                     \
+        const int64_t padded = td_whole_grains(count);                                                       \
+        INDEPENDENT for (int64_t i = 0; i < padded; i++) {                                                   \
+            __attribute__((unused)) const in_type a = as[i];                                                 \
+            ((out_type *)result)[i] = (out_type)(expression);                                                \
+        }                                                                                                    \
+        return true;                                                                                         \
+    }
+
+#define BINARY(name, in_type, out_type, expression)                                                          \
+    LOOP(name) {                                                                                             \
+        const in_type *as = operands[0], *bs = operands[1];                                                  \
+        const int64_t padded = td_whole_grains(count);                                                       \
+        INDEPENDENT for (int64_t i = 0; i < padded; i++) {                                                   \
+            const in_type a = as[i], b = bs[i];                                                              \
+            ((out_type *)result)[i] = (out_type)(expression);                                                \
+        }                                                                                                    \
+        return true;                                                                                         \
+    }
+
+#define TERNARY(name, first_type, type, expression)                                                          \
+    LOOP(name) {                                                                                             \
+        const first_type *as = operands[0];                                                                  \
+        const type *bs = operands[1], *cs = operands[2];                                                     \
+        const int64_t padded = td_whole_grains(count);                                                       \
+        INDEPENDENT for (int64_t i = 0; i < padded; i++) {                                                   \
+            const first_type a = as[i];                                                                      \
+            const type b = bs[i], c = cs[i];                                                                 \
+            ((type *)result)[i] = (type)(expression);                                                        \
+        }                                                                                                    \
+        return true;                                                                                         \
+    }
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+/* The same for float32 and float64, where a and b are whole vectors of kernels/simd.h. */
+#define VECTOR_UNARY(name, expression)                                                                       \
+    LOOP(name) {                                                                                             \
+        const elem *as = operands[0];                                                                        \
+        for (int64_t i = 0; i < count; i += TD_VECTOR_BYTES / sizeof(elem)) {                                \
+            const __auto_type a = td_load(as + i);                                                           \
+            td_store((elem *)result + i, expression);                                                        \
+        }                                                                                                    \
+        return true;                                                                                         \
+    }
+
+#define VECTOR_BINARY(name, expression)                                                                      \
+    LOOP(name) {                                                                                             \
+        const elem *as = operands[0], *bs = operands[1];                                                     \
+        for (int64_t i = 0; i < count; i += TD_VECTOR_BYTES / sizeof(elem)) {                                \
+            const __auto_type a = td_load(as + i);                                                           \
+            const __auto_type b = td_load(bs + i);                                                           \
+            td_store((elem *)result + i, expression);                                                        \
+        }                                                                                                    \
+        return true;                                                                                         \
+    }
+
+/* The cost of a loop that does little but load and store. */
+#define LIGHT (0.04F * sizeof(elem))
