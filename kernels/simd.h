@@ -9,8 +9,10 @@
 #include <stdint.h>
 #include <string.h>
 
-#ifdef __SSE2__
+#if defined __AVX2__
 #include <immintrin.h>
+#elif defined __SSE2__
+#include <emmintrin.h> /* far quicker to compile */
 #endif
 
 #ifdef __AVX2__

@@ -1,7 +1,10 @@
 /* Conversions from this dtype. */
 #include "kernels/elementwise/loop.h"
-#include "kernels/simd.h"
 #include "kernels/template.h"
+
+#if defined __F16C__ && (defined TD_IS_FLOAT16 || defined TD_IS_FLOAT32)
+#include <immintrin.h>
+#endif
 
 #if defined TD_IS_HALF
 
@@ -128,7 +131,7 @@ LOOP(to_float16) {
     const float *from = operands[0];
     __m128i_u *to = result;
     for (int64_t i = 0; i < count; i += 8)
-        _mm_storeu_si128(to++, _mm256_cvtps_ph(td_load(from + i), _MM_FROUND_TO_NEAREST_INT));
+        _mm_storeu_si128(to++, _mm256_cvtps_ph(_mm256_loadu_ps(from + i), _MM_FROUND_TO_NEAREST_INT));
     return true;
 }
 #else
