@@ -5,7 +5,7 @@
 #include "kernels/elementwise/vector_exp.h"
 
 /* Adding this rounds to a whole number n, and leaves n's biased exponent in the low bits of the sum. */
-#define ROUNDER BY_WIDTH(0x1.8p23F + 127, 0x1.8p52 + 1023)
+#define ROUNDER (BY_WIDTH(0x1.8p23F + 127, 0x1.8p52 + 1023))
 
 TD_INLINE vector power_of_two(vector rounded) { return (vector)((vector_bits)rounded << FRACTION_BITS); }
 
