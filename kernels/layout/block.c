@@ -167,12 +167,11 @@ static td_block_kind plan_block(td_blocks *blocks, leftover *rest, const td_nest
     return plan_shuffle(blocks, rest);
 }
 
-void td_blocks_plan(td_blocks *blocks, const td_view *to, const td_view *from) {
-    size_t bytes = td_view_bytes(to);
+void td_blocks_plan(td_blocks *blocks, const td_view *to, const td_view *from, size_t whole_bytes) {
     blocks->width = (int64_t)td_element_size(to->dtype);
     blocks->count = blocks->to_start = blocks->from_start = 0;
-    if (bytes == 0) return;
-    blocks->stream = bytes >= TD_STREAM_BYTES;
+    if (td_view_count(to) == 0) return;
+    blocks->stream = whole_bytes >= TD_STREAM_BYTES;
 
     td_nest nest;
     build_nest(blocks, &nest, to, from);

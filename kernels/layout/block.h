@@ -39,7 +39,6 @@ typedef struct {
     td_block_fn *move[3][5];
 } td_block_movers;
 
-/* Looks at shapes and strides only, so one plan serves every window of a gather. */
-void td_blocks_plan(td_blocks *blocks, const td_view *to, const td_view *from);
+void td_blocks_plan(td_blocks *blocks, const td_view *to, const td_view *from, size_t whole_bytes);
 
 void td_blocks_copy(const td_blocks *blocks, char *to, const char *from, int64_t first, int64_t count);

@@ -1,8 +1,7 @@
 #include "kernels/layout/copy.h"
 
 #include "kernels/layout/block.h"
-
-enum { TILE_BYTES = 256 * 1024 };
+#include "kernels/layout/slab.h"
 
 typedef struct {
     char *to;
@@ -20,7 +19,7 @@ static void copy_tile(const void *context, int64_t tile, void *scratch) {
 }
 
 void td_copy(td_runtime *runtime, const td_view *to, const td_view *from) {
-    int64_t tiles = (int64_t)(td_view_bytes(to) / TILE_BYTES);
+    int64_t tiles = (int64_t)(td_view_bytes(to) / TD_SLAB_BYTES);
     if (tiles < 2) {
         td_copy_serial(to, from);
         return;
@@ -28,15 +27,31 @@ void td_copy(td_runtime *runtime, const td_view *to, const td_view *from) {
     copy_job job;
     job.to = to->data;
     job.from = from->data;
-    td_blocks_plan(&job.blocks, to, from);
+    td_blocks_plan(&job.blocks, to, from, td_view_bytes(to));
     job.blocks_per_tile = td_ceil_div(job.blocks.count, tiles);
     td_for_tiles(runtime, td_ceil_div(job.blocks.count, job.blocks_per_tile), 0, copy_tile, &job);
 }
 
-void td_copy_serial(const td_view *to, const td_view *from) {
+void td_copy_serial(const td_view *to, const td_view *from) { td_copy_piece(to, from, td_view_bytes(to)); }
+
+void td_copy_piece(const td_view *to, const td_view *from, size_t whole_bytes) {
     td_blocks blocks;
-    td_blocks_plan(&blocks, to, from);
+    td_blocks_plan(&blocks, to, from, whole_bytes);
     td_blocks_copy(&blocks, to->data, from->data, 0, blocks.count);
+}
+
+void td_view_repeat(td_view *view, const td_view *like, const void *element) {
+    static const _Alignas(16) char zero[16];
+    view->data = (char *)(element ? element : zero);
+    view->dtype = like->dtype;
+    view->rank = 0;
+    td_view_broadcast(view, like->rank, like->shape);
+}
+
+void td_fill(td_runtime *runtime, const td_view *to, const void *element) {
+    td_view from;
+    td_view_repeat(&from, to, element);
+    td_copy(runtime, to, &from);
 }
 
 td_view td_dense(td_runtime *runtime, const td_view *view) {
