@@ -1,1 +1,1 @@
-op_sources += files('family.c')
+op_sources += files('along_axis.c', 'common.c', 'dynamic.c', 'family.c', 'windows.c')

@@ -1,0 +1,44 @@
+/* A walk as its inner loops see it: two axes at a time. */
+#pragma once
+
+#include "kernels/indexing/walk.h"
+#include "kernels/layout/slab.h"
+
+/* `table` and `data` are the offsets of its first element. */
+typedef struct {
+    int64_t table, data;
+    const int64_t *indices;
+    td_walk_axis outer, inner;
+} td_patch;
+
+typedef void td_patch_fn(const void *context, const td_walk *walk, const td_patch *patch);
+
+/* Visits a box of the walk in row-major order. */
+void td_for_patches(const td_walk *walk, const td_box *box, td_patch_fn *fn, const void *context);
+
+/* By the logarithm of the element's width. The context is a bool: whether to bypass the cache. */
+typedef struct {
+    td_patch_fn *by_width[5];
+} td_gather_loops;
+
+/* The offsets at which a row of the table and its update start. */
+typedef struct {
+    int64_t table, data;
+} td_row_pair;
+
+typedef struct {
+    void (*rows)(const td_walk *walk, const td_row_pair *pairs, int count, td_walk_axis inner);
+    void (*elements)(const td_walk *walk, const td_patch *patch);
+} td_scatter_loop;
+
+/* For the half floats, the table of a sum or product is float32. `load` copies their table to float32 data,
+ * and `store` rounds it back. */
+typedef struct {
+    td_scatter_loop combine[TD_COMBINE_SET + 1], load, store;
+} td_scatter_loops;
+
+void td_scatter_with(td_runtime *runtime, const td_walk *walk, td_scatter_rule rule,
+                     const td_scatter_loop *loop);
+
+void td_scatter_accumulating(td_runtime *runtime, const td_walk *walk, td_scatter_rule rule,
+                             const td_scatter_loops *loops);

@@ -1,0 +1,70 @@
+/* Every indexing op is one walk: it pairs each element of `data` with an element of `table`,
+ *
+ *     table[sum(p * axis.table) + indices[sum(p * axis.index)] * scale]    data[sum(p * axis.data)]
+ *
+ * where p runs over the axes in row-major order. A gather copies to the right, a scatter combines to the
+ * left. */
+#pragma once
+
+#include "kernels/runtime.h"
+#include "kernels/view.h"
+
+/* The strides count elements. */
+typedef struct {
+    int64_t extent, table, index, data;
+} td_walk_axis;
+
+typedef struct {
+    td_dtype dtype;
+    char *table, *data;
+    int64_t *indices; /* a scatter may overwrite them */
+    int64_t scale;
+    int rank;
+    td_walk_axis axes[TD_MAX_RANK]; /* the outermost first; no extent is 0 */
+} td_walk;
+
+static inline void td_walk_start(td_walk *walk, const td_view *table, const td_view *data, int64_t *indices,
+                                 int64_t scale) {
+    walk->dtype = table->dtype;
+    walk->table = table->data;
+    walk->data = data->data;
+    walk->indices = indices;
+    walk->scale = scale;
+    walk->rank = 0;
+}
+
+/* Adds an axis inside the others, merging it into the last where all three strides allow. */
+static inline void td_walk_add(td_walk *walk, td_walk_axis axis) {
+    if (axis.extent == 1) return;
+    if (walk->rank > 0) {
+        const td_walk_axis *last = &walk->axes[walk->rank - 1];
+        if (last->table == axis.table * axis.extent && last->index == axis.index * axis.extent &&
+            last->data == axis.data * axis.extent) {
+            axis.extent *= last->extent;
+            walk->rank--;
+        }
+    }
+    walk->axes[walk->rank++] = axis;
+}
+
+/* `data` is row-major. */
+void td_gather(td_runtime *runtime, const td_walk *walk);
+
+typedef enum { TD_COMBINE_ADD, TD_COMBINE_MUL, TD_COMBINE_MIN, TD_COMBINE_MAX, TD_COMBINE_SET } td_combine;
+
+/* The indices of a scatter are below `limit`, and a negative one is skipped. Each axis either moves through
+ * the indices or through the table. */
+typedef struct {
+    td_combine combine;
+    int64_t limit;
+    bool overlapping; /* different indices can reach the same element; never with td_scatter_accumulates */
+} td_scatter_rule;
+
+/* Sums and products of half floats are kept in float32 until the last update. */
+static inline bool td_scatter_accumulates(td_dtype dtype, td_combine combine) {
+    return td_dtype_in(dtype, TD_SET_HALF) && (combine == TD_COMBINE_ADD || combine == TD_COMBINE_MUL);
+}
+
+/* Each element of the table gets its updates in the order of the walk. All memory is borrowed before the
+ * first write. Bool has no sum or product, and complex no minimum or maximum. */
+void td_scatter(td_runtime *runtime, const td_walk *walk, td_scatter_rule rule);

@@ -1,0 +1,136 @@
+#include "kernels/indexing/windows.h"
+
+#include <stdatomic.h>
+
+enum { TILE = 16384, SKIP = -1 };
+
+/* Turns vectors of starts into offsets in the table.
+ *
+ * A window slides along the axes that have a start and a size above 1. It can be cut along those into
+ * `pieces`, each with an offset of its own, which lie wholly inside or outside the table and coincide or are
+ * disjoint. */
+typedef struct {
+    const td_windows *windows;
+    const td_view *table;
+    const int64_t *starts;
+    int64_t batch, spacing; /* of the elements of one vector */
+    int64_t pieces;
+    int64_t *offsets;
+    atomic_bool *straddles; /* a whole window lies partly outside; NULL when starts are clamped */
+} locating;
+
+static locating start_locating(const td_windows *windows, const td_view *table, const td_view *starts) {
+    locating job = {windows, table, (const int64_t *)starts->data, .batch = 1, .spacing = 1, .pieces = 1};
+    for (int axis = 0; axis < starts->rank; axis++) {
+        if (axis != windows->vector_axis) job.batch *= starts->shape[axis];
+        if (axis > windows->vector_axis) job.spacing *= starts->shape[axis];
+    }
+    return job;
+}
+
+/* Where the vector of a window begins among the starts. */
+static int64_t vector_at(const locating *job, int64_t window) {
+    int64_t length = job->windows->vector_length;
+    if (job->spacing == 1 || length == 1) return window * length;
+    if (job->spacing == job->batch) return window;
+    return window / job->spacing * job->spacing * length + window % job->spacing;
+}
+
+static void locate_windows(const void *context, int64_t tile, void *scratch) {
+    (void)scratch;
+    const locating job = *(const locating *)context;
+    int64_t first = tile * TILE, end = td_min(first + TILE, job.batch);
+    for (int64_t window = first; window < end; window++) job.offsets[window] = 0;
+    for (int i = 0; i < job.windows->vector_length; i++) {
+        int axis = job.windows->started_axis[i];
+        int64_t size = job.windows->size[axis], extent = job.table->shape[axis],
+                stride = job.table->strides[axis];
+        for (int64_t window = first; window < end; window++) {
+            int64_t start = job.starts[vector_at(&job, window) + i * job.spacing];
+            int64_t clamped = td_min(td_max(start, 0), extent - size), *offset = &job.offsets[window];
+            if (!job.straddles || (start == clamped && *offset != SKIP)) {
+                *offset += clamped * stride;
+                continue;
+            }
+            *offset = SKIP;
+            if (start != clamped && start > -size && start < extent) *job.straddles = true;
+        }
+    }
+}
+
+static int64_t locate_piece(const locating *job, int64_t vector, int64_t piece) {
+    int64_t offset = 0;
+    for (int i = 0; i < job->windows->vector_length; i++) {
+        int axis = job->windows->started_axis[i];
+        int64_t size = job->windows->size[axis], within = piece % size,
+                start = job->starts[vector + i * job->spacing];
+        if (start < -within || start >= job->table->shape[axis] - within) return SKIP;
+        offset += (start + within) * job->table->strides[axis];
+        piece /= size;
+    }
+    return offset;
+}
+
+static void locate_pieces(const void *context, int64_t tile, void *scratch) {
+    (void)scratch;
+    const locating *job = context;
+    for (int64_t i = tile * TILE, end = td_min(i + TILE, job->batch * job->pieces); i < end; i++)
+        job->offsets[i] = locate_piece(job, vector_at(job, i / job->pieces), i % job->pieces);
+}
+
+static void locate(td_runtime *runtime, locating *job) {
+    int64_t count = job->batch * job->pieces;
+    if (job->offsets) td_give_back(runtime, job->offsets);
+    job->offsets = td_borrow(runtime, td_size_mul((size_t)count, sizeof *job->offsets));
+    td_for_tiles(runtime, td_ceil_div(count, TILE), 0, job->pieces > 1 ? locate_pieces : locate_windows, job);
+}
+
+/* The number of pieces that one step along an axis of the table passes, or 0 if the axis has no start. */
+static int64_t piece_stride(const td_windows *windows, int table_axis) {
+    int64_t stride = 1;
+    for (int i = 0; i < windows->vector_length; stride *= windows->size[windows->started_axis[i++]])
+        if (windows->started_axis[i] == table_axis) return stride;
+    return 0;
+}
+
+static void build_walk(td_walk *walk, const locating *job, const td_view *data) {
+    td_walk_start(walk, job->table, data, job->offsets, 1);
+    int64_t batch_stride = job->batch * job->pieces;
+    for (int i = 0; i < data->rank; i++) {
+        td_walk_axis axis = {data->shape[i], .data = data->strides[i]};
+        int table_axis = job->windows->table_axis[i];
+        if (table_axis == TD_BATCH_AXIS) {
+            axis.index = batch_stride /= axis.extent;
+        } else {
+            if (job->pieces > 1) axis.index = piece_stride(job->windows, table_axis);
+            if (axis.index == 0) axis.table = job->table->strides[table_axis];
+        }
+        td_walk_add(walk, axis);
+    }
+}
+
+void td_gather_windows(td_runtime *runtime, const td_windows *windows, const td_view *table,
+                       const td_view *starts, const td_view *data) {
+    locating job = start_locating(windows, table, starts);
+    locate(runtime, &job);
+    td_walk walk;
+    build_walk(&walk, &job, data);
+    td_gather(runtime, &walk);
+}
+
+void td_scatter_windows(td_runtime *runtime, const td_windows *windows, const td_view *table,
+                        const td_view *starts, const td_view *data, td_combine combine) {
+    int64_t pieces = 1;
+    for (int i = 0; i < windows->vector_length; i++) pieces *= windows->size[windows->started_axis[i]];
+    atomic_bool straddles = false;
+    locating job = start_locating(windows, table, starts);
+    job.straddles = &straddles;
+    locate(runtime, &job);
+    if (pieces > 1 && (straddles || td_scatter_accumulates(table->dtype, combine))) {
+        job.pieces = pieces;
+        locate(runtime, &job);
+    }
+    td_walk walk;
+    build_walk(&walk, &job, data);
+    td_scatter(runtime, &walk, (td_scatter_rule){combine, td_view_count(table), job.pieces < pieces});
+}

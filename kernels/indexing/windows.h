@@ -1,0 +1,28 @@
+/* StableHLO's gather and scatter: a batch of windows into a table, each placed by a vector of start indices.
+ */
+#pragma once
+
+#include "kernels/indexing/walk.h"
+
+enum { TD_BATCH_AXIS = -1 };
+
+/* `data` is a gather's result or a scatter's updates. Its batch axes are, in order, those of the start
+ * indices apart from `vector_axis`. */
+typedef struct {
+    int table_axis[TD_MAX_RANK]; /* for each axis of the data, or TD_BATCH_AXIS */
+    int64_t
+        size[TD_MAX_RANK]; /* of the window on each axis of the table; 1 where the data has no such axis */
+    int vector_axis;       /* the rank of the indices if every vector is one element */
+    int vector_length;
+    int started_axis[TD_MAX_RANK]; /* the axis of the table that each element of a vector is a start on */
+} td_windows;
+
+/* `starts` is private, row-major and int64. Neither table nor data is empty, and a window fits the table. */
+
+/* Moves each window inside the table. */
+void td_gather_windows(td_runtime *runtime, const td_windows *windows, const td_view *table,
+                       const td_view *starts, const td_view *data);
+
+/* Skips each element that falls outside the table, which is row-major. */
+void td_scatter_windows(td_runtime *runtime, const td_windows *windows, const td_view *table,
+                        const td_view *starts, const td_view *data, td_combine combine);
