@@ -29,9 +29,16 @@ typedef enum td_status {
     TD_NOT_POSITIVE_DEFINITE = 21,
     TD_SINGULAR_MATRIX = 22,
     TD_NO_CONVERGENCE = 23,
-    TD_KERNEL_FAULT = 24
+    TD_KERNEL_FAULT = 24,
 
     /* Numbers from 100 on are for failures inside a client, which never cross the wire. */
+    TD_INVALID_ARGUMENT = 100,  /* the caller's mistake; nothing was sent */
+    TD_OUT_OF_MEMORY = 101,     /* in the client's process */
+    TD_CONNECTION_FAILED = 102, /* no connection was made, so nothing was sent */
+    TD_CONNECTION_LOST = 103,   /* the request may or may not have run */
+    TD_TIMED_OUT = 104,         /* the client's own timeout, which ends the connection */
+    TD_INVALID_REPLY = 105,     /* the peer broke the protocol, or passed the reply limit */
+    TD_UNKNOWN_ERROR = 106      /* a newer daemon's code: td_reply_code has its name */
 } td_status;
 
 #endif
