@@ -1,0 +1,31 @@
+/* One kind of request in the load: an op or a graph, with its inputs. */
+#pragma once
+
+#include "client/tools/common/operand.h"
+
+enum { MOST_JOBS = 256 };
+
+typedef struct {
+    const char *op, *graph_path;
+    double weight;
+    input_format format;
+    json_t *shapes, *words; /* lists of strings, as on the command line */
+    json_t *config;
+
+    /* Set by job_load. */
+    json_t *graph;
+    size_t input_count;
+    operand *inputs;
+    char **input_names; /* NULL for each input of an op */
+
+    td_reply *first_reply; /* of a trial call; NULL if that was refused */
+} job;
+
+job job_new(input_format format);
+
+/* Reads and generates the inputs. Returns the number of requests that it made to learn about the op. */
+size_t job_load(job *self, td_client *client);
+void job_free(job *self);
+
+/* mix.c: the jobs of a file. Their strings lie in *document. */
+size_t load_mix(const char *path, input_format format, job jobs[MOST_JOBS], json_t **document);

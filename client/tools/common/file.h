@@ -1,0 +1,16 @@
+/* Whole files in memory. */
+#pragma once
+
+#include "client/tools/common/tool.h"
+
+/* From malloc, with a 0 after the last byte. */
+typedef struct {
+    char *bytes;
+    size_t size;
+} blob;
+
+/* "-" is standard input. */
+bool read_file(const char *path, blob *file, td_error *error);
+
+/* Drops a byte order mark, after turning UTF-16 into UTF-8, and refuses what is not text. */
+bool decode_text(blob *file, td_error *error);

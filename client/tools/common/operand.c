@@ -1,0 +1,194 @@
+#include "client/tools/common/operand.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/checked.h"
+#include "client/tools/common/npy.h"
+#include "client/tools/common/table.h"
+
+static operand from_array(const array *dense, void *memory) {
+    td_tensor *tensor = td_tensor_dense(dense->dtype, dense->rank, dense->shape, dense->data);
+    return (operand){dense->column_major ? td_tensor_column_major(tensor) : tensor, memory};
+}
+
+/* Takes over `value`. */
+static operand from_json(json_t *value, const input_format *format) {
+    bool is_bare = !json_is_object(value);
+    if (is_bare && format->has_dtype)
+        value = must(json_pack("{ssso}", "dtype", td_dtype_name(format->dtype), "values", value));
+    json_t *outputs = json_object_get(value, "outputs"); /* as --json prints a result */
+    td_tensor *tensor = tensor_from_json(json_array_size(outputs) == 1 ? json_array_get(outputs, 0) : value);
+    json_decref(value);
+    return (operand){tensor, .takes_format = is_bare};
+}
+
+static bool looks_like_json(const char *text) {
+    text += strspn(text, " \t\r\n");
+    return *text == '[' || *text == '{';
+}
+
+static bool parse_text(const char *text, const input_format *format, operand *result, td_error *error) {
+    if (looks_like_json(text)) {
+        json_t *value = parse_json(text, error);
+        if (value) *result = from_json(value, format);
+        return value;
+    }
+    array table;
+    if (!parse_table(text, format, &table, error)) return false;
+    *result = from_array(&table, table.data);
+    result->takes_format = true;
+    return true;
+}
+
+bool parse_operand(blob file, const input_format *format, operand *result, td_error *error) {
+    array dense;
+    bool binary = is_npy(&file);
+    if (binary && parse_npy(&file, &dense, error)) {
+        *result = from_array(&dense, file.bytes);
+        return true;
+    }
+    bool parsed = !binary && decode_text(&file, error) && parse_text(file.bytes, format, result, error);
+    free(file.bytes);
+    return parsed;
+}
+
+char *shared_name(const char *name) {
+    char *shared;
+    name += name[0] == '@';
+    if (asprintf(&shared, "%s%s", name[0] == '/' ? "" : "/", name) < 0) must(NULL);
+    return shared;
+}
+
+operand load_operand(const char *word, const input_format *format) {
+    if (word[0] == '@') {
+        char *name = shared_name(word);
+        td_tensor *tensor = td_tensor_resident(name);
+        free(name);
+        return (operand){tensor};
+    }
+    td_error error;
+    json_t *literal = parse_json(word, &error);
+    if (literal) return from_json(literal, format);
+    if (looks_like_json(word) && access(word, F_OK) != 0)
+        die(EXIT_USAGE, "the literal %s: %s", td_quote(td_text_of(word)).text, error.message);
+
+    static bool input_is_read;
+    bool is_input = strcmp(word, "-") == 0;
+    if (is_input && input_is_read) die(EXIT_USAGE, "only one input can be -");
+    input_is_read |= is_input;
+    blob file;
+    operand result;
+    if (!read_file(word, &file, &error) || !parse_operand(file, format, &result, &error))
+        die(EXIT_USAGE, "%s: %s", is_input ? "standard input" : word, error.message);
+    return result;
+}
+
+void free_operand(operand *input) {
+    td_tensor_free(input->tensor);
+    free(input->memory);
+}
+
+char *split_binding(const char *word, const char **rest) {
+    const char *equals = strchr(word, '=');
+    *rest = equals ? equals + 1 : word;
+    return equals ? must(strndup(word, (size_t)(equals - word))) : NULL;
+}
+
+/* JSON, or a list without its brackets (2,3) or as Python writes a tuple, or else plain text. */
+static json_t *parse_setting(const char *key, const char *text) {
+    td_error error;
+    json_t *value = parse_json(text, &error);
+    if (value) return value;
+    if (looks_like_json(text)) die(EXIT_USAGE, "the value of %s: %s", key, error.message);
+    int length = (int)strlen(text), tuple = length >= 2 && text[0] == '(' && text[length - 1] == ')';
+    length -= 2 * tuple;
+    length -= length > 0 && text[tuple + length - 1] == ',';
+    char *list;
+    if (asprintf(&list, "[%.*s]", length, text + tuple) < 0) must(NULL);
+    value = parse_json(list, &error);
+    free(list);
+    if (!value) value = json_string(text);
+    if (!value) die(EXIT_USAGE, "the value of %s is not UTF-8", key);
+    return value;
+}
+
+bool add_setting(json_t *config, const char *word) {
+    size_t length = 0;
+    while (isalnum((unsigned char)word[length]) || word[length] == '_') length++;
+    if (length == 0 || word[length] != '=' || access(word, F_OK) == 0) return false;
+    const char *text;
+    char *key = split_binding(word, &text);
+    if (json_object_get(config, key)) die(EXIT_USAGE, "%s is set twice", key);
+    json_object_set_new(config, key, parse_setting(key, text));
+    free(key);
+    return true;
+}
+
+void apply_config(td_request *request, json_t *config) {
+    const char *key;
+    json_t *value;
+    json_object_foreach(config, key, value) {
+        blob packed = pack_json(value);
+        td_config_packed(request, key, packed.bytes, packed.size);
+        free(packed.bytes);
+    }
+}
+
+static void check_graph_key(const char *path, const char *key, const json_t *value) {
+    static const char *const keys[] = {"nodes", "outputs", "inputs", "constants"};
+    td_nearest nearest = {td_text_of(key)};
+    for (size_t i = 0; i < TD_COUNT_OF(keys); i++) td_nearest_offer(&nearest, keys[i]);
+    if (strcmp(key, nearest.best) != 0)
+        die(EXIT_USAGE, "%s: a graph has no key %s; the nearest is \"%s\"", path,
+            td_quote(nearest.typed).text, nearest.best);
+    bool names_tensors = strcmp(key, "inputs") == 0 || strcmp(key, "constants") == 0;
+    if (names_tensors && !json_is_object(value) && !json_is_null(value))
+        die(EXIT_USAGE, "%s: \"%s\" must be an object from names to tensors", path, key);
+}
+
+json_t *load_graph(const char *path) {
+    json_t *graph = load_json(path), *value;
+    const char *key;
+    json_object_foreach(graph, key, value) check_graph_key(path, key, value);
+    if (!json_object_get(graph, "nodes") || !json_object_get(graph, "outputs"))
+        die(EXIT_USAGE, "%s: a graph is an object with \"nodes\" and \"outputs\"", path);
+    json_object_foreach(json_object_get(graph, "constants"), key, value) {
+        if (json_object_get(json_object_get(graph, "inputs"), key))
+            die(EXIT_USAGE, "%s: %s is both an input and a constant", path, td_quote(td_text_of(key)).text);
+    }
+    return graph;
+}
+
+static void set_key(td_request *request, const char *key, json_t *value) {
+    blob packed = pack_json(value);
+    td_request_packed(request, key, packed.bytes, packed.size);
+    free(packed.bytes);
+}
+
+void set_graph_nodes(td_request *request, json_t *graph) {
+    set_key(request, "nodes", json_object_get(graph, "nodes"));
+    set_key(request, "outputs", json_object_get(graph, "outputs"));
+}
+
+void bind_graph_section(td_request *request, json_t *graph, const char *section) {
+    const char *name;
+    json_t *value;
+    json_object_foreach(json_object_get(graph, section), name, value) {
+        td_tensor *tensor = tensor_from_json(value);
+        td_request_bind(request, name, tensor);
+        td_tensor_free(tensor);
+    }
+}
+
+td_request *prepare_graph(const char *name, json_t *graph) {
+    json_t *text = json_string(name);
+    if (!text) die(EXIT_USAGE, "the name %s is not UTF-8", td_quote(td_text_of(name)).text);
+    td_request *request = td_request_new("prepare");
+    set_key(request, "name", text);
+    json_decref(text);
+    set_graph_nodes(request, graph);
+    bind_graph_section(request, graph, "constants");
+    return request;
+}

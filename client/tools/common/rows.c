@@ -1,0 +1,89 @@
+#include "client/tools/common/rows.h"
+
+#include "base/checked.h"
+
+static bool is_blank(char c) { return c == ' ' || c == '\t'; }
+
+static td_text after(td_text text, size_t count) {
+    return (td_text){text.bytes + count, text.length - count};
+}
+
+static const char *const spreadsheet_errors[] = {"#N/A",   "#DIV/0!", "#VALUE!", "#REF!",
+                                                 "#NAME?", "#NUM!",   "#NULL!"};
+
+static bool starts_with_error(td_text text) {
+    for (size_t i = 0; i < TD_COUNT_OF(spreadsheet_errors); i++) {
+        size_t length = strlen(spreadsheet_errors[i]);
+        if (text.length >= length && memcmp(text.bytes, spreadsheet_errors[i], length) == 0) return true;
+    }
+    return false;
+}
+
+bool is_missing_value(td_text cell) {
+    static const char *const words[] = {"na", "n/a", "<na>", "null", "none", "nil", "missing", "?", "-"};
+    for (size_t i = 0; i < TD_COUNT_OF(words); i++)
+        if (td_text_is_key(cell, words[i])) return true;
+    return starts_with_error(cell);
+}
+
+static td_text without_comment(td_text line) {
+    bool quoted = false;
+    for (size_t i = 0; i < line.length; i++) {
+        quoted ^= line.bytes[i] == '"';
+        if (line.bytes[i] != '#' || quoted || (i > 0 && !is_blank(line.bytes[i - 1]))) continue;
+        if (!starts_with_error(after(line, i))) return (td_text){line.bytes, i};
+    }
+    return line;
+}
+
+bool next_line(row_cursor *rows) {
+    if (!*rows->rest) return false;
+    size_t length = strcspn(rows->rest, "\r\n");
+    rows->text = without_comment((td_text){rows->rest, length});
+    rows->rest += length;
+    rows->rest += rows->rest[0] == '\r' && rows->rest[1] == '\n' ? 2 : rows->rest[0] != 0;
+    rows->line++;
+    return true;
+}
+
+bool next_row(row_cursor *rows) {
+    while (next_line(rows)) {
+        /* A lone "" is how pandas writes the missing value of a single column. \x1a ends a DOS file. */
+        if (td_text_is(rows->text, "\"\"") || strspn(rows->text.bytes, " \t,;|\"\x1a") < rows->text.length)
+            return true;
+    }
+    return false;
+}
+
+static td_text trim(td_text text) {
+    static const char no_break[] = "\u00a0";
+    for (size_t length = 0; length != text.length;) {
+        length = text.length;
+        if (text.length > 0 && is_blank(text.bytes[0])) text = after(text, 1);
+        if (text.length > 0 && is_blank(text.bytes[text.length - 1])) text.length--;
+        if (text.length >= 2 && memcmp(text.bytes, no_break, 2) == 0) text = after(text, 2);
+        if (text.length >= 2 && memcmp(text.bytes + text.length - 2, no_break, 2) == 0) text.length -= 2;
+    }
+    return text;
+}
+
+bool next_cell(cell_cursor *cells) {
+    bool spaced = cells->delimiter == ' ';
+    while (spaced && cells->rest.length > 0 && is_blank(cells->rest.bytes[0]))
+        cells->rest = after(cells->rest, 1);
+    if (cells->ended || (spaced && cells->rest.length == 0)) return false;
+    size_t length = 0;
+    for (bool quoted = false; length < cells->rest.length; length++) {
+        char c = cells->rest.bytes[length];
+        quoted ^= c == '"';
+        if (!quoted && (spaced ? is_blank(c) : c == cells->delimiter)) break;
+    }
+    td_text cell = trim((td_text){cells->rest.bytes, length});
+    if (cell.length >= 2 && cell.bytes[0] == '"' && cell.bytes[cell.length - 1] == '"')
+        cell = trim((td_text){cell.bytes + 1, cell.length - 2});
+    cells->text = cell;
+    cells->column++;
+    cells->ended = length == cells->rest.length;
+    cells->rest = after(cells->rest, length + !cells->ended);
+    return true;
+}

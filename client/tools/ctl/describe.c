@@ -1,0 +1,174 @@
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "client/tools/ctl/ctl.h"
+
+enum { PAGE_WIDTH = 100 };
+
+static const char *text_of(const td_value *value) { return td_value_text(value) ? td_value_text(value) : ""; }
+static const char *text_at(const td_value *map, const char *key) { return text_of(td_value_get(map, key)); }
+
+/* Another client may have chosen the text, so it must not steer the terminal. Returns the width. */
+static int put_span(const char *text, size_t length) {
+    int width = 0;
+    for (size_t at = 0, size; at < length; at += size + (size == 0), width++) {
+        uint32_t character = 0;
+        size = td_utf8_next(text + at, length - at, &character);
+        if (character < 0x20 || (character >= 0x7f && character < 0xa0))
+            putchar('?');
+        else
+            fwrite(text + at, 1, size, stdout);
+    }
+    return width;
+}
+
+static int put_text(const char *text) { return put_span(text, strlen(text)); }
+
+/* Returns the column after the word. */
+static int put_word(const char *word, size_t length, int column, int indent) {
+    if (column > indent && column + 1 + (int)length > PAGE_WIDTH) {
+        putchar('\n');
+        column = 0;
+    }
+    column += printf("%*s", column < indent ? indent - column : 1, "");
+    return column + put_span(word, length);
+}
+
+static void put_paragraph(const char *text, int indent) {
+    int column = 0;
+    for (size_t length; (length = strcspn(text += strspn(text, " \n"), " \n")); text += length)
+        column = put_word(text, length, column, indent);
+    if (column) putchar('\n');
+}
+
+static void put_plain(const td_value *value) {
+    if (td_value_text(value))
+        put_text(td_value_text(value));
+    else
+        print_json(value);
+}
+
+static void put_list(const td_value *list, const char *separator) {
+    for (size_t i = 0; i < td_value_length(list); i++) {
+        if (i > 0) fputs(separator, stdout);
+        put_plain(td_value_at(list, i));
+    }
+}
+
+static void describe_map(const td_value *map, int indent) {
+    for (size_t i = 0; i < td_value_length(map); i++) {
+        const td_value *value = td_value_at(map, i);
+        bool nests = td_value_kind_of(value) == TD_VALUE_MAP;
+        printf("%*s", indent, "");
+        put_text(td_value_key_at(map, i) ? td_value_key_at(map, i) : "");
+        fputs(nests ? ":" : ": ", stdout);
+        if (!nests) put_plain(value);
+        putchar('\n');
+        if (nests) describe_map(value, indent + 2);
+    }
+}
+
+void describe_value(const td_value *value) {
+    if (td_value_kind_of(value) == TD_VALUE_MAP) return describe_map(value, 0);
+    put_plain(value);
+    putchar('\n');
+}
+
+void describe_tensor(const td_tensor *tensor) {
+    put_text(td_tensor_name(tensor) ? td_tensor_name(tensor) : "");
+    printf("  %s %s\n", td_dtype_name(td_tensor_dtype(tensor)),
+           td_list_text(td_tensor_rank(tensor), td_tensor_shape(tensor)).text);
+}
+
+void describe_list(const td_value *result) {
+    const td_value *tensors = td_value_get(result, "tensors"), *graphs = td_value_get(result, "graphs");
+    for (size_t i = 0; i < td_value_length(tensors); i++) {
+        const td_value *tensor = td_value_at(tensors, i);
+        put_text(text_at(tensor, "name"));
+        putchar('\t');
+        put_text(text_at(tensor, "dtype"));
+        putchar('\t');
+        print_json(td_value_get(tensor, "shape"));
+        printf("\t%" PRIu64 " bytes\n", td_value_uint(td_value_get(tensor, "bytes")));
+    }
+    for (size_t i = 0; i < td_value_length(graphs); i++) {
+        put_text(text_of(td_value_at(graphs, i)));
+        puts("\tgraph");
+    }
+}
+
+static bool flag_at(const td_value *map, const char *key) { return td_value_bool(td_value_get(map, key)); }
+
+static void describe_usage(const td_value *op) {
+    const td_value *inputs = td_value_get(op, "inputs"), *config = td_value_get(op, "config");
+    fputs("Usage: tensorctl ", stdout);
+    put_text(text_at(op, "name"));
+    for (size_t i = 0; i < td_value_length(inputs); i++) {
+        const td_value *input = td_value_at(inputs, i);
+        fputs(flag_at(input, "optional") ? " [" : " ", stdout);
+        put_text(text_at(input, "name"));
+        fputs(flag_at(input, "optional") ? "]" : flag_at(input, "variadic") ? "..." : "", stdout);
+    }
+    for (size_t i = 0; i < td_value_length(config); i++) {
+        const td_value *key = td_value_at(config, i);
+        fputs(flag_at(key, "required") ? " " : " [", stdout);
+        put_text(text_at(key, "name"));
+        fputs(flag_at(key, "required") ? "=..." : "=...]", stdout);
+    }
+    puts("\n");
+}
+
+static void describe_key(const td_value *key) {
+    fputs("  ", stdout);
+    put_text(text_at(key, "name"));
+    fputs(": ", stdout);
+    if (td_value_get(key, "choices"))
+        put_list(td_value_get(key, "choices"), " | ");
+    else
+        put_text(text_at(key, "type"));
+    if (td_value_get(key, "default")) {
+        fputs(", default ", stdout);
+        put_plain(td_value_get(key, "default"));
+    }
+    puts(flag_at(key, "required") ? ", required" : "");
+    put_paragraph(text_at(key, "doc"), 6);
+}
+
+static void describe_op(const td_value *op) {
+    const td_value *config = td_value_get(op, "config"), *dtypes = td_value_get(op, "dtypes");
+    describe_usage(op);
+    put_paragraph(text_at(op, "summary"), 2);
+    fputs("\nOutputs: ", stdout);
+    put_list(td_value_get(op, "outputs"), ", ");
+    puts(flag_at(op, "variable_outputs") ? " (the settings decide how many)" : "");
+    int column = printf("Dtypes:");
+    for (size_t i = 0; i < td_value_length(dtypes); i++) {
+        const char *dtype = text_of(td_value_at(dtypes, i));
+        column = put_word(dtype, strlen(dtype), column, 9);
+    }
+    puts(td_value_length(config) ? "\nSettings:" : "");
+    for (size_t i = 0; i < td_value_length(config); i++) describe_key(td_value_at(config, i));
+}
+
+static void list_ops(const td_value *ops) {
+    const char *family = NULL;
+    int column = 0;
+    for (size_t i = 0; i < td_value_length(ops); i++) {
+        const char *name = text_at(td_value_at(ops, i), "name"),
+                   *its_family = text_at(td_value_at(ops, i), "family");
+        if (!family || strcmp(family, its_family) != 0) {
+            if (family) putchar('\n');
+            column = put_text(family = its_family);
+        }
+        column = put_word(name, strlen(name), column, 14);
+    }
+    puts("\n\ntensorctl ops NAME explains one.");
+}
+
+void describe_ops(const td_value *result, bool in_full) {
+    const td_value *ops = td_value_get(result, "ops");
+    if (in_full)
+        describe_op(td_value_at(ops, 0));
+    else
+        list_ops(ops);
+}

@@ -1,0 +1,65 @@
+#include <stdlib.h>
+
+#include "client/tools/ctl/ctl.h"
+
+static const char help[] =
+    "Usage: tensorctl OP [INPUT...] [KEY=VALUE...] [-o OUTPUT]...\n"
+    "       tensorctl COMMAND [ARGUMENT...]\n"
+    "Calls a tensord daemon, as in: tensorctl reduce_sum x.npy axes=1 -o y.npy\n"
+    "\n"
+    "An INPUT is a file (.npy, a table of numbers, or JSON), - for standard input, a literal such as 2.5\n"
+    "or '[[1,2],[3,4]]', or @NAME for a tensor kept in the daemon.\n"
+    "\nCommands:\n"
+    "  ops [NAME]                         list the ops, or explain one\n"
+    "  put NAME INPUT                     keep a tensor in the daemon\n"
+    "  get NAME                           fetch it\n"
+    "  drop NAME                          forget a tensor or a prepared graph\n"
+    "  list [PREFIX]                      show what is kept\n"
+    "  run GRAPH [NAME=INPUT...]          run a graph: a JSON file, or @NAME if it is prepared\n"
+    "  prepare NAME GRAPH [NAME=INPUT...] keep a graph, with these inputs as constants\n"
+    "  ping, info, stats                  ask about the daemon\n"
+    "\nOptions:\n"
+    "  -o, --output OUTPUT    a .npy file, - for .npy on standard output, or @NAME; once for each output\n"
+    "      --dtype DTYPE      of tables (default: float64) and of literals\n"
+    "      --json             print the result as JSON\n"
+    "      --precision N      print up to N digits after the point (default: 8)\n"
+    "      --full             print every element of a large tensor\n"
+    "      --column-major     ask for outputs in Fortran order\n"
+    "      --timing           report the daemon's queue and run time\n"
+    "      --ttl-ms N         put: forget the tensor after this time\n"
+    "      --pack             put: also keep it packed as the right-hand matrix of a product\n"
+    "\nExit codes: 0 done, 1 refused by the daemon, 2 wrong usage or an unreadable input,\n"
+    "3 no daemon or a lost connection, 4 the output could not be written.\n";
+
+enum { PRECISION = FIRST_OWN_OPTION, FULL, COLUMN_MAJOR, TTL, PACK };
+
+static const struct option options[] = {
+    {"output", required_argument, NULL, 'o'},
+    {"precision", required_argument, NULL, PRECISION},
+    {"full", no_argument, NULL, FULL},
+    {"column-major", no_argument, NULL, COLUMN_MAJOR},
+    {"ttl-ms", required_argument, NULL, TTL},
+    {"pack", no_argument, NULL, PACK},
+    {0},
+};
+
+int main(int argc, char **argv) {
+    const char **words = must(calloc(2 * (size_t)argc, sizeof *words));
+    invocation self = {.style.precision = 8, .words = words, .outputs = words + argc};
+    command_line line = {argc, argv, "o:", options, help, &self.common};
+    for (int code; (code = next_option(&line)) != ARGUMENTS_END;) {
+        switch (code) {
+        case 'o': self.outputs[self.output_count++] = optarg; break;
+        case PRECISION: self.style.precision = (int)count_option("--precision", optarg, 0, 20); break;
+        case FULL: self.style.full = true; break;
+        case COLUMN_MAJOR: self.column_major = true; break;
+        case TTL: self.ttl_ms = count_option("--ttl-ms", optarg, 1, (size_t)1 << 53); break;
+        case PACK: self.pack = true; break;
+        default: *(self.command ? &self.words[self.word_count++] : &self.command) = optarg;
+        }
+    }
+    if (!self.command) die(EXIT_USAGE, "give an op or a command, as in: tensorctl add 1 2 (see --help)");
+    run_command(&self);
+    free(words);
+    return finish_output(0);
+}
