@@ -34,3 +34,4 @@ foreach name, tool : client_tools
 endforeach
 
 subdir('tests')
+subdir('bench')

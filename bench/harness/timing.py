@@ -1,0 +1,62 @@
+"""Taking turns, so that a machine that drifts affects every contender alike."""
+
+from __future__ import annotations
+
+import statistics
+import time
+from collections.abc import Callable, Mapping
+from typing import TypeAlias
+
+#: Takes one turn, and gives the seconds per call.
+Sampler: TypeAlias = Callable[[], float]
+
+OURS = "tensord"
+TURN_SECONDS = 0.03
+SLOW_CALL_SECONDS = 0.5
+HOPELESS_FACTOR = 3
+
+
+def timed(call: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    call()
+    return time.perf_counter() - start
+
+
+def turn(measure: Sampler) -> float:
+    """The median of a short run. The first call warms threads and caches, and counts only if it is slow."""
+    first = measure()
+    if first > SLOW_CALL_SECONDS:
+        return first
+    end = time.perf_counter() + TURN_SECONDS
+    samples = [measure()]
+    while time.perf_counter() < end:
+        samples.append(measure())
+    return statistics.median(samples)
+
+
+def sampler(call: Callable[[], object]) -> Sampler:
+    return lambda: turn(lambda: timed(call))
+
+
+def interleave(samplers: Mapping[str, Sampler], rounds: int) -> dict[str, float]:
+    """Each contender's median over the rounds.
+
+    To save time, slow calls get fewer rounds, and a peer far behind the best one drops out after two.
+    """
+    samples: dict[str, list[float]] = {name: [] for name in samplers}
+
+    def is_settled(name: str) -> bool:
+        taken = samples[name]
+        if sum(taken) > 3 * SLOW_CALL_SECONDS + 1:
+            return True
+        if name == OURS or len(taken) < 2:
+            return False
+        return min(taken) > HOPELESS_FACTOR * min(min(samples[peer]) for peer in samples if peer != OURS)
+
+    names = list(samplers)
+    for _ in range(rounds):
+        for name in names:
+            if not is_settled(name):
+                samples[name].append(samplers[name]())
+        names = names[1:] + names[:1]
+    return {name: statistics.median(taken) for name, taken in samples.items()}

@@ -1,0 +1,72 @@
+"""The rows that come from files: contractions, transposes and a sentence encoder."""
+
+from __future__ import annotations
+
+import json
+import math
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from .answers import difference
+from .cases import Case, Input, single
+from .daemon import Call
+from .session import Figures, Row, Session
+from .timing import OURS, sampler, timed
+
+
+def _records(path: Path) -> list[dict[str, Any]]:
+    return [json.loads(line) for line in path.read_text().splitlines() if line.strip()]
+
+
+def _against_eager(case: Case, session: Session) -> Figures:
+    return session.compare(case, ["NumPy", "PyTorch"])
+
+
+def _contraction(record: dict[str, Any], **config: Any) -> Case:
+    # Positive values cannot cancel, and at this scale a network's result stays near 1 however many it has.
+    inputs = [
+        Input(tuple(shape), record["dtype"], "positive", math.prod(shape) ** -0.5)
+        for shape in record["shapes"]
+    ]
+    return single("einsum", *inputs, equation=record["equation"], **config)
+
+
+def _with_path(record: dict[str, Any]) -> Case:
+    return _contraction(record, path=[tuple(pair) for pair in record["path"]])
+
+
+def _planned(record: dict[str, Any], session: Session) -> Figures:
+    given, free = _with_path(record), _contraction(record)
+    arrays = [spec.make(seed) for seed, spec in enumerate(given.inputs)]
+    with session.daemon.connect() as first, session.daemon.connect() as second:
+        ours, theirs = Call.on(first, free, arrays), Call.on(second, given, arrays)
+        ours.body["deadline_ms"] = 60_000
+        with_planning = timed(ours)
+        figures = session.race({OURS: sampler(ours), "the given path": sampler(theirs)})
+        figures.note = (
+            f"the first call, which plans, took {max(with_planning - figures.seconds[OURS], 0):.2f} s more"
+        )
+        if fault := difference("einsum", ours.answer(), theirs.answer()):
+            figures.disagreements.append(f"the given path: {fault}")
+        return figures
+
+
+def einsum_rows(path: Path) -> Iterator[Row]:
+    """Each line of the file is {name, equation, shapes, dtype, path}."""
+    records = _records(path)
+    for record in records:
+        yield Row("einsum", record["name"], record["name"], 0.8, partial(_against_eager, _with_path(record)))
+    for record in records:
+        if len(record["shapes"]) > 2:
+            yield Row(
+                "planner", f"{record['name']}_planned", record["name"], 1 / 3, partial(_planned, record)
+            )
+
+
+def transpose_rows(path: Path) -> Iterator[Row]:
+    """Each line of the file is {name, shape, perm}."""
+    for record in _records(path):
+        case = single("transpose", Input(tuple(record["shape"]), "float64", "positive"), perm=record["perm"])
+        yield Row("transposes", record["name"], record["name"], None, partial(_against_eager, case))
