@@ -1,1 +1,1 @@
-op_sources += files('family.c')
+op_sources += files('dot_general.c', 'family.c', 'matmul.c', 'products.c')

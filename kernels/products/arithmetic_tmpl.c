@@ -1,0 +1,213 @@
+/* The microkernel and the two kinds of running sum, for each semiring of an accumulator dtype. */
+#include "kernels/products/arithmetic.h"
+#include "kernels/products/semiring.h"
+
+/* As many rows of two vectors as leave registers for the operands; a strip of one vector may have more. */
+#ifdef TD_IS_COMPLEX
+#define WIDE_ROWS(semiring) 3
+#else
+#define WIDE_ROWS(semiring) ((semiring) == TD_PLUS_TIMES ? 6 : (semiring) == TD_LOG_SUM_EXP ? 1 : 4)
+#endif
+#define NARROW_ROWS(semiring) (WIDE_ROWS(semiring) == 6 ? 8 : WIDE_ROWS(semiring) == 1 ? 1 : 4)
+enum { MOST_ROWS = 8 };
+
+/* `few` is 0 for a whole vector, else the number of words. */
+INLINE void deliver(td_semiring semiring, word *c, total sum, bool accumulate, int few) {
+    if (accumulate) sum = merge(semiring, sum, (total){few ? load_few(c, few) : load(c)});
+    if (few)
+        store_few(c, value_of(semiring, sum), few);
+    else
+        store(c, value_of(semiring, sum));
+}
+
+/* All but `few` are constants, which keeps the sums in registers. */
+typedef struct {
+    td_semiring semiring;
+    int rows, vectors, few;
+} strip_shape;
+
+INLINE void microkernel(strip_shape shape, const td_matrices *m, const word *const *a, int64_t at, const word *b,
+                        word *c, const int64_t *c_rows, int real_rows) {
+    total sums[MOST_ROWS][2];
+#pragma GCC unroll 8
+    for (int i = 0; i < shape.rows; i++) sums[i][0] = sums[i][1] = empty_total(shape.semiring);
+
+    const int64_t a_step = m->a_step, b_step = m->b_step;
+    int remaining = m->depth;
+    do {
+        vector left = shape.few && MASKS_EDGE ? load_few(b, shape.few) : load(b);
+        vector right = shape.vectors == 2 ? load(b + LANES) : left;
+#pragma GCC unroll 8
+        for (int i = 0; i < shape.rows; i++) {
+            total factor = factor_everywhere(a[i] + at);
+            sums[i][0] = add_product(shape.semiring, sums[i][0], factor, left);
+            if (shape.vectors == 2) sums[i][1] = add_product(shape.semiring, sums[i][1], factor, right);
+        }
+        at += a_step, b += b_step;
+    } while (--remaining);
+
+    const bool accumulate = m->accumulate;
+#pragma GCC unroll 8
+    for (int i = 0; i < shape.rows; i++) {
+        if (i >= real_rows) break;
+        word *row = c + c_rows[i];
+        deliver(shape.semiring, row, sums[i][0], accumulate, shape.few);
+        if (shape.vectors == 2) deliver(shape.semiring, row + LANES, sums[i][1], accumulate, 0);
+    }
+}
+
+/* Rows from `row` on, against `panels` panels from `column` on. A strip that is short of rows repeats its last
+ * one, and does not store the copies. Returns the next row. */
+INLINE int multiply_strip(strip_shape shape, const td_matrices *m, int row, int column, int panels) {
+    const int real_rows = (int)td_min(shape.rows, m->rows - row);
+    const word *a[MOST_ROWS];
+#pragma GCC unroll 8
+    for (int i = 0; i < shape.rows; i++) a[i] = (const word *)m->a + m->a_rows[row + td_min(i, real_rows - 1)];
+    const word *b = (const word *)m->b + column / PANEL * m->b_panel + column % PANEL;
+    word *c = (word *)m->c + column;
+
+    for (int item = 0; item < m->items; item++)
+        for (int panel = 0; panel < panels; panel++)
+            microkernel(shape, m, a, item * m->item_strides[TD_LEFT],
+                        b + item * m->item_strides[TD_RIGHT] + panel * m->b_panel,
+                        c + item * m->item_strides[TD_RESULT] + panel * PANEL, m->c_rows + row, real_rows);
+    return row + real_rows;
+}
+
+INLINE void multiply_panels(td_semiring semiring, const td_matrices *m) {
+    const int most = WIDE_ROWS(semiring), panels = m->columns / PANEL;
+    for (int row = 0; row < m->rows;) {
+        int left = m->rows - row;
+        if (most > 1 && left == 1)
+            row = multiply_strip((strip_shape){semiring, 1, 2, 0}, m, row, 0, panels);
+        else if (most == 6 && left == 2)
+            row = multiply_strip((strip_shape){semiring, 2, 2, 0}, m, row, 0, panels);
+        else if (most == 6 && (left <= 4 || left == 7 || left == 8))
+            row = multiply_strip((strip_shape){semiring, 4, 2, 0}, m, row, 0, panels);
+        else
+            row = multiply_strip((strip_shape){semiring, most, 2, 0}, m, row, 0, panels);
+    }
+}
+
+INLINE void multiply_vector(td_semiring semiring, const td_matrices *m, int column, int few) {
+    const int most = NARROW_ROWS(semiring);
+    for (int row = 0; row < m->rows;)
+        if (most > 4 && m->rows - row <= 4)
+            row = multiply_strip((strip_shape){semiring, 4, 1, few}, m, row, column, 1);
+        else
+            row = multiply_strip((strip_shape){semiring, most, 1, few}, m, row, column, 1);
+}
+
+INLINE void multiply_edge(td_semiring semiring, const td_matrices *m) {
+    const int few = m->columns % LANES;
+    if (m->columns % PANEL >= LANES) multiply_vector(semiring, m, m->columns - few - LANES, 0);
+    if (few > 0) multiply_vector(semiring, m, m->columns - few, few);
+}
+
+INLINE total add_vectors(td_semiring semiring, total sum, const word *a, const word *b) {
+    return add_product(semiring, sum, factors(load(a)), load(b));
+}
+
+/* Independent sums, to hide the latency of an addition. */
+#define CHAINS(semiring) ((semiring) == TD_LOG_SUM_EXP ? 1 : 4)
+
+INLINE total dot(td_semiring semiring, const word *a, const word *b, int depth) {
+    const int chains = CHAINS(semiring);
+    total sum = empty_total(semiring);
+    int p = 0;
+    if (chains > 1 && depth >= chains * LANES) {
+        total sums[4] = {sum, sum, sum, sum};
+        for (; p + chains * LANES <= depth; p += chains * LANES)
+#pragma GCC unroll 4
+            for (int i = 0; i < chains; i++)
+                sums[i] = add_vectors(semiring, sums[i], a + p + i * LANES, b + p + i * LANES);
+        sum = merge(semiring, merge(semiring, sums[0], sums[1]), merge(semiring, sums[2], sums[3]));
+    }
+    for (; p + LANES <= depth; p += LANES) sum = add_vectors(semiring, sum, a + p, b + p);
+    if (p < depth) {
+        vector zeros = empty_total(semiring).first; /* in each semiring zero times zero is zero */
+        sum = add_product(semiring, sum, factors(load_few_over(zeros, a + p, depth - p)),
+                          load_few_over(zeros, b + p, depth - p));
+    }
+    return fold(semiring, sum);
+}
+
+INLINE void sum_along(td_semiring semiring, const td_sums *sums) {
+    const td_sums s = *sums;
+    for (int i = 0; i < s.count; i++) {
+        total sum = dot(semiring, (const word *)s.a + s.a_rows[i], (const word *)s.b + s.b_rows[i], s.depth);
+        deliver(semiring, (word *)s.c + i, sum, s.accumulate, LANES > 1);
+    }
+}
+
+INLINE void sum_across(td_semiring semiring, const td_sums *sums) {
+    const td_sums s = *sums;
+    const word *a = s.a, *b = s.b;
+    int i = 0;
+    if (s.depth == 1 && semiring == TD_PLUS_TIMES)
+        for (const word *x = a + s.a_rows[0], *y = b + s.b_rows[0]; i + LANES <= s.count; i += LANES)
+            deliver(semiring, (word *)s.c + i, add_vectors(semiring, empty_total(semiring), x + i, y + i),
+                    s.accumulate, 0);
+    for (; i + LANES <= s.count; i += LANES) {
+        total sum = empty_total(semiring);
+        for (int p = 0; p < s.depth; p++)
+            sum = add_vectors(semiring, sum, a + s.a_rows[p] + i, b + s.b_rows[p] + i);
+        deliver(semiring, (word *)s.c + i, sum, s.accumulate, 0);
+    }
+    const int few = s.count % LANES;
+    if (few > 0) {
+        total sum = empty_total(semiring);
+        for (int p = 0; p < s.depth; p++)
+            sum = add_product(semiring, sum, factors(load_few(a + s.a_rows[p] + i, few)),
+                              load_few(b + s.b_rows[p] + i, few));
+        deliver(semiring, (word *)s.c + i, sum, s.accumulate, few);
+    }
+}
+
+/* The panels and the edge are kept apart so that each gets all the registers. */
+#define SPECIALIZE(name, semiring)                                                                           \
+    __attribute__((noinline)) static void name##_panels(const td_matrices *restrict m) {                     \
+        multiply_panels(semiring, m);                                                                        \
+    }                                                                                                        \
+    __attribute__((noinline)) static void name##_edge(const td_matrices *restrict m) {                       \
+        multiply_edge(semiring, m);                                                                          \
+    }                                                                                                        \
+    static void name##_multiply(const td_matrices *m) {                                                      \
+        if (m->columns >= PANEL) name##_panels(m);                                                           \
+        if (m->columns % PANEL) name##_edge(m);                                                              \
+    }                                                                                                        \
+    static void name##_along(const td_sums *sums) { sum_along(semiring, sums); }                             \
+    static void name##_across(const td_sums *sums) { sum_across(semiring, sums); }                           \
+    static const word name##_zero = ZERO_OF(semiring), name##_one = ONE_OF(semiring);
+
+#define ENTRY(name, semiring, cycles)                                                                        \
+    {                                                                                                        \
+        name##_multiply, name##_along, name##_across, &name##_zero, &name##_one, LANES, WIDE_ROWS(semiring), \
+            MASKS_EDGE, cycles                                                                               \
+    }
+
+SPECIALIZE(plus_times, TD_PLUS_TIMES)
+#ifdef TD_IS_FLOAT
+SPECIALIZE(max_plus, TD_MAX_PLUS)
+SPECIALIZE(min_plus, TD_MIN_PLUS)
+SPECIALIZE(max_times, TD_MAX_TIMES)
+SPECIALIZE(max_min, TD_MAX_MIN)
+SPECIALIZE(log_sum_exp, TD_LOG_SUM_EXP)
+#endif
+
+const td_arithmetics TD_NAME(arithmetics) = {{
+#if defined TD_IS_FLOAT
+    [TD_PLUS_TIMES] = ENTRY(plus_times, TD_PLUS_TIMES, 0.5),
+    [TD_MAX_PLUS] = ENTRY(max_plus, TD_MAX_PLUS, 1),
+    [TD_MIN_PLUS] = ENTRY(min_plus, TD_MIN_PLUS, 1),
+    [TD_MAX_TIMES] = ENTRY(max_times, TD_MAX_TIMES, 1.5),
+    [TD_MAX_MIN] = ENTRY(max_min, TD_MAX_MIN, 1.5),
+    [TD_LOG_SUM_EXP] = ENTRY(log_sum_exp, TD_LOG_SUM_EXP, 20),
+#elif defined TD_IS_BOOL
+    [TD_OR_AND] = ENTRY(plus_times, TD_PLUS_TIMES, 0.7), /* + and * of bools are `or` and `and` */
+#elif defined TD_IS_UINT64
+    [TD_PLUS_TIMES] = ENTRY(plus_times, TD_PLUS_TIMES, 2.5),
+#else
+    [TD_PLUS_TIMES] = ENTRY(plus_times, TD_PLUS_TIMES, 1),
+#endif
+}};

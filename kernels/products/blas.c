@@ -1,0 +1,92 @@
+/* Large float and complex matrices that OpenBLAS can take as they lie, in tiles of the result. */
+#include <cblas.h>
+#include <limits.h>
+#include <string.h>
+
+#include "kernels/isa.h"
+#include "kernels/products/problem.h"
+
+enum { LEAST_SIDE = 48, TILE_SIDE = 512 };
+
+typedef struct {
+    enum CBLAS_TRANSPOSE transpose;
+    int leading;
+} layout;
+
+typedef struct {
+    const td_problem *problem;
+    layout layouts[TD_OPERANDS];
+    td_cut batch, rows, columns;
+} blas_plan;
+
+static bool find_layout(const td_group *down, const td_group *across, int operand, layout *found) {
+    const bool transposed = td_group_step(across, operand) != 1;
+    const td_group *inner = transposed ? down : across, *outer = transposed ? across : down;
+    const int64_t leading = td_group_step(outer, operand);
+    *found = (layout){transposed ? CblasTrans : CblasNoTrans, (int)td_min(leading, INT_MAX)};
+    return td_group_step(inner, operand) == 1 && leading >= inner->count && leading <= INT_MAX;
+}
+
+static void run_tile(const void *context, int64_t tile, __attribute__((unused)) void *scratch) {
+    const blas_plan *plan = context;
+    const td_operand *operands = plan->problem->operands;
+    int64_t origin[TD_OPERANDS] = {0};
+    const int m = td_cut_locate(&plan->rows, tile % plan->rows.blocks, origin);
+    tile /= plan->rows.blocks;
+    const int n = td_cut_locate(&plan->columns, tile % plan->columns.blocks, origin);
+    td_cut_locate(&plan->batch, tile / plan->columns.blocks, origin);
+    const int k = (int)plan->problem->depth.count;
+    const void *a = td_operand_at(&operands[TD_LEFT], origin[TD_LEFT]);
+    const void *b = td_operand_at(&operands[TD_RIGHT], origin[TD_RIGHT]);
+    void *c = td_operand_at(&operands[TD_RESULT], origin[TD_RESULT]);
+    const enum CBLAS_TRANSPOSE ta = plan->layouts[TD_LEFT].transpose, tb = plan->layouts[TD_RIGHT].transpose;
+    const int lda = plan->layouts[TD_LEFT].leading, ldb = plan->layouts[TD_RIGHT].leading;
+    const int ldc = plan->layouts[TD_RESULT].leading;
+
+    td_blas_enter();
+    switch (operands[TD_RESULT].dtype) {
+    case TD_FLOAT32: cblas_sgemm(CblasRowMajor, ta, tb, m, n, k, 1, a, lda, b, ldb, 0, c, ldc); break;
+    case TD_FLOAT64: cblas_dgemm(CblasRowMajor, ta, tb, m, n, k, 1, a, lda, b, ldb, 0, c, ldc); break;
+    case TD_COMPLEX64:
+        cblas_cgemm(CblasRowMajor, ta, tb, m, n, k, (float[]){1, 0}, a, lda, b, ldb, (float[]){0, 0}, c, ldc);
+        break;
+    default: cblas_zgemm(CblasRowMajor, ta, tb, m, n, k, (double[]){1, 0}, a, lda, b, ldb, (double[]){0, 0}, c, ldc);
+    }
+    td_blas_leave();
+}
+
+/* Our AVX2 microkernel holds its own against OpenBLAS's, but not against wider vectors or tuned NEON code. */
+static bool blas_is_faster(void) {
+    if (td_isa_active == TD_ISA_BASELINE) return true;
+    const char *core = openblas_get_corename();
+    return strcmp(core, "SkylakeX") == 0 || strcmp(core, "Cooperlake") == 0 || strcmp(core, "SapphireRapids") == 0;
+}
+
+bool td_blas_run(td_runtime *runtime, const td_problem *problem) {
+    const td_group *rows = &problem->rows, *columns = &problem->columns, *depth = &problem->depth;
+    if (rows->count < LEAST_SIDE || columns->count < LEAST_SIDE || depth->count < LEAST_SIDE) return false;
+    if (rows->rank > 1 || columns->rank > 1 || depth->rank > 1 || problem->semiring != TD_PLUS_TIMES) return false;
+    /* A deep product has too few tiles, and too long ones, unless its depth is shared out. */
+    if (depth->count > td_min(32 * TILE_SIDE, 16 * td_max(rows->count, columns->count))) return false;
+    for (int i = 0; i < TD_OPERANDS; i++)
+        if (!td_dtype_in(problem->operands[i].dtype, TD_SET_BLAS)) return false;
+
+    blas_plan plan;
+    plan.problem = problem;
+    if (!find_layout(rows, depth, TD_LEFT, &plan.layouts[TD_LEFT]) ||
+        !find_layout(depth, columns, TD_RIGHT, &plan.layouts[TD_RIGHT]) ||
+        !find_layout(rows, columns, TD_RESULT, &plan.layouts[TD_RESULT]) ||
+        plan.layouts[TD_RESULT].transpose != CblasNoTrans || !blas_is_faster())
+        return false;
+
+    /* Each tile packs its operands anew, so they are only made smaller where there would be too few. */
+    td_cut_choose(&plan.batch, &problem->batch, 1, 1);
+    int64_t tiles = 0;
+    for (int side = TILE_SIDE; side >= TILE_SIDE / 4 && tiles < 4; side /= 2) {
+        td_cut_choose(&plan.rows, rows, side, 16);
+        td_cut_choose(&plan.columns, columns, side, 16);
+        tiles = plan.batch.blocks * plan.rows.blocks * plan.columns.blocks;
+    }
+    td_for_tiles(runtime, tiles, 0, run_tile, &plan);
+    return true;
+}

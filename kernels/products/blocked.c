@@ -1,0 +1,266 @@
+/* The packed GEMM. A cell is a block of the result. For each block of the depth, the right operand is gathered
+ * into panels that stay in the second-level cache, and strips of the left one sweep across them. An operand
+ * whose layout already suits the microkernel is used where it lies. */
+#include <stdlib.h>
+
+#include "kernels/products/problem.h"
+
+enum {
+    PANELS_BYTES = 256 << 10, /* half of a small second-level cache */
+    NEAR_BYTES = 16 << 10,    /* half of a first-level cache */
+    MOST_DEPTH = 256,
+    MOST_ROWS = 528,
+    BAND = 48,      /* rows gathered at once: whole strips of every height, and whole cache lines */
+    STREAMS = 8,    /* rows of a large right operand that are read in place at once */
+    FEW_ITEMS = 16, /* of a batch, so that every strip finds them in the first-level cache */
+};
+
+typedef struct {
+    const td_problem *problem;
+    td_operand result;
+    bool in_place[TD_OPERANDS];
+    bool items_at_once; /* the microkernel itself loops over the batch */
+    int64_t parts, cells, cells_per_tile;
+    int64_t band_stride, sums_stride; /* between rows in the scratch memory, in words */
+    size_t band_at, sums_at;          /* in the scratch memory, after the panels */
+    int64_t band_rows[BAND], sums_rows[BAND];
+    td_cut batch, rows, columns, depth;
+} blocked_plan;
+
+static int64_t round_up(int64_t count, int64_t unit) { return td_ceil_div(count, unit) * unit; }
+
+static bool is_near(const td_problem *problem, const td_group *depth, const td_group *side) {
+    return (double)depth->count * (double)side->count * (double)problem->word_size <= NEAR_BYTES;
+}
+
+static bool left_suits(const td_problem *problem, int left, const td_group *rows) {
+    const td_group *depth = &problem->depth;
+    return problem->operands[left].is_words && td_group_even(depth, left) >= td_min(depth->count, MOST_DEPTH / 4) &&
+           (llabs(td_group_step(depth, left)) <= 2 || depth->count <= STREAMS || is_near(problem, depth, rows));
+}
+
+static bool right_suits(const td_problem *problem, int right, const td_group *rows, const td_group *columns) {
+    const td_arithmetic *arithmetic = problem->arithmetic;
+    const td_group *depth = &problem->depth;
+    const int64_t run = td_group_run(columns, right);
+    return problem->operands[right].is_words && run >= td_min(columns->count, TD_MAX_BLOCK / 4) &&
+           (arithmetic->masks_edge || run % arithmetic->lanes == 0) &&
+           td_group_even(depth, right) >= td_min(depth->count, STREAMS) &&
+           (rows->count <= 2 * arithmetic->strip || is_near(problem, depth, columns) ||
+            llabs(td_group_step(depth, right)) <= 4 * arithmetic->lanes);
+}
+
+static bool result_suits(const td_problem *problem, const td_group *columns) {
+    return problem->operands[TD_RESULT].is_words &&
+           td_group_run(columns, TD_RESULT) >= td_min(columns->count, 8 * problem->arithmetic->lanes);
+}
+
+double td_blocked_cycles(const td_problem *problem, bool exchanged) {
+    enum { CALL = 40, SHORT_CALL = 10 };
+    const td_arithmetic *arithmetic = problem->arithmetic;
+    const int left = exchanged ? TD_RIGHT : TD_LEFT, right = exchanged ? TD_LEFT : TD_RIGHT;
+    const td_group *rows = exchanged ? &problem->columns : &problem->rows, *depth = &problem->depth;
+    const td_group *columns = exchanged ? &problem->rows : &problem->columns;
+    const double m = (double)rows->count, n = (double)columns->count, k = (double)depth->count;
+    const double vectors = (double)td_ceil_div(columns->count, arithmetic->lanes);
+
+    /* With few sums in flight each step waits for the one before. */
+    double step = m * vectors * arithmetic->cycles, waiting = 2 * vectors + 2;
+    double work = k * (step > waiting ? step : waiting) + 1.5 * m * vectors + SHORT_CALL, moves = 0;
+    if (!left_suits(problem, left, rows))
+        moves += CALL + m * k * (1 + n / 256) * td_gather_cycles(problem, td_group_run(depth, left), td_group_run(rows, left));
+    if (!problem->is_packed && !right_suits(problem, right, rows, columns))
+        moves += CALL + k * n * (1 + m / MOST_ROWS) * td_gather_cycles(problem, td_group_run(columns, right), td_group_run(depth, right));
+    if (!result_suits(problem, columns))
+        moves += CALL + m * (4 + n * td_gather_cycles(problem, td_group_run(columns, TD_RESULT), td_min(td_group_run(rows, TD_RESULT), arithmetic->lanes - 1)));
+    return (double)problem->batch.count * (work + (moves > 0 ? moves + CALL : 0));
+}
+
+/* The place and the size of the block that is being multiplied. */
+typedef struct {
+    int64_t origin[TD_OPERANDS];
+    int64_t column, level; /* the first column and the first position in the depth, for packed panels */
+    int items, rows, columns, depth;
+    bool accumulate, is_last;
+} block;
+
+typedef struct {
+    char *memory;
+    const void *panels_of; /* which block of the right operand the panels hold */
+    int panels_depth, panels_columns;
+} workspace;
+
+static void find_panels(const blocked_plan *plan, const block *at, workspace *scratch, td_matrices *m) {
+    const td_problem *problem = plan->problem;
+    const td_operand *right = &problem->operands[TD_RIGHT];
+    const int64_t panel = 2 * problem->arithmetic->lanes;
+    const char *source = td_operand_at(right, at->origin[TD_RIGHT]);
+    if (problem->is_packed) {
+        m->b = td_operand_at(right, at->origin[TD_RIGHT] + at->column * problem->depth.count + at->level * panel);
+        m->b_step = panel, m->b_panel = panel * problem->depth.count;
+    } else if (plan->in_place[TD_RIGHT]) {
+        m->b = source;
+        m->b_step = td_group_step(&problem->depth, TD_RIGHT), m->b_panel = panel;
+    } else {
+        m->b = scratch->memory;
+        m->b_step = panel, m->b_panel = panel * (at->depth + 1); /* the spare row spreads them over the cache */
+        if (scratch->panels_of == source && scratch->panels_depth == at->depth && scratch->panels_columns == at->columns) return;
+        const td_pattern down = td_cut_pattern(&plan->depth, TD_RIGHT, at->depth);
+        const td_pattern across = td_cut_pattern(&plan->columns, TD_RIGHT, at->columns);
+        right->storage->gather(scratch->memory, m->b_step, m->b_panel, source, &down, &across);
+        *scratch = (workspace){scratch->memory, source, at->depth, at->columns};
+    }
+}
+
+static void multiply_block(const blocked_plan *plan, const block *at, workspace *scratch) {
+    const td_problem *problem = plan->problem;
+    const td_operand *left = &problem->operands[TD_LEFT];
+    const char *a = td_operand_at(left, at->origin[TD_LEFT]);
+    char *c = td_operand_at(&plan->result, at->origin[TD_RESULT]);
+    td_matrices m;
+    m.items = at->items, m.columns = at->columns, m.depth = at->depth, m.accumulate = at->accumulate;
+    for (int i = 0; i < TD_OPERANDS; i++) m.item_strides[i] = td_group_step(&problem->batch, i);
+    find_panels(plan, at, scratch, &m);
+
+    for (int row = 0; row < at->rows; row += BAND) {
+        m.rows = (int)td_min(BAND, at->rows - row);
+        if (plan->in_place[TD_LEFT]) {
+            m.a = a, m.a_rows = plan->rows.offsets[TD_LEFT] + row, m.a_step = td_group_step(&problem->depth, TD_LEFT);
+        } else {
+            const td_pattern down = td_pattern_part(td_cut_pattern(&plan->rows, TD_LEFT, at->rows), row, m.rows);
+            const td_pattern across = td_cut_pattern(&plan->depth, TD_LEFT, at->depth);
+            char *band = scratch->memory + plan->band_at;
+            left->storage->gather(band, plan->band_stride, 2 * problem->arithmetic->lanes, a, &down, &across);
+            m.a = band, m.a_rows = plan->band_rows, m.a_step = 1;
+        }
+        if (plan->in_place[TD_RESULT]) {
+            m.c = c, m.c_rows = plan->rows.offsets[TD_RESULT] + row;
+        } else { /* sums that are finished at once can share one band */
+            const int64_t first = plan->depth.blocks > 1 ? row * plan->sums_stride : 0;
+            m.c = scratch->memory + plan->sums_at + first * problem->word_size, m.c_rows = plan->sums_rows;
+        }
+        problem->arithmetic->multiply(&m);
+        if (!plan->in_place[TD_RESULT] && at->is_last) {
+            const td_pattern down = td_pattern_part(td_cut_pattern(&plan->rows, TD_RESULT, at->rows), row, m.rows);
+            const td_pattern across = td_cut_pattern(&plan->columns, TD_RESULT, at->columns);
+            plan->result.storage->scatter(m.c, plan->sums_stride, c, &down, &across);
+        }
+    }
+}
+
+static void run_cell(const blocked_plan *plan, int64_t cell, workspace *scratch) {
+    block whole = {0};
+    whole.rows = td_cut_locate(&plan->rows, cell % plan->rows.blocks, whole.origin);
+    cell /= plan->rows.blocks;
+    whole.columns = td_cut_locate(&plan->columns, cell % plan->columns.blocks, whole.origin);
+    whole.column = cell % plan->columns.blocks * plan->columns.size;
+    if (plan->problem->is_packed) whole.origin[TD_RIGHT] = 0;
+    cell /= plan->columns.blocks;
+    const int items = td_cut_locate(&plan->batch, cell % plan->batch.blocks, whole.origin);
+    const int64_t part = cell / plan->batch.blocks;
+    whole.origin[TD_RESULT] += part * (int64_t)plan->result.count;
+    const int64_t first = td_part_start(plan->depth.blocks, plan->parts, part);
+    const int64_t end = td_part_start(plan->depth.blocks, plan->parts, part + 1);
+
+    for (int item = 0; item < items; item += whole.items) {
+        whole.items = plan->items_at_once ? (int)td_min(FEW_ITEMS, items - item) : 1;
+        for (int64_t level = first; level < end; level++) {
+            block at = whole;
+            at.depth = td_cut_locate(&plan->depth, level, at.origin);
+            if (plan->problem->is_packed) at.origin[TD_RIGHT] = whole.origin[TD_RIGHT];
+            for (int i = 0; i < TD_OPERANDS; i++) at.origin[i] += plan->batch.offsets[i][item];
+            at.level = level * plan->depth.size;
+            at.accumulate = level > first, at.is_last = level == end - 1;
+            multiply_block(plan, &at, scratch);
+        }
+    }
+}
+
+static void run_tile(const void *context, int64_t tile, void *memory) {
+    const blocked_plan *plan = context;
+    workspace scratch = {memory};
+    const int64_t first = tile * plan->cells_per_tile, end = td_min(first + plan->cells_per_tile, plan->cells);
+    for (int64_t cell = first; cell < end; cell++) run_cell(plan, cell, &scratch);
+}
+
+static int64_t count_cells(const blocked_plan *plan) {
+    return plan->batch.blocks * plan->rows.blocks * plan->columns.blocks;
+}
+
+/* Blocks that fit the caches, and that do not reach past what lets an operand stay in place. */
+static void cut_for_caches(blocked_plan *plan, double cycles) {
+    const td_problem *problem = plan->problem;
+    const int panel = 2 * problem->arithmetic->lanes;
+    int64_t depth = MOST_DEPTH, columns = TD_MAX_BLOCK;
+    if (plan->in_place[TD_LEFT]) depth = td_min(depth, td_group_even(&problem->depth, TD_LEFT));
+    if (plan->in_place[TD_RIGHT] && !problem->is_packed) {
+        depth = td_min(depth, td_group_even(&problem->depth, TD_RIGHT));
+        columns = td_min(columns, td_group_run(&problem->columns, TD_RIGHT));
+        if (llabs(td_group_step(&problem->depth, TD_RIGHT)) > 2 * panel && !is_near(problem, &problem->depth, &problem->columns))
+            depth = td_min(depth, STREAMS);
+    }
+    if (plan->in_place[TD_RESULT]) columns = td_min(columns, td_group_run(&problem->columns, TD_RESULT));
+    td_cut_choose(&plan->depth, &problem->depth, depth, problem->arithmetic->lanes);
+    columns = td_min(columns, PANELS_BYTES / problem->word_size / plan->depth.size);
+    td_cut_choose(&plan->columns, &problem->columns, columns, panel);
+    td_cut_choose(&plan->rows, &problem->rows, MOST_ROWS, BAND / 2);
+    double items = (double)problem->batch.count * TD_TILE_CYCLES / cycles;
+    td_cut_choose(&plan->batch, &problem->batch, items < TD_MAX_BLOCK / 4 ? (int64_t)items : TD_MAX_BLOCK / 4, 1);
+}
+
+/* Halves the blocks until there are enough for several workers. Fewer columns cost less than fewer rows, which
+ * have the right operand gathered more often. */
+static void cut_for_workers(blocked_plan *plan, double cycles) {
+    enum { ENOUGH = 8 };
+    const td_problem *problem = plan->problem;
+    const int panel = 2 * problem->arithmetic->lanes;
+    for (int64_t cells; (cells = count_cells(plan) * plan->parts) < ENOUGH && cycles > 2.0 * TD_TILE_CYCLES * (double)cells;) {
+        const bool narrow = plan->columns.size < 8 * panel, low = plan->rows.size < 2 * BAND;
+        if (!narrow && (low || 4 * plan->columns.size > plan->rows.size))
+            td_cut_choose(&plan->columns, &problem->columns, round_up(plan->columns.size / 2, panel), panel);
+        else if (!low)
+            td_cut_choose(&plan->rows, &problem->rows, round_up(plan->rows.size / 2, BAND / 2), BAND / 2);
+        else
+            break;
+    }
+}
+
+static size_t lay_out_scratch(blocked_plan *plan) {
+    const td_problem *problem = plan->problem;
+    const int64_t panel = 2 * problem->arithmetic->lanes, band = td_min(BAND, plan->rows.size);
+    const int64_t width = round_up(plan->columns.size, panel);
+    /* An odd number of panels between rows spreads them over the cache. */
+    plan->band_stride = (td_ceil_div(plan->depth.size, panel) | 1) * panel;
+    plan->sums_stride = width | panel;
+    for (int i = 0; i < band; i++) plan->band_rows[i] = i * plan->band_stride, plan->sums_rows[i] = i * plan->sums_stride;
+
+    int64_t words = plan->in_place[TD_RIGHT] ? 0 : width * (plan->depth.size + 1);
+    plan->band_at = (size_t)(words * problem->word_size);
+    if (!plan->in_place[TD_LEFT]) words += band * plan->band_stride;
+    plan->sums_at = (size_t)(words * problem->word_size);
+    if (!plan->in_place[TD_RESULT]) words += (plan->depth.blocks > 1 ? plan->rows.size : band) * plan->sums_stride;
+    return (size_t)(words * problem->word_size);
+}
+
+void td_blocked_run(td_runtime *runtime, const td_problem *problem, double cycles) {
+    blocked_plan plan;
+    plan.problem = problem;
+    plan.in_place[TD_LEFT] = left_suits(problem, TD_LEFT, &problem->rows);
+    plan.in_place[TD_RIGHT] = problem->is_packed || right_suits(problem, TD_RIGHT, &problem->rows, &problem->columns);
+    plan.in_place[TD_RESULT] = result_suits(problem, &problem->columns);
+    cut_for_caches(&plan, cycles);
+    plan.parts = td_parts_wanted(problem, cycles, count_cells(&plan), plan.depth.blocks);
+    cut_for_workers(&plan, cycles);
+    if (!problem->is_packed && !problem->arithmetic->masks_edge && plan.columns.size % problem->arithmetic->lanes)
+        plan.in_place[TD_RIGHT] = false;
+    plan.items_at_once = plan.in_place[TD_LEFT] && plan.in_place[TD_RIGHT] && plan.in_place[TD_RESULT];
+    for (int i = 0; i < TD_OPERANDS; i++) plan.items_at_once &= td_cut_is_even(&plan.batch, i);
+
+    td_cut_tabulate(&plan.batch), td_cut_tabulate(&plan.rows);
+    td_cut_tabulate(&plan.columns), td_cut_tabulate(&plan.depth);
+    plan.cells = count_cells(&plan) * plan.parts;
+    plan.cells_per_tile = td_cells_per_tile(cycles, plan.cells);
+    plan.result = td_parts_begin(runtime, problem, plan.parts);
+    td_for_tiles(runtime, td_ceil_div(plan.cells, plan.cells_per_tile), lay_out_scratch(&plan), run_tile, &plan);
+    td_parts_finish(runtime, problem, &plan.result, plan.parts);
+}

@@ -1,0 +1,89 @@
+#include "kernels/products/problem.h"
+
+#include "kernels/isa.h"
+
+#define EACH_ACCUMULATOR(X, t, n)                                                                            \
+    TD_EACH_BOOL(X, t, n)                                                                                    \
+    X(t, n, TD_UINT16, uint16) X(t, n, TD_UINT32, uint32) X(t, n, TD_UINT64, uint64) TD_EACH_BLAS(X, t, n)
+#define EACH_STORED(X, t, n) EACH_ACCUMULATOR(X, t, n) X(t, n, TD_UINT8, uint8) TD_EACH_HALF(X, t, n)
+TD_DISPATCH(td_arithmetics, arithmetics, EACH_ACCUMULATOR)
+TD_DISPATCH(td_storage, storage, EACH_STORED)
+
+/* Integers wrap, so the sign makes no difference to the bits. */
+static td_dtype without_sign(td_dtype dtype) {
+    return td_dtype_in(dtype, TD_SET_SIGNED) ? dtype - TD_INT8 + TD_UINT8 : dtype;
+}
+
+td_dtype td_accumulator_dtype(td_dtype dtype) {
+    if (td_dtype_in(dtype, TD_SET_HALF)) return TD_FLOAT32;
+    return without_sign(dtype) == TD_UINT8 ? TD_UINT16 : without_sign(dtype); /* no vector multiplies bytes */
+}
+
+td_dtype_set td_semiring_dtypes(td_semiring semiring) {
+    return semiring == TD_PLUS_TIMES ? TD_SET_NUMERIC : semiring == TD_OR_AND ? TD_SET_BOOL : TD_SET_FLOAT;
+}
+
+const td_arithmetic *td_arithmetic_for(td_semiring semiring, td_dtype dtype) {
+    return &arithmetics_for(td_accumulator_dtype(dtype))->semirings[semiring];
+}
+
+const td_storage *td_storage_for(td_dtype dtype) { return storage_for(without_sign(dtype)); }
+
+double td_contraction_nanoseconds(td_semiring semiring, td_dtype dtype, double products, double elements) {
+    const td_arithmetic *arithmetic = td_arithmetic_for(semiring, dtype);
+    double per_element = (semiring == TD_LOG_SUM_EXP ? 3 : 0.1) + 0.03 * (double)td_element_size(dtype);
+    return 200 + 0.4 * products * arithmetic->cycles / arithmetic->lanes + elements * per_element;
+}
+
+double td_gather_cycles(const td_problem *problem, int64_t run_across, int64_t run_down) {
+    const int lanes = problem->arithmetic->lanes;
+    if (run_across >= lanes) return 1.5 / lanes + 0.5 * lanes / (double)run_across;
+    if (run_down >= lanes && lanes <= 16) return 3.0 / lanes + 0.5 * lanes / (double)run_down;
+    return 1 + 2 / (double)td_max(run_across, run_down); /* little of each cache line is used */
+}
+
+/* Enough for the workers of a large machine to share, and to notice a cancellation in a long product. */
+static double tiles_wanted(double cycles) {
+    enum { SOME = 16, LONG_TILE_CYCLES = 8000000 };
+    double tiles = cycles / TD_TILE_CYCLES;
+    return tiles <= SOME ? tiles : SOME + cycles / LONG_TILE_CYCLES;
+}
+
+int64_t td_parts_wanted(const td_problem *problem, double cycles, int64_t cells, int64_t depth_blocks) {
+    enum { READS_PER_COPY = 32 }; /* keeps the copies small beside the operands */
+    const td_operand *operands = problem->operands;
+    double parts = tiles_wanted(cycles) / (double)cells;
+    double affordable = (operands[TD_LEFT].count + operands[TD_RIGHT].count) / READS_PER_COPY / operands[TD_RESULT].count;
+    if (parts > affordable) parts = affordable;
+    if (parts < 2) return 1;
+    return td_min((int64_t)parts & ~1, depth_blocks);
+}
+
+td_operand td_parts_begin(td_runtime *runtime, const td_problem *problem, int64_t parts) {
+    td_operand copies = problem->operands[TD_RESULT];
+    if (parts == 1) return copies;
+    copies.dtype = td_accumulator_dtype(copies.dtype);
+    copies.storage = td_storage_for(copies.dtype);
+    copies.element_size = problem->word_size;
+    copies.is_words = true;
+    copies.data = td_borrow(runtime, (size_t)(parts * (int64_t)copies.count * problem->word_size));
+    return copies;
+}
+
+void td_parts_finish(td_runtime *runtime, const td_problem *problem, const td_operand *copies, int64_t parts) {
+    if (parts == 1) return;
+    const td_operand *result = &problem->operands[TD_RESULT];
+    td_contraction sum = {problem->semiring, {copies->data, NULL, result->data}, {copies->dtype, copies->dtype, result->dtype}};
+    td_contraction_add(&sum, parts, (int64_t)result->count, 0, 0);
+    td_contraction_add(&sum, (int64_t)result->count, 1, 0, 1);
+    td_contract_alone(runtime, &sum);
+    td_give_back(runtime, copies->data);
+}
+
+int64_t td_cells_per_tile(double cycles, int64_t cells) {
+    enum { MANY = 64, ROOMY_TILE_CYCLES = 1000000 };
+    double tiles = cycles / TD_TILE_CYCLES;
+    if (tiles < 2) return cells;
+    if (tiles > MANY) tiles = MANY + cycles / ROOMY_TILE_CYCLES;
+    return tiles >= (double)cells ? 1 : cells / (int64_t)tiles;
+}

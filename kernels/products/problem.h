@@ -1,0 +1,70 @@
+/* A contraction with its axes sorted into roles, and the methods that can carry it out. */
+#pragma once
+
+#include "kernels/products/arithmetic.h"
+#include "kernels/products/groups.h"
+
+typedef struct {
+    char *data;
+    const td_storage *storage;
+    int64_t element_size;
+    double count;
+    td_dtype dtype;
+    bool is_words; /* the arithmetic can work on it where it lies */
+} td_operand;
+
+static inline char *td_operand_at(const td_operand *operand, int64_t offset) {
+    return operand->data + offset * operand->element_size;
+}
+
+/* The result is a batch of matrices. The left operand has rows and depth, the right one depth and columns. */
+typedef struct {
+    td_semiring semiring;
+    const td_arithmetic *arithmetic;
+    int64_t word_size;
+    td_operand operands[TD_OPERANDS];
+    bool is_packed; /* the right operand is td_pack's panels, and its strides along `batch` count words there */
+    td_group batch, rows, columns, depth;
+} td_problem;
+
+const td_arithmetic *td_arithmetic_for(td_semiring semiring, td_dtype dtype);
+const td_storage *td_storage_for(td_dtype dtype);
+
+/* The operand with more elements, of two; the first if they are alike. */
+static inline int td_larger_operand(const td_problem *problem, int first, int second) {
+    return problem->operands[first].count >= problem->operands[second].count ? first : second;
+}
+
+/* Costs are rough cycles on one core. They pick the method and the size of the tiles. */
+enum { TD_TILE_CYCLES = 75000 };
+
+/* Per element of a block, given how many are consecutive in the tensor along each of the block's sides. */
+double td_gather_cycles(const td_problem *problem, int64_t run_across, int64_t run_down);
+
+/* Few results with long sums are shared out by depth: each part sums into a copy of the result, in words.
+ * td_parts_wanted says how many would pay, where there are `cells` pieces of work without them. */
+int64_t td_parts_wanted(const td_problem *problem, double cycles, int64_t cells, int64_t depth_blocks);
+td_operand td_parts_begin(td_runtime *runtime, const td_problem *problem, int64_t parts);
+void td_parts_finish(td_runtime *runtime, const td_problem *problem, const td_operand *copies, int64_t parts);
+
+/* The first block of the depth that belongs to a part. */
+static inline int64_t td_part_start(int64_t blocks, int64_t parts, int64_t part) {
+    return parts == 1 ? part * blocks : blocks / parts * part + td_min(part, blocks % parts);
+}
+
+/* How many cells make a tile. */
+int64_t td_cells_per_tile(double cycles, int64_t cells);
+
+/* Panels and the microkernel, with vectors along the columns (blocked.c). If `exchanged`, the cost is that of
+ * the problem whose operands have changed sides. */
+double td_blocked_cycles(const td_problem *problem, bool exchanged);
+void td_blocked_run(td_runtime *runtime, const td_problem *problem, double cycles);
+
+/* One sum per result, for problems with little reuse, with vectors along the depth or across `results`, which
+ * holds all the axes that are not summed (streamed.c). */
+double td_streamed_cycles(const td_problem *problem, const td_group *results, bool along);
+void td_streamed_run(td_runtime *runtime, const td_problem *problem, const td_group *results, bool along,
+                     double cycles);
+
+/* False, with nothing done, unless BLAS can take the matrices as they lie and is the faster way (blas.c). */
+bool td_blas_run(td_runtime *runtime, const td_problem *problem);

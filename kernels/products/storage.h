@@ -1,0 +1,26 @@
+/* Moving blocks between a tensor of any layout and the dense words that the arithmetic works on. */
+#pragma once
+
+#include <stdint.h>
+
+/* Where the rows or the columns of a block lie in a tensor, in elements. The offsets are consecutive within
+ * runs of `run`, and the first is number `phase` of its run. */
+typedef struct {
+    const int64_t *offsets;
+    int count, run, phase;
+} td_pattern;
+
+static inline td_pattern td_pattern_part(td_pattern whole, int first, int count) {
+    return (td_pattern){whole.offsets + first, count, whole.run, (whole.phase + first) % whole.run};
+}
+
+/* Word (i, j) of a block is at i * row_stride + j / panel * panel_stride + j % panel, where a panel is two
+ * vectors. A plain matrix is the case where panel_stride is one panel. */
+typedef struct {
+    /* Fills each row up to a whole vector with zeros. */
+    void (*gather)(void *block, int64_t row_stride, int64_t panel_stride, const void *tensor,
+                   const td_pattern *rows, const td_pattern *columns);
+    /* From a plain matrix. */
+    void (*scatter)(const void *block, int64_t row_stride, void *tensor, const td_pattern *rows,
+                    const td_pattern *columns);
+} td_storage;

@@ -1,0 +1,184 @@
+/* Gathers and scatters blocks in squares of one vector's side, each by the fastest way that its layout allows. */
+#include "kernels/products/storage.h"
+#include "kernels/products/vectors.h"
+
+#ifdef TD_IS_HALF
+INLINE word to_word(elem x) { return widen(x); }
+INLINE elem from_word(word x) { return narrow(x); }
+#else
+INLINE word to_word(elem x) { return x; }
+INLINE elem from_word(word x) { return (elem)x; }
+#endif
+
+INLINE vector load_elements(const elem *from) {
+#if defined TD_IS_FLOAT16 && defined __F16C__
+    return _mm256_cvtph_ps(_mm_loadu_si128((const __m128i *)from));
+#elif defined TD_IS_BFLOAT16 && defined __AVX2__
+    return (vector)_mm256_slli_epi32(_mm256_cvtepu16_epi32(_mm_loadu_si128((const __m128i *)from)), 16);
+#elif defined TD_IS_UINT8 && defined __AVX2__
+    return (vector)_mm256_cvtepu8_epi16(_mm_loadu_si128((const __m128i *)from));
+#elif defined TD_IS_HALF || defined TD_IS_UINT8
+    word words[LANES];
+    for (int i = 0; i < LANES; i++) words[i] = to_word(from[i]);
+    return load(words);
+#else
+    return load(from);
+#endif
+}
+
+INLINE void store_elements(elem *restrict to, const word *restrict from, int count) {
+    int done = 0;
+#if defined TD_IS_FLOAT16 && defined __F16C__
+    for (; done + LANES <= count; done += LANES)
+        _mm_storeu_si128((__m128i *)(to + done), _mm256_cvtps_ph(load(from + done), _MM_FROUND_TO_NEAREST_INT));
+#elif !defined TD_IS_HALF && !defined TD_IS_UINT8
+    for (; done + LANES <= count; done += LANES) store(to + done, load(from + done));
+    copy_few(to + done, from + done, count - done);
+    done = count;
+#endif
+    for (; done < count; done++) to[done] = from_word(from[done]);
+}
+
+/* Interleaving row i with row i + LANES / 2, log2(LANES) times over, transposes a square. AVX2 interleaves
+ * within halves, so there the halves are exchanged first and each half is a square of its own. */
+#ifdef __AVX2__
+enum { TRANSPOSES = LANES <= 16, SIDE = LANES / 2 };
+
+INLINE vector interleave(vector x, vector y, bool high) {
+    __m256i a = (__m256i)x, b = (__m256i)y;
+    switch (sizeof(word)) {
+    case 2: return (vector)(high ? _mm256_unpackhi_epi16(a, b) : _mm256_unpacklo_epi16(a, b));
+    case 4: return (vector)(high ? _mm256_unpackhi_epi32(a, b) : _mm256_unpacklo_epi32(a, b));
+    default: return (vector)(high ? _mm256_unpackhi_epi64(a, b) : _mm256_unpacklo_epi64(a, b));
+    }
+}
+
+INLINE void gather_transposed(word *to, int64_t row_stride, const elem *from, const int64_t *columns) {
+    vector halves[2][SIDE];
+#pragma GCC unroll 8
+    for (int j = 0; j < SIDE; j++) {
+        __m256i x = (__m256i)load_elements(from + columns[j]), y = (__m256i)load_elements(from + columns[j + SIDE]);
+        halves[0][j] = (vector)_mm256_permute2x128_si256(x, y, 0x20);
+        halves[1][j] = (vector)_mm256_permute2x128_si256(x, y, 0x31);
+    }
+#pragma GCC unroll 2
+    for (int half = 0; half < 2; half++) {
+        vector *rows = halves[half], mixed[SIDE];
+#pragma GCC unroll 3
+        for (int round = 1; round < SIDE; round *= 2) {
+#pragma GCC unroll 8
+            for (int i = 0; i < SIDE; i++) mixed[i] = interleave(rows[i / 2], rows[i / 2 + SIDE / 2], i % 2);
+#pragma GCC unroll 8
+            for (int i = 0; i < SIDE; i++) rows[i] = mixed[i];
+        }
+#pragma GCC unroll 8
+        for (int i = 0; i < SIDE; i++) store(to + (half * SIDE + i) * row_stride, rows[i]);
+    }
+}
+#else
+enum { TRANSPOSES = true };
+
+INLINE void gather_transposed(word *to, int64_t row_stride, const elem *from, const int64_t *columns) {
+    for (int j = 0; j < LANES; j++)
+        for (int i = 0; i < LANES; i++) to[i * row_stride + j] = to_word(from[columns[j] + i]);
+}
+#endif
+
+/* Walks a pattern in equal steps without dividing. */
+typedef struct {
+    int phase, step, run;
+} cursor;
+
+INLINE cursor cursor_at(const td_pattern *pattern, int step) {
+    if (pattern->run < step) return (cursor){0, 0, pattern->run};
+    return (cursor){pattern->phase, step, pattern->run};
+}
+
+/* Whether the next vector's worth is consecutive; moves past it. */
+INLINE bool next_is_consecutive(cursor *at) {
+    bool consecutive = at->phase + LANES <= at->run;
+    at->phase += at->step;
+    if (at->phase >= at->run) at->phase -= at->run;
+    return consecutive;
+}
+
+INLINE void gather_singly(word *to, int64_t row_stride, const elem *from, const int64_t *rows, int height,
+                          const int64_t *columns, int width) {
+    for (int i = 0; i < height; i++, to += row_stride) {
+        const elem *row = from + rows[i];
+        if (width == LANES) {
+#pragma GCC unroll 8
+            for (int j = 0; j < LANES; j++) to[j] = to_word(row[columns[j]]);
+        } else {
+            store(to, (vector){0});
+            for (int j = 0; j < width; j++) to[j] = to_word(row[columns[j]]);
+        }
+    }
+}
+
+INLINE word *column_of(word *block, int64_t panel_stride, unsigned j) {
+    return block + j / PANEL * panel_stride + j % PANEL;
+}
+
+/* For a tensor that is consecutive along the block's rows, or along neither side. A few rows at a time give the
+ * prefetcher streams that it can follow. */
+static void gather_by_rows(word *block, int64_t row_stride, int64_t panel_stride, const elem *tensor,
+                           td_pattern rows, td_pattern columns) {
+    enum { STREAMS = 8 };
+    for (int i = 0; i < rows.count; i += STREAMS) {
+        const int height = (int)td_min(STREAMS, rows.count - i);
+        cursor across = cursor_at(&columns, LANES);
+        for (int j = 0; j < columns.count; j += LANES) {
+            const int width = (int)td_min(LANES, columns.count - j);
+            word *to = column_of(block, panel_stride, j) + i * row_stride;
+            if (next_is_consecutive(&across) && width == LANES) {
+                const elem *from = tensor + columns.offsets[j];
+                for (int r = 0; r < height; r++) store(to + r * row_stride, load_elements(from + rows.offsets[i + r]));
+            } else {
+                gather_singly(to, row_stride, tensor, rows.offsets + i, height, columns.offsets + j, width);
+            }
+        }
+    }
+}
+
+static void gather_by_columns(word *block, int64_t row_stride, int64_t panel_stride, const elem *tensor,
+                              td_pattern rows, td_pattern columns) {
+    for (int j = 0; j < columns.count; j += LANES) {
+        const int width = (int)td_min(LANES, columns.count - j);
+        cursor down = cursor_at(&rows, LANES);
+        for (int i = 0; i < rows.count; i += LANES) {
+            const int height = (int)td_min(LANES, rows.count - i);
+            word *to = column_of(block, panel_stride, j) + i * row_stride;
+            if (TRANSPOSES && next_is_consecutive(&down) && height == LANES && width == LANES)
+                gather_transposed(to, row_stride, tensor + rows.offsets[i], columns.offsets + j);
+            else
+                gather_singly(to, row_stride, tensor, rows.offsets + i, height, columns.offsets + j, width);
+        }
+    }
+}
+
+static void gather(void *block, int64_t row_stride, int64_t panel_stride, const void *tensor,
+                   const td_pattern *rows, const td_pattern *columns) {
+    if (columns->run < LANES && rows->run >= LANES)
+        gather_by_columns(block, row_stride, panel_stride, tensor, *rows, *columns);
+    else
+        gather_by_rows(block, row_stride, panel_stride, tensor, *rows, *columns);
+}
+
+static void scatter(const void *block, int64_t row_stride, void *tensor, const td_pattern *rows,
+                    const td_pattern *columns) {
+    const int width = columns->count, run = columns->run;
+    for (int i = 0; i < rows->count; i++) {
+        const word *from = (const word *)block + i * row_stride;
+        elem *to = (elem *)tensor + rows->offsets[i];
+        if (run * sizeof(word) < 32) {
+#pragma GCC unroll 4
+            for (int j = 0; j < width; j++) to[columns->offsets[j]] = from_word(from[j]);
+            continue;
+        }
+        for (int j = 0, length = run - columns->phase; j < width; j += length, length = run)
+            store_elements(to + columns->offsets[j], from + j, (int)td_min(length, width - j));
+    }
+}
+
+const td_storage TD_NAME(storage) = {gather, scatter};
