@@ -1,5 +1,5 @@
-/* The inner loops of a semiring. They work on words, which are elements of an accumulator dtype, and all their
- * strides and offsets count words. */
+/* The inner loops of a semiring. They work on words, which are elements of an accumulator dtype, and all
+ * their strides and offsets count words. */
 #pragma once
 
 #include "kernels/products/contract.h"

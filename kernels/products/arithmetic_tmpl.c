@@ -12,7 +12,7 @@
 enum { MOST_ROWS = 8 };
 
 /* `few` is 0 for a whole vector, else the number of words. */
-INLINE void deliver(td_semiring semiring, word *c, total sum, bool accumulate, int few) {
+TD_INLINE void deliver(td_semiring semiring, word *c, total sum, bool accumulate, int few) {
     if (accumulate) sum = merge(semiring, sum, (total){few ? load_few(c, few) : load(c)});
     if (few)
         store_few(c, value_of(semiring, sum), few);
@@ -26,8 +26,8 @@ typedef struct {
     int rows, vectors, few;
 } strip_shape;
 
-INLINE void microkernel(strip_shape shape, const td_matrices *m, const word *const *a, int64_t at, const word *b,
-                        word *c, const int64_t *c_rows, int real_rows) {
+TD_INLINE void microkernel(strip_shape shape, const td_matrices *m, const word *const *a, int64_t at,
+                           const word *b, word *c, const int64_t *c_rows, int real_rows) {
     total sums[MOST_ROWS][2];
 #pragma GCC unroll 8
     for (int i = 0; i < shape.rows; i++) sums[i][0] = sums[i][1] = empty_total(shape.semiring);
@@ -56,13 +56,14 @@ INLINE void microkernel(strip_shape shape, const td_matrices *m, const word *con
     }
 }
 
-/* Rows from `row` on, against `panels` panels from `column` on. A strip that is short of rows repeats its last
- * one, and does not store the copies. Returns the next row. */
-INLINE int multiply_strip(strip_shape shape, const td_matrices *m, int row, int column, int panels) {
+/* Rows from `row` on, against `panels` panels from `column` on. A strip that is short of rows repeats its
+ * last one, and does not store the copies. Returns the next row. */
+TD_INLINE int multiply_strip(strip_shape shape, const td_matrices *m, int row, int column, int panels) {
     const int real_rows = (int)td_min(shape.rows, m->rows - row);
     const word *a[MOST_ROWS];
 #pragma GCC unroll 8
-    for (int i = 0; i < shape.rows; i++) a[i] = (const word *)m->a + m->a_rows[row + td_min(i, real_rows - 1)];
+    for (int i = 0; i < shape.rows; i++)
+        a[i] = (const word *)m->a + m->a_rows[row + td_min(i, real_rows - 1)];
     const word *b = (const word *)m->b + column / PANEL * m->b_panel + column % PANEL;
     word *c = (word *)m->c + column;
 
@@ -74,7 +75,7 @@ INLINE int multiply_strip(strip_shape shape, const td_matrices *m, int row, int 
     return row + real_rows;
 }
 
-INLINE void multiply_panels(td_semiring semiring, const td_matrices *m) {
+TD_INLINE void multiply_panels(td_semiring semiring, const td_matrices *m) {
     const int most = WIDE_ROWS(semiring), panels = m->columns / PANEL;
     for (int row = 0; row < m->rows;) {
         int left = m->rows - row;
@@ -89,7 +90,7 @@ INLINE void multiply_panels(td_semiring semiring, const td_matrices *m) {
     }
 }
 
-INLINE void multiply_vector(td_semiring semiring, const td_matrices *m, int column, int few) {
+TD_INLINE void multiply_vector(td_semiring semiring, const td_matrices *m, int column, int few) {
     const int most = NARROW_ROWS(semiring);
     for (int row = 0; row < m->rows;)
         if (most > 4 && m->rows - row <= 4)
@@ -98,20 +99,20 @@ INLINE void multiply_vector(td_semiring semiring, const td_matrices *m, int colu
             row = multiply_strip((strip_shape){semiring, most, 1, few}, m, row, column, 1);
 }
 
-INLINE void multiply_edge(td_semiring semiring, const td_matrices *m) {
+TD_INLINE void multiply_edge(td_semiring semiring, const td_matrices *m) {
     const int few = m->columns % LANES;
     if (m->columns % PANEL >= LANES) multiply_vector(semiring, m, m->columns - few - LANES, 0);
     if (few > 0) multiply_vector(semiring, m, m->columns - few, few);
 }
 
-INLINE total add_vectors(td_semiring semiring, total sum, const word *a, const word *b) {
+TD_INLINE total add_vectors(td_semiring semiring, total sum, const word *a, const word *b) {
     return add_product(semiring, sum, factors(load(a)), load(b));
 }
 
 /* Independent sums, to hide the latency of an addition. */
 #define CHAINS(semiring) ((semiring) == TD_LOG_SUM_EXP ? 1 : 4)
 
-INLINE total dot(td_semiring semiring, const word *a, const word *b, int depth) {
+TD_INLINE total dot(td_semiring semiring, const word *a, const word *b, int depth) {
     const int chains = CHAINS(semiring);
     total sum = empty_total(semiring);
     int p = 0;
@@ -132,7 +133,7 @@ INLINE total dot(td_semiring semiring, const word *a, const word *b, int depth) 
     return fold(semiring, sum);
 }
 
-INLINE void sum_along(td_semiring semiring, const td_sums *sums) {
+TD_INLINE void sum_along(td_semiring semiring, const td_sums *sums) {
     const td_sums s = *sums;
     for (int i = 0; i < s.count; i++) {
         total sum = dot(semiring, (const word *)s.a + s.a_rows[i], (const word *)s.b + s.b_rows[i], s.depth);
@@ -140,7 +141,7 @@ INLINE void sum_along(td_semiring semiring, const td_sums *sums) {
     }
 }
 
-INLINE void sum_across(td_semiring semiring, const td_sums *sums) {
+TD_INLINE void sum_across(td_semiring semiring, const td_sums *sums) {
     const td_sums s = *sums;
     const word *a = s.a, *b = s.b;
     int i = 0;

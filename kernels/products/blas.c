@@ -50,7 +50,9 @@ static void run_tile(const void *context, int64_t tile, __attribute__((unused)) 
     case TD_COMPLEX64:
         cblas_cgemm(CblasRowMajor, ta, tb, m, n, k, (float[]){1, 0}, a, lda, b, ldb, (float[]){0, 0}, c, ldc);
         break;
-    default: cblas_zgemm(CblasRowMajor, ta, tb, m, n, k, (double[]){1, 0}, a, lda, b, ldb, (double[]){0, 0}, c, ldc);
+    default:
+        cblas_zgemm(CblasRowMajor, ta, tb, m, n, k, (double[]){1, 0}, a, lda, b, ldb, (double[]){0, 0}, c,
+                    ldc);
     }
     td_blas_leave();
 }
@@ -59,13 +61,15 @@ static void run_tile(const void *context, int64_t tile, __attribute__((unused)) 
 static bool blas_is_faster(void) {
     if (td_isa_active == TD_ISA_BASELINE) return true;
     const char *core = openblas_get_corename();
-    return strcmp(core, "SkylakeX") == 0 || strcmp(core, "Cooperlake") == 0 || strcmp(core, "SapphireRapids") == 0;
+    return strcmp(core, "SkylakeX") == 0 || strcmp(core, "Cooperlake") == 0 ||
+           strcmp(core, "SapphireRapids") == 0;
 }
 
 bool td_blas_run(td_runtime *runtime, const td_problem *problem) {
     const td_group *rows = &problem->rows, *columns = &problem->columns, *depth = &problem->depth;
     if (rows->count < LEAST_SIDE || columns->count < LEAST_SIDE || depth->count < LEAST_SIDE) return false;
-    if (rows->rank > 1 || columns->rank > 1 || depth->rank > 1 || problem->semiring != TD_PLUS_TIMES) return false;
+    if (rows->rank > 1 || columns->rank > 1 || depth->rank > 1 || problem->semiring != TD_PLUS_TIMES)
+        return false;
     /* A deep product has too few tiles, and too long ones, unless its depth is shared out. */
     if (depth->count > td_min(32 * TILE_SIDE, 16 * td_max(rows->count, columns->count))) return false;
     for (int i = 0; i < TD_OPERANDS; i++)

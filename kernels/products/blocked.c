@@ -1,6 +1,6 @@
-/* The packed GEMM. A cell is a block of the result. For each block of the depth, the right operand is gathered
- * into panels that stay in the second-level cache, and strips of the left one sweep across them. An operand
- * whose layout already suits the microkernel is used where it lies. */
+/* The packed GEMM. A cell is a block of the result. For each block of the depth, the right operand is
+ * gathered into panels that stay in the second-level cache, and strips of the left one sweep across them. An
+ * operand whose layout already suits the microkernel is used where it lies. */
 #include <stdlib.h>
 
 #include "kernels/products/problem.h"
@@ -35,8 +35,10 @@ static bool is_near(const td_problem *problem, const td_group *depth, const td_g
 
 static bool left_suits(const td_problem *problem, int left, const td_group *rows) {
     const td_group *depth = &problem->depth;
-    return problem->operands[left].is_words && td_group_even(depth, left) >= td_min(depth->count, MOST_DEPTH / 4) &&
-           (llabs(td_group_step(depth, left)) <= 2 || depth->count <= STREAMS || is_near(problem, depth, rows));
+    return problem->operands[left].is_words &&
+           td_group_even(depth, left) >= td_min(depth->count, MOST_DEPTH / 4) &&
+           (llabs(td_group_step(depth, left)) <= 2 || depth->count <= STREAMS ||
+            is_near(problem, depth, rows));
 }
 
 static bool right_suits(const td_problem *problem, int right, const td_group *rows, const td_group *columns) {
@@ -68,11 +70,16 @@ double td_blocked_cycles(const td_problem *problem, bool exchanged) {
     double step = m * vectors * arithmetic->cycles, waiting = 2 * vectors + 2;
     double work = k * (step > waiting ? step : waiting) + 1.5 * m * vectors + SHORT_CALL, moves = 0;
     if (!left_suits(problem, left, rows))
-        moves += CALL + m * k * (1 + n / 256) * td_gather_cycles(problem, td_group_run(depth, left), td_group_run(rows, left));
+        moves += CALL + m * k * (1 + n / 256) *
+                            td_gather_cycles(problem, td_group_run(depth, left), td_group_run(rows, left));
     if (!problem->is_packed && !right_suits(problem, right, rows, columns))
-        moves += CALL + k * n * (1 + m / MOST_ROWS) * td_gather_cycles(problem, td_group_run(columns, right), td_group_run(depth, right));
+        moves +=
+            CALL + k * n * (1 + m / MOST_ROWS) *
+                       td_gather_cycles(problem, td_group_run(columns, right), td_group_run(depth, right));
     if (!result_suits(problem, columns))
-        moves += CALL + m * (4 + n * td_gather_cycles(problem, td_group_run(columns, TD_RESULT), td_min(td_group_run(rows, TD_RESULT), arithmetic->lanes - 1)));
+        moves += CALL +
+                 m * (4 + n * td_gather_cycles(problem, td_group_run(columns, TD_RESULT),
+                                               td_min(td_group_run(rows, TD_RESULT), arithmetic->lanes - 1)));
     return (double)problem->batch.count * (work + (moves > 0 ? moves + CALL : 0));
 }
 
@@ -96,15 +103,19 @@ static void find_panels(const blocked_plan *plan, const block *at, workspace *sc
     const int64_t panel = 2 * problem->arithmetic->lanes;
     const char *source = td_operand_at(right, at->origin[TD_RIGHT]);
     if (problem->is_packed) {
-        m->b = td_operand_at(right, at->origin[TD_RIGHT] + at->column * problem->depth.count + at->level * panel);
+        m->b = td_operand_at(right,
+                             at->origin[TD_RIGHT] + at->column * problem->depth.count + at->level * panel);
         m->b_step = panel, m->b_panel = panel * problem->depth.count;
     } else if (plan->in_place[TD_RIGHT]) {
         m->b = source;
         m->b_step = td_group_step(&problem->depth, TD_RIGHT), m->b_panel = panel;
     } else {
         m->b = scratch->memory;
-        m->b_step = panel, m->b_panel = panel * (at->depth + 1); /* the spare row spreads them over the cache */
-        if (scratch->panels_of == source && scratch->panels_depth == at->depth && scratch->panels_columns == at->columns) return;
+        m->b_step = panel,
+        m->b_panel = panel * (at->depth + 1); /* the spare row spreads them over the cache */
+        if (scratch->panels_of == source && scratch->panels_depth == at->depth &&
+            scratch->panels_columns == at->columns)
+            return;
         const td_pattern down = td_cut_pattern(&plan->depth, TD_RIGHT, at->depth);
         const td_pattern across = td_cut_pattern(&plan->columns, TD_RIGHT, at->columns);
         right->storage->gather(scratch->memory, m->b_step, m->b_panel, source, &down, &across);
@@ -125,9 +136,11 @@ static void multiply_block(const blocked_plan *plan, const block *at, workspace 
     for (int row = 0; row < at->rows; row += BAND) {
         m.rows = (int)td_min(BAND, at->rows - row);
         if (plan->in_place[TD_LEFT]) {
-            m.a = a, m.a_rows = plan->rows.offsets[TD_LEFT] + row, m.a_step = td_group_step(&problem->depth, TD_LEFT);
+            m.a = a, m.a_rows = plan->rows.offsets[TD_LEFT] + row,
+            m.a_step = td_group_step(&problem->depth, TD_LEFT);
         } else {
-            const td_pattern down = td_pattern_part(td_cut_pattern(&plan->rows, TD_LEFT, at->rows), row, m.rows);
+            const td_pattern down =
+                td_pattern_part(td_cut_pattern(&plan->rows, TD_LEFT, at->rows), row, m.rows);
             const td_pattern across = td_cut_pattern(&plan->depth, TD_LEFT, at->depth);
             char *band = scratch->memory + plan->band_at;
             left->storage->gather(band, plan->band_stride, 2 * problem->arithmetic->lanes, a, &down, &across);
@@ -141,7 +154,8 @@ static void multiply_block(const blocked_plan *plan, const block *at, workspace 
         }
         problem->arithmetic->multiply(&m);
         if (!plan->in_place[TD_RESULT] && at->is_last) {
-            const td_pattern down = td_pattern_part(td_cut_pattern(&plan->rows, TD_RESULT, at->rows), row, m.rows);
+            const td_pattern down =
+                td_pattern_part(td_cut_pattern(&plan->rows, TD_RESULT, at->rows), row, m.rows);
             const td_pattern across = td_cut_pattern(&plan->columns, TD_RESULT, at->columns);
             plan->result.storage->scatter(m.c, plan->sums_stride, c, &down, &across);
         }
@@ -179,7 +193,8 @@ static void run_cell(const blocked_plan *plan, int64_t cell, workspace *scratch)
 static void run_tile(const void *context, int64_t tile, void *memory) {
     const blocked_plan *plan = context;
     workspace scratch = {memory};
-    const int64_t first = tile * plan->cells_per_tile, end = td_min(first + plan->cells_per_tile, plan->cells);
+    const int64_t first = tile * plan->cells_per_tile,
+                  end = td_min(first + plan->cells_per_tile, plan->cells);
     for (int64_t cell = first; cell < end; cell++) run_cell(plan, cell, &scratch);
 }
 
@@ -196,7 +211,8 @@ static void cut_for_caches(blocked_plan *plan, double cycles) {
     if (plan->in_place[TD_RIGHT] && !problem->is_packed) {
         depth = td_min(depth, td_group_even(&problem->depth, TD_RIGHT));
         columns = td_min(columns, td_group_run(&problem->columns, TD_RIGHT));
-        if (llabs(td_group_step(&problem->depth, TD_RIGHT)) > 2 * panel && !is_near(problem, &problem->depth, &problem->columns))
+        if (llabs(td_group_step(&problem->depth, TD_RIGHT)) > 2 * panel &&
+            !is_near(problem, &problem->depth, &problem->columns))
             depth = td_min(depth, STREAMS);
     }
     if (plan->in_place[TD_RESULT]) columns = td_min(columns, td_group_run(&problem->columns, TD_RESULT));
@@ -205,16 +221,18 @@ static void cut_for_caches(blocked_plan *plan, double cycles) {
     td_cut_choose(&plan->columns, &problem->columns, columns, panel);
     td_cut_choose(&plan->rows, &problem->rows, MOST_ROWS, BAND / 2);
     double items = (double)problem->batch.count * TD_TILE_CYCLES / cycles;
-    td_cut_choose(&plan->batch, &problem->batch, items < TD_MAX_BLOCK / 4 ? (int64_t)items : TD_MAX_BLOCK / 4, 1);
+    td_cut_choose(&plan->batch, &problem->batch, items < TD_MAX_BLOCK / 4 ? (int64_t)items : TD_MAX_BLOCK / 4,
+                  1);
 }
 
-/* Halves the blocks until there are enough for several workers. Fewer columns cost less than fewer rows, which
- * have the right operand gathered more often. */
+/* Halves the blocks until there are enough for several workers. Fewer columns cost less than fewer rows,
+ * which have the right operand gathered more often. */
 static void cut_for_workers(blocked_plan *plan, double cycles) {
     enum { ENOUGH = 8 };
     const td_problem *problem = plan->problem;
     const int panel = 2 * problem->arithmetic->lanes;
-    for (int64_t cells; (cells = count_cells(plan) * plan->parts) < ENOUGH && cycles > 2.0 * TD_TILE_CYCLES * (double)cells;) {
+    for (int64_t cells; (cells = count_cells(plan) * plan->parts) < ENOUGH &&
+                        cycles > 2.0 * TD_TILE_CYCLES * (double)cells;) {
         const bool narrow = plan->columns.size < 8 * panel, low = plan->rows.size < 2 * BAND;
         if (!narrow && (low || 4 * plan->columns.size > plan->rows.size))
             td_cut_choose(&plan->columns, &problem->columns, round_up(plan->columns.size / 2, panel), panel);
@@ -232,13 +250,15 @@ static size_t lay_out_scratch(blocked_plan *plan) {
     /* An odd number of panels between rows spreads them over the cache. */
     plan->band_stride = (td_ceil_div(plan->depth.size, panel) | 1) * panel;
     plan->sums_stride = width | panel;
-    for (int i = 0; i < band; i++) plan->band_rows[i] = i * plan->band_stride, plan->sums_rows[i] = i * plan->sums_stride;
+    for (int i = 0; i < band; i++)
+        plan->band_rows[i] = i * plan->band_stride, plan->sums_rows[i] = i * plan->sums_stride;
 
     int64_t words = plan->in_place[TD_RIGHT] ? 0 : width * (plan->depth.size + 1);
     plan->band_at = (size_t)(words * problem->word_size);
     if (!plan->in_place[TD_LEFT]) words += band * plan->band_stride;
     plan->sums_at = (size_t)(words * problem->word_size);
-    if (!plan->in_place[TD_RESULT]) words += (plan->depth.blocks > 1 ? plan->rows.size : band) * plan->sums_stride;
+    if (!plan->in_place[TD_RESULT])
+        words += (plan->depth.blocks > 1 ? plan->rows.size : band) * plan->sums_stride;
     return (size_t)(words * problem->word_size);
 }
 
@@ -246,12 +266,14 @@ void td_blocked_run(td_runtime *runtime, const td_problem *problem, double cycle
     blocked_plan plan;
     plan.problem = problem;
     plan.in_place[TD_LEFT] = left_suits(problem, TD_LEFT, &problem->rows);
-    plan.in_place[TD_RIGHT] = problem->is_packed || right_suits(problem, TD_RIGHT, &problem->rows, &problem->columns);
+    plan.in_place[TD_RIGHT] =
+        problem->is_packed || right_suits(problem, TD_RIGHT, &problem->rows, &problem->columns);
     plan.in_place[TD_RESULT] = result_suits(problem, &problem->columns);
     cut_for_caches(&plan, cycles);
     plan.parts = td_parts_wanted(problem, cycles, count_cells(&plan), plan.depth.blocks);
     cut_for_workers(&plan, cycles);
-    if (!problem->is_packed && !problem->arithmetic->masks_edge && plan.columns.size % problem->arithmetic->lanes)
+    if (!problem->is_packed && !problem->arithmetic->masks_edge &&
+        plan.columns.size % problem->arithmetic->lanes)
         plan.in_place[TD_RIGHT] = false;
     plan.items_at_once = plan.in_place[TD_LEFT] && plan.in_place[TD_RIGHT] && plan.in_place[TD_RESULT];
     for (int i = 0; i < TD_OPERANDS; i++) plan.items_at_once &= td_cut_is_even(&plan.batch, i);
@@ -261,6 +283,7 @@ void td_blocked_run(td_runtime *runtime, const td_problem *problem, double cycle
     plan.cells = count_cells(&plan) * plan.parts;
     plan.cells_per_tile = td_cells_per_tile(cycles, plan.cells);
     plan.result = td_parts_begin(runtime, problem, plan.parts);
-    td_for_tiles(runtime, td_ceil_div(plan.cells, plan.cells_per_tile), lay_out_scratch(&plan), run_tile, &plan);
+    td_for_tiles(runtime, td_ceil_div(plan.cells, plan.cells_per_tile), lay_out_scratch(&plan), run_tile,
+                 &plan);
     td_parts_finish(runtime, problem, &plan.result, plan.parts);
 }

@@ -118,7 +118,8 @@ static void run_cheapest(td_runtime *runtime, td_problem *problem) {
 
     if (best == EXCHANGED) exchange_sides(problem);
     if (best != BLOCKED && best != EXCHANGED)
-        td_streamed_run(runtime, problem, best == ACROSS_RESULT ? &by_result : &by_input, best == ALONG, cycles[best]);
+        td_streamed_run(runtime, problem, best == ACROSS_RESULT ? &by_result : &by_input, best == ALONG,
+                        cycles[best]);
     else if (!td_blas_run(runtime, problem))
         td_blocked_run(runtime, problem, cycles[best]);
 }
@@ -153,7 +154,8 @@ void td_contract(td_runtime *runtime, const td_contraction *contraction) {
     describe_operands(&problem, contraction);
     problem.is_packed = can_use_packed(contraction);
     sort_axes(&problem, contraction);
-    td_group_arrange(&problem.batch, td_larger_operand(&problem, TD_RESULT, td_larger_operand(&problem, TD_LEFT, TD_RIGHT)));
+    td_group_arrange(&problem.batch,
+                     td_larger_operand(&problem, TD_RESULT, td_larger_operand(&problem, TD_LEFT, TD_RIGHT)));
     arrange_between(&problem, &problem.rows, TD_RESULT, TD_LEFT);
     arrange_between(&problem, &problem.columns, TD_RESULT, TD_RIGHT);
     arrange_between(&problem, &problem.depth, TD_LEFT, TD_RIGHT);

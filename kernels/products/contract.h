@@ -17,7 +17,8 @@ typedef enum {
 
 td_dtype_set td_semiring_dtypes(td_semiring semiring);
 
-/* What products of this dtype accumulate in: float32 for the half types, and an unsigned type for integers. */
+/* What products of this dtype accumulate in: float32 for the half types, and an unsigned type for integers.
+ */
 td_dtype td_accumulator_dtype(td_dtype dtype);
 
 enum { TD_LEFT, TD_RIGHT, TD_RESULT, TD_OPERANDS };
@@ -48,8 +49,8 @@ typedef struct {
 } td_contraction;
 
 /* Starts a contraction with no axes. */
-static inline void td_contraction_begin(td_contraction *contraction, td_semiring semiring, const td_view *left,
-                                        const td_view *right, const td_view *result) {
+static inline void td_contraction_begin(td_contraction *contraction, td_semiring semiring,
+                                        const td_view *left, const td_view *right, const td_view *result) {
     const td_view *views[] = {left, right, result};
     for (int operand = 0; operand < TD_OPERANDS; operand++) {
         contraction->data[operand] = views[operand]->data;
@@ -60,8 +61,8 @@ static inline void td_contraction_begin(td_contraction *contraction, td_semiring
     contraction->rank = 0;
 }
 
-static inline void td_contraction_add(td_contraction *contraction, int64_t extent, int64_t left, int64_t right,
-                                      int64_t result) {
+static inline void td_contraction_add(td_contraction *contraction, int64_t extent, int64_t left,
+                                      int64_t right, int64_t result) {
     contraction->axes[contraction->rank++] = (td_product_axis){extent, {left, right, result}};
 }
 

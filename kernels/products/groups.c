@@ -3,7 +3,8 @@
 #include <stdlib.h>
 
 static bool comes_before(const td_product_axis *x, const td_product_axis *y, int leader) {
-    if (x->strides[leader] != y->strides[leader]) return llabs(x->strides[leader]) < llabs(y->strides[leader]);
+    if (x->strides[leader] != y->strides[leader])
+        return llabs(x->strides[leader]) < llabs(y->strides[leader]);
     return x->strides[TD_RESULT] < y->strides[TD_RESULT];
 }
 
@@ -99,7 +100,8 @@ int td_cut_locate(const td_cut *cut, int64_t block, int64_t origin[TD_OPERANDS])
     int64_t index = block % cut->chunks * cut->chunk, rest = block / cut->chunks;
     const int size = cut->inner * (int)td_min(cut->chunk, axis->extent - index);
     for (;;) {
-        for (int operand = 0; operand < TD_OPERANDS; operand++) origin[operand] += index * axis->strides[operand];
+        for (int operand = 0; operand < TD_OPERANDS; operand++)
+            origin[operand] += index * axis->strides[operand];
         if (rest == 0) return size;
         axis++;
         index = rest % axis->extent;

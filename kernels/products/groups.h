@@ -21,7 +21,8 @@ static inline void td_group_add(td_group *group, td_product_axis axis) {
 /* Orders the axes as they lie in the operand `leader`, and joins those that are one axis to every operand. */
 void td_group_arrange(td_group *group, int leader);
 
-/* Moves the axis along which `operand` is consecutive to the front, behind those that make `ahead` elements. */
+/* Moves the axis along which `operand` is consecutive to the front, behind those that make `ahead` elements.
+ */
 void td_group_promote(td_group *group, int operand, int64_t ahead);
 
 /* The distance between the first two positions in an operand, and how many positions keep that spacing. */

@@ -39,7 +39,8 @@ static void pack_tile(const void *context, int64_t tile, __attribute__((unused))
         int64_t origin[TD_OPERANDS] = {0};
         td_cut_locate(&job->matrices, matrix, origin);
         const td_pattern down = td_cut_pattern(&job->rows, TD_RIGHT, td_cut_locate(&job->rows, row, origin));
-        const td_pattern across = td_cut_pattern(&job->columns, TD_RIGHT, td_cut_locate(&job->columns, column, origin));
+        const td_pattern across =
+            td_cut_pattern(&job->columns, TD_RIGHT, td_cut_locate(&job->columns, column, origin));
         const int64_t word = matrix * job->matrix_words + column * job->columns.size * job->depth +
                              row * job->rows.size * job->panel;
         job->source.storage->gather(job->packed + word * job->word_size, job->panel, job->panel * job->depth,
@@ -48,7 +49,8 @@ static void pack_tile(const void *context, int64_t tile, __attribute__((unused))
 }
 
 static void add_axis(td_group *group, const td_view *view, int axis) {
-    if (view->shape[axis] > 1) td_group_add(group, (td_product_axis){view->shape[axis], {0, view->strides[axis], 0}});
+    if (view->shape[axis] > 1)
+        td_group_add(group, (td_product_axis){view->shape[axis], {0, view->strides[axis], 0}});
 }
 
 void td_pack(td_runtime *runtime, const td_view *matrices, void *packed) {
@@ -61,7 +63,8 @@ void td_pack(td_runtime *runtime, const td_view *matrices, void *packed) {
         if (matrices->strides[axis] != 0) add_axis(&batch, matrices, axis);
 
     packing job;
-    job.source = (td_operand){matrices->data, td_storage_for(matrices->dtype), (int64_t)td_element_size(matrices->dtype)};
+    job.source = (td_operand){matrices->data, td_storage_for(matrices->dtype),
+                              (int64_t)td_element_size(matrices->dtype)};
     job.packed = packed;
     job.word_size = (int64_t)td_element_size(td_accumulator_dtype(matrices->dtype));
     job.panel = panel_width(matrices->dtype);

@@ -11,6 +11,6 @@ size_t td_packed_bytes(const td_view *matrices);
 /* `packed` is aligned to 64 bytes. */
 void td_pack(td_runtime *runtime, const td_view *matrices, void *packed);
 
-/* The words in one packed matrix. Each panel of columns is stored row after row, for the whole depth. Matrices
- * follow in row-major order, leaving out the repeats along axes of stride 0. */
+/* The words in one packed matrix. Each panel of columns is stored row after row, for the whole depth.
+ * Matrices follow in row-major order, leaving out the repeats along axes of stride 0. */
 int64_t td_packed_words(td_dtype dtype, int64_t depth, int64_t columns);

@@ -53,7 +53,8 @@ int64_t td_parts_wanted(const td_problem *problem, double cycles, int64_t cells,
     enum { READS_PER_COPY = 32 }; /* keeps the copies small beside the operands */
     const td_operand *operands = problem->operands;
     double parts = tiles_wanted(cycles) / (double)cells;
-    double affordable = (operands[TD_LEFT].count + operands[TD_RIGHT].count) / READS_PER_COPY / operands[TD_RESULT].count;
+    double affordable =
+        (operands[TD_LEFT].count + operands[TD_RIGHT].count) / READS_PER_COPY / operands[TD_RESULT].count;
     if (parts > affordable) parts = affordable;
     if (parts < 2) return 1;
     return td_min((int64_t)parts & ~1, depth_blocks);
@@ -70,10 +71,12 @@ td_operand td_parts_begin(td_runtime *runtime, const td_problem *problem, int64_
     return copies;
 }
 
-void td_parts_finish(td_runtime *runtime, const td_problem *problem, const td_operand *copies, int64_t parts) {
+void td_parts_finish(td_runtime *runtime, const td_problem *problem, const td_operand *copies,
+                     int64_t parts) {
     if (parts == 1) return;
     const td_operand *result = &problem->operands[TD_RESULT];
-    td_contraction sum = {problem->semiring, {copies->data, NULL, result->data}, {copies->dtype, copies->dtype, result->dtype}};
+    td_contraction sum = {
+        problem->semiring, {copies->data, NULL, result->data}, {copies->dtype, copies->dtype, result->dtype}};
     td_contraction_add(&sum, parts, (int64_t)result->count, 0, 0);
     td_contraction_add(&sum, (int64_t)result->count, 1, 0, 1);
     td_contract_alone(runtime, &sum);

@@ -23,7 +23,8 @@ typedef struct {
     const td_arithmetic *arithmetic;
     int64_t word_size;
     td_operand operands[TD_OPERANDS];
-    bool is_packed; /* the right operand is td_pack's panels, and its strides along `batch` count words there */
+    bool is_packed; /* the right operand is td_pack's panels, and its strides along `batch` count words there
+                     */
     td_group batch, rows, columns, depth;
 } td_problem;
 

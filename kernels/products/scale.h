@@ -4,8 +4,8 @@
 #include "kernels/runtime.h"
 #include "kernels/view.h"
 
-/* result = alpha * product + beta * addend, for matrices of one shape and an inexact dtype. `product` is dense,
- * in the accumulator dtype, and may be the result's memory. `addend` has any strides, or is NULL. */
+/* result = alpha * product + beta * addend, for matrices of one shape and an inexact dtype. `product` is
+ * dense, in the accumulator dtype, and may be the result's memory. `addend` has any strides, or is NULL. */
 typedef struct {
     const td_view *result, *addend;
     const void *product;

@@ -4,6 +4,7 @@
 
 #include <math.h>
 
+#include "kernels/elementwise/vector_exp.h"
 #include "kernels/products/contract.h"
 #include "kernels/products/vectors.h"
 
@@ -13,11 +14,9 @@ typedef struct {
     vector first, second;
 } total;
 
-INLINE vector multiply_add(vector a, vector b, vector c) {
-#if defined __FMA__ && (defined TD_IS_FLOAT32 || defined TD_IS_COMPLEX64)
-    return _mm256_fmadd_ps(a, b, c);
-#elif defined __FMA__ && (defined TD_IS_FLOAT64 || defined TD_IS_COMPLEX128)
-    return _mm256_fmadd_pd(a, b, c);
+TD_INLINE vector multiply_add(vector a, vector b, vector c) {
+#if defined TD_IS_FLOAT || defined TD_IS_COMPLEX
+    return td_fma(a, b, c);
 #elif defined TD_IS_BOOL
     return (a & b) | c;
 #else
@@ -29,45 +28,26 @@ INLINE vector multiply_add(vector a, vector b, vector c) {
 
 typedef __typeof__((vector){0} < (vector){0}) mask;
 
-INLINE vector choose(mask which, vector yes, vector no) {
-    return (vector)(((mask)yes & which) | ((mask)no & ~which));
-}
-
-/* These two give y if either is NaN. */
-#if defined __AVX2__ && defined TD_IS_FLOAT32
-INLINE vector larger_or_last(vector x, vector y) { return _mm256_max_ps(x, y); }
-INLINE vector smaller_or_last(vector x, vector y) { return _mm256_min_ps(x, y); }
-#elif defined __AVX2__
-INLINE vector larger_or_last(vector x, vector y) { return _mm256_max_pd(x, y); }
-INLINE vector smaller_or_last(vector x, vector y) { return _mm256_min_pd(x, y); }
-#else
-INLINE vector larger_or_last(vector x, vector y) { return choose(x > y, x, y); }
-INLINE vector smaller_or_last(vector x, vector y) { return choose(x < y, x, y); }
-#endif
-
-/* A lane of ones is a NaN. */
-INLINE vector with_nans_of(vector x, vector result) {
+/* td_vmax and td_vmin keep only their second operand's NaN. A lane of ones is a NaN. */
+TD_INLINE vector with_nans_of(vector x, vector result) {
     return (vector)((mask)result | (x != x)); // NOLINT(misc-redundant-expression)
 }
-INLINE vector larger(vector x, vector y) { return with_nans_of(x, larger_or_last(x, y)); }
-INLINE vector smaller(vector x, vector y) { return with_nans_of(x, smaller_or_last(x, y)); }
+TD_INLINE vector larger(vector x, vector y) { return with_nans_of(x, td_vmax(x, y)); }
+TD_INLINE vector smaller(vector x, vector y) { return with_nans_of(x, td_vmin(x, y)); }
 
-static vector exponential(vector x) {
-    for (int i = 0; i < LANES; i++) x[i] = (lane)exp(x[i]);
-    return x;
-}
-
-INLINE total log_add(total x, total y) {
+__attribute__((noinline)) static total log_add(total x, total y) {
     mask x_leads = x.first > y.first;
-    vector top = larger(x.first, y.first), bottom = smaller_or_last(x.first, y.first);
-    vector ratio = exponential(choose(bottom == top, splat(0), bottom - top)); /* equal infinities */
-    vector leading = choose(x_leads, x.second, y.second), trailing = choose(x_leads, y.second, x.second);
+    vector top = larger(x.first, y.first), bottom = td_vmin(x.first, y.first);
+    vector ratio = td_exp(td_select(bottom == top, splat(0), bottom - top)); /* equal infinities */
+    vector leading = td_select(x_leads, x.second, y.second),
+           trailing = td_select(x_leads, y.second, x.second);
     return (total){top, multiply_add(trailing + 1, ratio, leading)};
 }
 
-static vector log_value(total sum) {
+__attribute__((noinline)) static vector log_value(total sum) {
     for (int i = 0; i < LANES; i++)
-        if (sum.second[i] > 0) sum.first[i] += _Generic((lane)0, float : log1pf, double : log1p)(sum.second[i]);
+        if (sum.second[i] > 0)
+            sum.first[i] += _Generic((lane)0, float : log1pf, double : log1p)(sum.second[i]);
     return sum.first;
 }
 
@@ -76,9 +56,11 @@ static vector log_value(total sum) {
      : (semiring) == TD_MIN_PLUS                               ? INFINITY                                    \
                                                                : -INFINITY)
 #define ONE_OF(semiring)                                                                                     \
-    ((semiring) == TD_PLUS_TIMES || (semiring) == TD_MAX_TIMES ? 1 : (semiring) == TD_MAX_MIN ? INFINITY : -0.0F)
+    ((semiring) == TD_PLUS_TIMES || (semiring) == TD_MAX_TIMES ? 1                                           \
+     : (semiring) == TD_MAX_MIN                                ? INFINITY                                    \
+                                                               : -0.0F)
 
-INLINE total merge(td_semiring semiring, total x, total y) {
+TD_INLINE total merge(td_semiring semiring, total x, total y) {
     switch (semiring) {
     case TD_PLUS_TIMES: return (total){x.first + y.first};
     case TD_MIN_PLUS: return (total){smaller(y.first, x.first)};
@@ -87,7 +69,7 @@ INLINE total merge(td_semiring semiring, total x, total y) {
     }
 }
 
-INLINE total add_product(td_semiring semiring, total sum, total a, vector b) {
+TD_INLINE total add_product(td_semiring semiring, total sum, total a, vector b) {
     switch (semiring) {
     case TD_PLUS_TIMES: return (total){multiply_add(a.first, b, sum.first)};
     case TD_MAX_TIMES: return merge(semiring, sum, (total){a.first * b});
@@ -96,7 +78,7 @@ INLINE total add_product(td_semiring semiring, total sum, total a, vector b) {
     }
 }
 
-INLINE vector value_of(td_semiring semiring, total sum) {
+TD_INLINE vector value_of(td_semiring semiring, total sum) {
     return semiring == TD_LOG_SUM_EXP ? log_value(sum) : sum.first;
 }
 
@@ -106,7 +88,7 @@ INLINE vector value_of(td_semiring semiring, total sum) {
 #define ONE_OF(semiring) 1
 #define UNUSED __attribute__((unused))
 
-INLINE total merge(UNUSED td_semiring semiring, total x, total y) {
+TD_INLINE total merge(UNUSED td_semiring semiring, total x, total y) {
 #ifdef TD_IS_BOOL
     return (total){x.first | y.first};
 #else
@@ -114,7 +96,7 @@ INLINE total merge(UNUSED td_semiring semiring, total x, total y) {
 #endif
 }
 
-INLINE total add_product(UNUSED td_semiring semiring, total sum, total a, vector b) {
+TD_INLINE total add_product(UNUSED td_semiring semiring, total sum, total a, vector b) {
     sum.first = multiply_add(a.first, b, sum.first);
 #ifdef TD_IS_COMPLEX
     sum.second = multiply_add(a.second, b, sum.second);
@@ -122,9 +104,9 @@ INLINE total add_product(UNUSED td_semiring semiring, total sum, total a, vector
     return sum;
 }
 
-INLINE vector value_of(UNUSED td_semiring semiring, total sum) {
+TD_INLINE vector value_of(UNUSED td_semiring semiring, total sum) {
 #ifdef TD_IS_COMPLEX
-    vector times_i, signs;
+    vector times_i = {0}, signs = {0};
     for (int i = 0; i < 2 * LANES; i++) times_i[i] = sum.second[i ^ 1], signs[i] = i % 2 ? 1 : -1;
     return multiply_add(times_i, signs, sum.first);
 #else
@@ -134,29 +116,29 @@ INLINE vector value_of(UNUSED td_semiring semiring, total sum) {
 
 #endif
 
-INLINE total empty_total(__attribute__((unused)) td_semiring semiring) {
+TD_INLINE total empty_total(__attribute__((unused)) td_semiring semiring) {
     return (total){splat(ZERO_OF(semiring))};
 }
 
 /* The left factor as add_product takes it: one word in every lane, or a vector of words. */
 #ifdef TD_IS_COMPLEX
-INLINE total factor_everywhere(const word *a) {
+TD_INLINE total factor_everywhere(const word *a) {
     return (total){splat(((const lane *)a)[0]), splat(((const lane *)a)[1])};
 }
-INLINE total factors(vector a) {
-    total parts;
+TD_INLINE total factors(vector a) {
+    total parts = {a, a};
     for (int i = 0; i < 2 * LANES; i++) parts.first[i] = a[i & ~1], parts.second[i] = a[i | 1];
     return parts;
 }
 #else
-INLINE total factor_everywhere(const word *a) { return (total){splat(*a)}; }
-INLINE total factors(vector a) { return (total){a}; }
+TD_INLINE total factor_everywhere(const word *a) { return (total){splat(*a)}; }
+TD_INLINE total factors(vector a) { return (total){a}; }
 #endif
 
 /* Brings the bytes from `bytes` to twice that to the front. */
-INLINE vector upper_half(vector v, size_t bytes) {
+TD_INLINE vector upper_half(vector v, size_t bytes) {
     quads q = (quads)v;
-#if VECTOR_BYTES == 32
+#if TD_VECTOR_BYTES == 32
     if (bytes == 16) return (vector)(quads){q[2], q[3], q[0], q[1]};
     if (bytes == 8) return (vector)(quads){q[1], q[0], q[3], q[2]};
 #else
@@ -166,9 +148,9 @@ INLINE vector upper_half(vector v, size_t bytes) {
 }
 
 /* The sum of all lanes, in the first word. */
-INLINE total fold(td_semiring semiring, total sum) {
+TD_INLINE total fold(td_semiring semiring, total sum) {
 #pragma GCC unroll 5
-    for (size_t bytes = VECTOR_BYTES / 2; bytes >= sizeof(word); bytes /= 2)
+    for (size_t bytes = TD_VECTOR_BYTES / 2; bytes >= sizeof(word); bytes /= 2)
         sum = merge(semiring, sum, (total){upper_half(sum.first, bytes), upper_half(sum.second, bytes)});
     return sum;
 }

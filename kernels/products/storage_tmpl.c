@@ -1,16 +1,17 @@
-/* Gathers and scatters blocks in squares of one vector's side, each by the fastest way that its layout allows. */
+/* Gathers and scatters blocks in squares of one vector's side, each by the fastest way that its layout
+ * allows. */
 #include "kernels/products/storage.h"
 #include "kernels/products/vectors.h"
 
 #ifdef TD_IS_HALF
-INLINE word to_word(elem x) { return widen(x); }
-INLINE elem from_word(word x) { return narrow(x); }
+TD_INLINE word to_word(elem x) { return widen(x); }
+TD_INLINE elem from_word(word x) { return narrow(x); }
 #else
-INLINE word to_word(elem x) { return x; }
-INLINE elem from_word(word x) { return (elem)x; }
+TD_INLINE word to_word(elem x) { return x; }
+TD_INLINE elem from_word(word x) { return (elem)x; }
 #endif
 
-INLINE vector load_elements(const elem *from) {
+TD_INLINE vector load_elements(const elem *from) {
 #if defined TD_IS_FLOAT16 && defined __F16C__
     return _mm256_cvtph_ps(_mm_loadu_si128((const __m128i *)from));
 #elif defined TD_IS_BFLOAT16 && defined __AVX2__
@@ -26,11 +27,12 @@ INLINE vector load_elements(const elem *from) {
 #endif
 }
 
-INLINE void store_elements(elem *restrict to, const word *restrict from, int count) {
+TD_INLINE void store_elements(elem *restrict to, const word *restrict from, int count) {
     int done = 0;
 #if defined TD_IS_FLOAT16 && defined __F16C__
     for (; done + LANES <= count; done += LANES)
-        _mm_storeu_si128((__m128i *)(to + done), _mm256_cvtps_ph(load(from + done), _MM_FROUND_TO_NEAREST_INT));
+        _mm_storeu_si128((__m128i *)(to + done),
+                         _mm256_cvtps_ph(load(from + done), _MM_FROUND_TO_NEAREST_INT));
 #elif !defined TD_IS_HALF && !defined TD_IS_UINT8
     for (; done + LANES <= count; done += LANES) store(to + done, load(from + done));
     copy_few(to + done, from + done, count - done);
@@ -44,7 +46,7 @@ INLINE void store_elements(elem *restrict to, const word *restrict from, int cou
 #ifdef __AVX2__
 enum { TRANSPOSES = LANES <= 16, SIDE = LANES / 2 };
 
-INLINE vector interleave(vector x, vector y, bool high) {
+TD_INLINE vector interleave(vector x, vector y, bool high) {
     __m256i a = (__m256i)x, b = (__m256i)y;
     switch (sizeof(word)) {
     case 2: return (vector)(high ? _mm256_unpackhi_epi16(a, b) : _mm256_unpacklo_epi16(a, b));
@@ -53,11 +55,12 @@ INLINE vector interleave(vector x, vector y, bool high) {
     }
 }
 
-INLINE void gather_transposed(word *to, int64_t row_stride, const elem *from, const int64_t *columns) {
+TD_INLINE void gather_transposed(word *to, int64_t row_stride, const elem *from, const int64_t *columns) {
     vector halves[2][SIDE];
 #pragma GCC unroll 8
     for (int j = 0; j < SIDE; j++) {
-        __m256i x = (__m256i)load_elements(from + columns[j]), y = (__m256i)load_elements(from + columns[j + SIDE]);
+        __m256i x = (__m256i)load_elements(from + columns[j]),
+                y = (__m256i)load_elements(from + columns[j + SIDE]);
         halves[0][j] = (vector)_mm256_permute2x128_si256(x, y, 0x20);
         halves[1][j] = (vector)_mm256_permute2x128_si256(x, y, 0x31);
     }
@@ -78,7 +81,7 @@ INLINE void gather_transposed(word *to, int64_t row_stride, const elem *from, co
 #else
 enum { TRANSPOSES = true };
 
-INLINE void gather_transposed(word *to, int64_t row_stride, const elem *from, const int64_t *columns) {
+TD_INLINE void gather_transposed(word *to, int64_t row_stride, const elem *from, const int64_t *columns) {
     for (int j = 0; j < LANES; j++)
         for (int i = 0; i < LANES; i++) to[i * row_stride + j] = to_word(from[columns[j] + i]);
 }
@@ -89,21 +92,21 @@ typedef struct {
     int phase, step, run;
 } cursor;
 
-INLINE cursor cursor_at(const td_pattern *pattern, int step) {
+TD_INLINE cursor cursor_at(const td_pattern *pattern, int step) {
     if (pattern->run < step) return (cursor){0, 0, pattern->run};
     return (cursor){pattern->phase, step, pattern->run};
 }
 
 /* Whether the next vector's worth is consecutive; moves past it. */
-INLINE bool next_is_consecutive(cursor *at) {
+TD_INLINE bool next_is_consecutive(cursor *at) {
     bool consecutive = at->phase + LANES <= at->run;
     at->phase += at->step;
     if (at->phase >= at->run) at->phase -= at->run;
     return consecutive;
 }
 
-INLINE void gather_singly(word *to, int64_t row_stride, const elem *from, const int64_t *rows, int height,
-                          const int64_t *columns, int width) {
+TD_INLINE void gather_singly(word *to, int64_t row_stride, const elem *from, const int64_t *rows, int height,
+                             const int64_t *columns, int width) {
     for (int i = 0; i < height; i++, to += row_stride) {
         const elem *row = from + rows[i];
         if (width == LANES) {
@@ -116,12 +119,12 @@ INLINE void gather_singly(word *to, int64_t row_stride, const elem *from, const 
     }
 }
 
-INLINE word *column_of(word *block, int64_t panel_stride, unsigned j) {
+TD_INLINE word *column_of(word *block, int64_t panel_stride, unsigned j) {
     return block + j / PANEL * panel_stride + j % PANEL;
 }
 
-/* For a tensor that is consecutive along the block's rows, or along neither side. A few rows at a time give the
- * prefetcher streams that it can follow. */
+/* For a tensor that is consecutive along the block's rows, or along neither side. A few rows at a time give
+ * the prefetcher streams that it can follow. */
 static void gather_by_rows(word *block, int64_t row_stride, int64_t panel_stride, const elem *tensor,
                            td_pattern rows, td_pattern columns) {
     enum { STREAMS = 8 };
@@ -133,7 +136,8 @@ static void gather_by_rows(word *block, int64_t row_stride, int64_t panel_stride
             word *to = column_of(block, panel_stride, j) + i * row_stride;
             if (next_is_consecutive(&across) && width == LANES) {
                 const elem *from = tensor + columns.offsets[j];
-                for (int r = 0; r < height; r++) store(to + r * row_stride, load_elements(from + rows.offsets[i + r]));
+                for (int r = 0; r < height; r++)
+                    store(to + r * row_stride, load_elements(from + rows.offsets[i + r]));
             } else {
                 gather_singly(to, row_stride, tensor, rows.offsets + i, height, columns.offsets + j, width);
             }

@@ -41,8 +41,10 @@ double td_streamed_cycles(const td_problem *problem, const td_group *results, bo
     for (int operand = TD_LEFT; operand <= TD_RIGHT; operand++) {
         if (suits(problem, vectors, operand) || problem->operands[operand].count == 1) continue;
         const double share = lacks(lines, operand, STREAMS) ? 1.0 / STREAMS : 1;
-        const int64_t run = td_group_step(vectors, operand) ? td_group_run(vectors, operand) : arithmetic->lanes - 1;
-        cycles += share * (2 * steps + products * td_gather_cycles(problem, run, td_group_run(lines, operand)));
+        const int64_t run =
+            td_group_step(vectors, operand) ? td_group_run(vectors, operand) : arithmetic->lanes - 1;
+        cycles +=
+            share * (2 * steps + products * td_gather_cycles(problem, run, td_group_run(lines, operand)));
     }
     if (!suits(problem, results, TD_RESULT))
         cycles += count * td_gather_cycles(problem, td_group_run(results, TD_RESULT), 1);
@@ -95,7 +97,8 @@ static void run_cell(const streamed_plan *plan, int64_t cell, rectangle copies[2
         sums.accumulate = true;
     }
     if (!plan->in_place[TD_RESULT]) {
-        const td_pattern row = {no_offsets, 1, 1, 0}, columns = td_cut_pattern(&plan->results, TD_RESULT, sums.count);
+        const td_pattern row = {no_offsets, 1, 1, 0},
+                         columns = td_cut_pattern(&plan->results, TD_RESULT, sums.count);
         plan->result.storage->scatter(totals, 0, result, &row, &columns);
     }
 }
@@ -104,25 +107,31 @@ static void run_tile(const void *context, int64_t tile, void *scratch) {
     const streamed_plan *plan = context;
     char *memory = scratch;
     rectangle copies[2] = {{memory}, {memory + plan->rectangle_bytes}};
-    const int64_t first = tile * plan->cells_per_tile, end = td_min(first + plan->cells_per_tile, plan->cells);
-    for (int64_t cell = first; cell < end; cell++) run_cell(plan, cell, copies, memory + 2 * plan->rectangle_bytes);
+    const int64_t first = tile * plan->cells_per_tile,
+                  end = td_min(first + plan->cells_per_tile, plan->cells);
+    for (int64_t cell = first; cell < end; cell++)
+        run_cell(plan, cell, copies, memory + 2 * plan->rectangle_bytes);
 }
 
 /* Lines are as long as the operands that stay in place allow, but leave room for a transposing gather. */
 static void cut_rectangles(streamed_plan *plan, const td_group *results) {
     const td_problem *problem = plan->problem;
-    const td_group *vectors = plan->along ? &problem->depth : results, *lines = plan->along ? results : &problem->depth;
-    td_cut *length = plan->along ? &plan->depth : &plan->results, *height = plan->along ? &plan->results : &plan->depth;
+    const td_group *vectors = plan->along ? &problem->depth : results,
+                   *lines = plan->along ? results : &problem->depth;
+    td_cut *length = plan->along ? &plan->depth : &plan->results,
+           *height = plan->along ? &plan->results : &plan->depth;
     const int lanes = problem->arithmetic->lanes;
     const int64_t words = RECTANGLE_BYTES / problem->word_size;
     int64_t longest = TD_MAX_BLOCK;
     for (int operand = TD_LEFT; operand <= TD_RIGHT; operand++)
         if (suits(problem, vectors, operand)) longest = td_min(longest, td_group_run(vectors, operand));
     td_cut_choose(length, vectors, longest, 2 * lanes);
-    td_cut_choose(height, lines, td_min(MOST_LINES, td_max(td_max(STREAMS, lanes), words / length->size)), lanes);
+    td_cut_choose(height, lines, td_min(MOST_LINES, td_max(td_max(STREAMS, lanes), words / length->size)),
+                  lanes);
 
     for (int operand = TD_LEFT; operand <= TD_RIGHT; operand++) {
-        plan->in_place[operand] = problem->operands[operand].is_words && td_cut_is_consecutive(length, operand);
+        plan->in_place[operand] =
+            problem->operands[operand].is_words && td_cut_is_consecutive(length, operand);
         plan->one_line[operand] = lacks(lines, operand, height->size);
     }
     plan->line_stride = (td_ceil_div(length->size, lanes) | 1) * lanes;
@@ -143,6 +152,7 @@ void td_streamed_run(td_runtime *runtime, const td_problem *problem, const td_gr
     plan.result = td_parts_begin(runtime, problem, plan.parts);
     plan.in_place[TD_RESULT] = plan.result.is_words && td_cut_is_consecutive(&plan.results, TD_RESULT);
     const size_t totals = plan.in_place[TD_RESULT] ? 0 : (size_t)(plan.results.size * problem->word_size);
-    td_for_tiles(runtime, td_ceil_div(plan.cells, plan.cells_per_tile), 2 * plan.rectangle_bytes + totals, run_tile, &plan);
+    td_for_tiles(runtime, td_ceil_div(plan.cells, plan.cells_per_tile), 2 * plan.rectangle_bytes + totals,
+                 run_tile, &plan);
     td_parts_finish(runtime, problem, &plan.result, plan.parts);
 }

@@ -2,16 +2,8 @@
 #pragma once
 
 #include "base/checked.h"
+#include "kernels/simd.h"
 #include "kernels/template.h"
-
-#ifdef __AVX2__
-#include <immintrin.h>
-#define VECTOR_BYTES 32
-#else
-#define VECTOR_BYTES 16
-#endif
-
-#define INLINE static inline __attribute__((always_inline))
 
 /* A word is an element of the accumulator dtype; it is one lane, or two if complex. */
 #if defined TD_IS_UINT8
@@ -23,58 +15,58 @@ typedef wide word;
 typedef part lane;
 #endif
 
-typedef lane vector __attribute__((vector_size(VECTOR_BYTES)));
-typedef uint64_t quads __attribute__((vector_size(VECTOR_BYTES)));
+typedef lane vector __attribute__((vector_size(TD_VECTOR_BYTES)));
+typedef uint64_t quads __attribute__((vector_size(TD_VECTOR_BYTES)));
 
-enum { LANES = VECTOR_BYTES / sizeof(word), PANEL = 2 * LANES };
+enum { LANES = TD_VECTOR_BYTES / sizeof(word), PANEL = 2 * LANES };
 
-INLINE vector load(const word *from) {
+TD_INLINE vector load(const word *from) {
     vector v;
     memcpy(&v, from, sizeof v);
     return v;
 }
 
-INLINE void store(word *to, vector v) { memcpy(to, &v, sizeof v); }
+TD_INLINE void store(word *to, vector v) { memcpy(to, &v, sizeof v); }
 
 /* Subtracting zero keeps every value, -0 too, and compiles to nothing. */
-INLINE vector splat(lane x) { return x - (vector){0}; }
+TD_INLINE vector splat(lane x) { return x - (vector){0}; }
 
 /* Fewer than LANES words, in pieces whose sizes the compiler knows. */
-INLINE void copy_few(void *to, const void *from, int count) {
+TD_INLINE void copy_few(void *to, const void *from, int count) {
     size_t bytes = (size_t)count * sizeof(word), done = 0;
 #pragma GCC unroll 5
-    for (size_t piece = VECTOR_BYTES / 2; piece >= sizeof(word); piece /= 2)
+    for (size_t piece = TD_VECTOR_BYTES / 2; piece >= sizeof(word); piece /= 2)
         if (bytes & piece) {
             memcpy((char *)to + done, (const char *)from + done, piece);
             done += piece;
         }
 }
 
-INLINE void store_few(word *to, vector v, int count) { copy_few(to, &v, count); }
+TD_INLINE void store_few(word *to, vector v, int count) { copy_few(to, &v, count); }
 
 #if defined __AVX2__ && !defined TD_IS_BOOL && !defined TD_IS_UINT8 && !defined TD_IS_UINT16
 enum { MASKS_EDGE = true };
 
-INLINE __m256i first_lanes(int count) {
+TD_INLINE __m256i first_lanes(int count) {
     return _mm256_cmpgt_epi32(_mm256_set1_epi32(count * (int)(sizeof(word) / 4)),
                               _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7));
 }
 
 /* The other lanes are zero bits. */
-INLINE vector load_few(const word *from, int count) {
+TD_INLINE vector load_few(const word *from, int count) {
     return (vector)_mm256_maskload_ps((const float *)from, first_lanes(count));
 }
 
-INLINE vector load_few_over(vector rest, const word *from, int count) {
+TD_INLINE vector load_few_over(vector rest, const word *from, int count) {
     return (vector)((__m256i)load_few(from, count) | ((__m256i)rest & ~first_lanes(count)));
 }
 #else
 enum { MASKS_EDGE = false };
 
-INLINE vector load_few_over(vector rest, const word *from, int count) {
+TD_INLINE vector load_few_over(vector rest, const word *from, int count) {
     copy_few(&rest, from, count);
     return rest;
 }
 
-INLINE vector load_few(const word *from, int count) { return load_few_over((vector){0}, from, count); }
+TD_INLINE vector load_few(const word *from, int count) { return load_few_over((vector){0}, from, count); }
 #endif

@@ -9,10 +9,10 @@ typedef struct {
 
 /* The first four are in the order of `dims`. */
 static const td_key keys[] = {
-    {"lhs_contracting_dims", TD_KEY_INTS, offsetof(dot_general_config, dims[CONTRACTING][TD_LEFT]), TD_REQUIRED,
-     .doc = "The axes of lhs to sum over."},
-    {"rhs_contracting_dims", TD_KEY_INTS, offsetof(dot_general_config, dims[CONTRACTING][TD_RIGHT]), TD_REQUIRED,
-     .doc = "The axes of rhs that pair with them, in order and of equal extents."},
+    {"lhs_contracting_dims", TD_KEY_INTS, offsetof(dot_general_config, dims[CONTRACTING][TD_LEFT]),
+     TD_REQUIRED, .doc = "The axes of lhs to sum over."},
+    {"rhs_contracting_dims", TD_KEY_INTS, offsetof(dot_general_config, dims[CONTRACTING][TD_RIGHT]),
+     TD_REQUIRED, .doc = "The axes of rhs that pair with them, in order and of equal extents."},
     {"lhs_batch_dims", TD_KEY_INTS, offsetof(dot_general_config, dims[BATCH][TD_LEFT]),
      .doc = "The axes of lhs that run in step with axes of rhs."},
     {"rhs_batch_dims", TD_KEY_INTS, offsetof(dot_general_config, dims[BATCH][TD_RIGHT]),
@@ -34,7 +34,8 @@ static td_status configure(td_call *call) {
         const td_ints *dims = config->dims[role];
         if (dims[TD_LEFT].count != dims[TD_RIGHT].count)
             return td_fail(call->error, TD_INVALID_CONFIG, "%s has %d axes and %s has %d; they must pair up",
-                           key_name(role, TD_LEFT), dims[TD_LEFT].count, key_name(role, TD_RIGHT), dims[TD_RIGHT].count);
+                           key_name(role, TD_LEFT), dims[TD_LEFT].count, key_name(role, TD_RIGHT),
+                           dims[TD_RIGHT].count);
     }
     return TD_OK;
 }
@@ -50,13 +51,14 @@ static td_status resolve_dims(const td_call *call, int axes[ROLES][2][TD_MAX_RAN
     }
     for (int role = 0; role < ROLES; role++)
         for (int side = 0; side < 2; side++)
-            TD_TRY(td_resolve_axes(call, key_name(role, side), config->dims[role][side], call->inputs[side].rank,
-                                   axes[role][side], &masks[role][side]));
+            TD_TRY(td_resolve_axes(call, key_name(role, side), config->dims[role][side],
+                                   call->inputs[side].rank, axes[role][side], &masks[role][side]));
     for (int side = 0; side < 2; side++) {
         const uint32_t both = masks[CONTRACTING][side] & masks[BATCH][side];
         if (both)
-            return td_fail(call->error, TD_AXIS_ROLE_CONFLICT, "axis %d is in both %s and %s; it can have one role",
-                           __builtin_ctz(both), key_name(CONTRACTING, side), key_name(BATCH, side));
+            return td_fail(call->error, TD_AXIS_ROLE_CONFLICT,
+                           "axis %d is in both %s and %s; it can have one role", __builtin_ctz(both),
+                           key_name(CONTRACTING, side), key_name(BATCH, side));
     }
     return TD_OK;
 }
@@ -119,11 +121,13 @@ static td_status run(const td_call *call) {
     td_contraction_begin(&product, semiring, lhs, rhs, result);
     if (rhs->rank >= 2) product.packed = call->packed, product.packed_columns = rhs->rank - 1;
     for (int axis = 0; axis < rhs->rank; axis++)
-        td_contraction_add(&product, rhs->shape[axis], td_product_stride(lhs, pairs->partners[TD_RIGHT][axis]),
-                           rhs->strides[axis], td_product_stride(result, pairs->places[TD_RIGHT][axis]));
+        td_contraction_add(&product, rhs->shape[axis],
+                           td_product_stride(lhs, pairs->partners[TD_RIGHT][axis]), rhs->strides[axis],
+                           td_product_stride(result, pairs->places[TD_RIGHT][axis]));
     for (int axis = 0; axis < lhs->rank; axis++)
         if (pairs->partners[TD_LEFT][axis] < 0)
-            td_contraction_add(&product, lhs->shape[axis], lhs->strides[axis], 0, result->strides[pairs->places[TD_LEFT][axis]]);
+            td_contraction_add(&product, lhs->shape[axis], lhs->strides[axis], 0,
+                               result->strides[pairs->places[TD_LEFT][axis]]);
     td_contract(call->runtime, &product);
     return TD_OK;
 }

@@ -19,7 +19,8 @@ static double smallest_element(td_runtime *runtime, const td_view *view) {
     const td_view result = {(char *)&element, view->dtype};
     td_contraction minimum;
     td_contraction_begin(&minimum, TD_MIN_PLUS, view, view, &result);
-    for (int axis = 0; axis < view->rank; axis++) td_contraction_add(&minimum, view->shape[axis], view->strides[axis], 0, 0);
+    for (int axis = 0; axis < view->rank; axis++)
+        td_contraction_add(&minimum, view->shape[axis], view->strides[axis], 0, 0);
     td_contract_alone(runtime, &minimum);
     return td_scalar_real(td_scalar_load(view->dtype, &element));
 }
@@ -39,6 +40,8 @@ td_status td_check_semiring_values(const td_call *call, td_semiring semiring) {
 
 void td_set_product_cost(td_call *call, td_semiring semiring, double depth) {
     const double results = (double)td_view_count(&call->outputs[0]);
-    const double elements = results + (double)td_view_count(&call->inputs[0]) + (double)td_view_count(&call->inputs[1]);
-    call->nanoseconds = td_contraction_nanoseconds(semiring, call->inputs[0].dtype, results * depth, elements);
+    const double elements =
+        results + (double)td_view_count(&call->inputs[0]) + (double)td_view_count(&call->inputs[1]);
+    call->nanoseconds =
+        td_contraction_nanoseconds(semiring, call->inputs[0].dtype, results * depth, elements);
 }

@@ -8,8 +8,10 @@ extern const char *const td_semiring_names[];
 
 #define TD_SEMIRING_KEY(config)                                                                              \
     {                                                                                                        \
-        "semiring", TD_KEY_CHOICE, offsetof(config, semiring), TD_DEFAULTED, TD_PLUS_TIMES, td_semiring_names, \
-            "What stands for + and *. plus_times takes numeric dtypes, or_and takes bool, and the rest take " \
+        "semiring", TD_KEY_CHOICE, offsetof(config, semiring), TD_DEFAULTED, TD_PLUS_TIMES,                  \
+            td_semiring_names,                                                                               \
+            "What stands for + and *. plus_times takes numeric dtypes, or_and takes bool, and the rest "     \
+            "take "                                                                                          \
             "floats. log_sum_exp sums by log(exp(a) + exp(b)) and multiplies by +. max_times refuses "       \
             "negative values. An empty sum is the semiring's zero, and NaN propagates."                      \
     }

@@ -1,0 +1,129 @@
+#include <criterion/criterion.h>
+
+#include "kernels/isa.h"
+#include "kernels/products/packed.h"
+#include "tests/kernels/products/trial.h"
+#include "tests/support/random.h"
+
+TestSuite(products, .timeout = 300);
+
+#define FOR_EACH_ISA for (td_isa_active = TD_ISA_BASELINE; td_isa_active <= td_isa_detect(); td_isa_active++)
+
+/* Calls `check` at each ISA level with every dtype and each semiring that it has. */
+static void for_each_arithmetic(void (*check)(trial *t)) {
+    trial t = {0};
+    FOR_EACH_ISA {
+        for (t.semiring = 0; t.semiring < TD_SEMIRING_COUNT; t.semiring++)
+            for (t.dtype = 0; t.dtype <= TD_COMPLEX128; t.dtype++)
+                if (td_dtype_in(t.dtype, td_semiring_dtypes(t.semiring))) check(&t);
+    }
+}
+
+static void set_matrices(trial *t, const char *equation, int64_t batch, int64_t m, int64_t n, int64_t k) {
+    t->equation = equation, t->seed++;
+    t->extents['b' - 'a'] = batch, t->extents['i' - 'a'] = m, t->extents['j' - 'a'] = n,
+                     t->extents['k' - 'a'] = k;
+}
+
+static void check_edges(trial *t) {
+    for (int size = 0; size <= 70; size++) {
+        t->special = td_dtype_in(t->dtype, TD_SET_FLOAT) && size % 3 == 0;
+        set_matrices(t, "ik,kj->ij", 1, 1 + size % 13, size, 5), check_trial(t);
+        set_matrices(t, "ik,k->i", 1, 3, 1, 2 * size + size % 2), check_trial(t);
+        set_matrices(t, "kb,kb->b", size, 1, 1, 1 + size % 4), check_trial(t);
+    }
+}
+
+Test(products, every_edge_of_a_strip_and_a_vector) { for_each_arithmetic(check_edges); }
+
+static void check_layouts(trial *t) {
+    static const char *const equations[] = {"bik,bkj->bij",    "ik,jk->ij",     "i,j->ij",      "bk,bk->b",
+                                            "k,kj->j",         "bi,b->bi",      "ik->i",        "bik->k",
+                                            "k,k->",           "ik,j->ij",      "bij,bij->bij", ",->",
+                                            "aick,kdcj->adij", "abkc,cbdk->dba"};
+    for (int round = 0; round < 70; round++) {
+        uint64_t random = ++t->seed;
+        t->equation = equations[round % TD_COUNT_OF(equations)];
+        t->layout = (trial_layout)random_below(&random, 3);
+        t->special = td_dtype_in(t->dtype, TD_SET_FLOAT) && random_below(&random, 4) == 0;
+        int64_t products;
+        do {
+            uint32_t drawn = 0;
+            products = 1;
+            for (const char *label = t->equation; *label; label++) {
+                if (*label < 'a' || drawn >> (*label - 'a') & 1) continue;
+                drawn |= 1U << (*label - 'a');
+                t->extents[*label - 'a'] = 1 + random_below(&random, 2 << random_below(&random, 7));
+                products *= t->extents[*label - 'a'];
+            }
+        } while (products > 8000);
+        check_trial(t);
+    }
+}
+
+Test(products, any_roles_in_any_layout) { for_each_arithmetic(check_layouts); }
+
+static void check_packed(trial *t) {
+    t->packed = true;
+    set_matrices(t, "k,kj->j", 1, 1, 77, 300), check_trial(t);
+    set_matrices(t, "bik,kj->bij", 2, 7, 40, 9), check_trial(t);
+    set_matrices(t, "bik,bkj->bij", 3, 5, 33, 1), check_trial(t);
+    t->layout = LAYOUT_STRIDED;
+    set_matrices(t, "ik,bkj->bij", 3, 9, 65, 11), check_trial(t);
+    t->layout = LAYOUT_ROW_MAJOR;
+}
+
+Test(products, packed_weights) { for_each_arithmetic(check_packed); }
+
+Test(products, what_is_not_worth_packing) {
+    cr_expect_eq(td_packed_bytes(&(td_view){.dtype = TD_FLOAT32, .rank = 1, .shape = {64}}), 0);
+    cr_expect_eq(td_packed_bytes(&(td_view){.dtype = TD_FLOAT32, .rank = 2, .shape = {0, 64}}), 0);
+    cr_expect_eq(td_packed_bytes(&(td_view){.dtype = TD_FLOAT32, .rank = 2, .shape = {64, 1}}), 0);
+    cr_expect_eq(td_packed_bytes(&(td_view){.dtype = TD_FLOAT16, .rank = 2, .shape = {1L << 31, 1L << 31}}),
+                 SIZE_MAX);
+}
+
+/* Several blocks along each side, several tiles, depth shared out in parts, and BLAS. */
+Test(products, past_the_block_sizes) {
+    static const struct {
+        const char *equation;
+        int64_t batch, m, n, k;
+        bool packed;
+    } cases[] = {
+        {"ik,kj->ij", 1, 601, 50, 49},        {"ik,kj->ij", 1, 50, 49, 530},
+        {"ki,jk->ij", 1, 49, 530, 51},        {"ik,kj->ij", 1, 13, 1100, 70},
+        {"ik,kj->ij", 1, 5, 7, 40001},        {"k,kj->j", 1, 1, 1301, 301},
+        {"ik,k->i", 1, 301, 1, 1301},         {"k,k->", 1, 1, 1, 300001},
+        {"bik,bkj->bij", 3001, 3, 5, 4},      {"ij,ij->ij", 1, 301, 531, 1},
+        {"i,j->ij", 1, 201, 1100, 1},         {"ikb,kjb->ijb", 37, 17, 33, 40},
+        {"ik,kj->ij", 1, 2, 1100, 601, true}, {"ik,kj->ij", 1, 3, 40, 9001, true},
+    };
+    static const td_dtype dtypes[] = {TD_FLOAT32, TD_FLOAT64,   TD_FLOAT16,
+                                      TD_INT8,    TD_COMPLEX64, TD_COMPLEX128};
+    FOR_EACH_ISA {
+        for (size_t i = 0; i < TD_COUNT_OF(cases); i++)
+            for (size_t round = 0; round < 3; round++) {
+                trial t = {.dtype = dtypes[round ? (2 * i + round) % TD_COUNT_OF(dtypes) : 0],
+                           .packed = cases[i].packed,
+                           .layout = (trial_layout)round,
+                           .threads = 1 + (int)round,
+                           .seed = i};
+                set_matrices(&t, cases[i].equation, cases[i].batch, cases[i].m, cases[i].n, cases[i].k);
+                check_trial(&t);
+            }
+    }
+}
+
+Test(products, many_short_axes) {
+    trial t = {"abcdefghijklmn,nqcrhsop->pabdqefgrijksolm", .dtype = TD_FLOAT64, .layout = LAYOUT_SHUFFLED,
+               .threads = 2};
+    for (int letter = 0; letter < 19; letter++) t.extents[letter] = 2;
+    FOR_EACH_ISA {
+        for (t.seed = 0; t.seed < 4; t.seed++) check_trial(&t);
+    }
+}
+
+Test(products, scratch_is_of_the_order_of_the_operands) {
+    trial t = {"ik,kj->ij", {AXIS('i') = 150, AXIS('j') = 150, AXIS('k') = 150}, TD_FLOAT32, TD_MAX_PLUS};
+    cr_expect_leq(check_trial(&t), sizeof(float) * 3 * 150 * 150);
+}
