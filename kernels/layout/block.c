@@ -5,7 +5,8 @@
 #include "kernels/isa.h"
 #include "kernels/layout/stream.h"
 
-enum { WIDEST = 16, LONG_RUN = 12, RUN_BLOCK_BYTES = 128 * 1024, FEW_ELEMENTS = 64, LINE = 64 };
+enum { WIDEST = 16, LINE = 64, FEW_ELEMENTS = 64, LONG_RUN = 12, LONGEST_CELL = 512 };
+enum { RUN_BLOCK_BYTES = 128 * 1024, SHARED_RUN_BYTES = 2048, DISTANT_BYTES = 512 * 1024 };
 
 /* The axes that no side of the block has taken yet. */
 typedef struct {
@@ -112,10 +113,10 @@ static void start(td_blocks *blocks, leftover *rest, const td_nest *nest) {
     }
 }
 
-static td_block_kind plan_runs(td_blocks *blocks, leftover *rest, int axis) {
-    blocks->run = rest->nest.axes[axis];
+static td_block_kind plan_runs(td_blocks *blocks, leftover *rest) {
+    blocks->run = rest->nest.axes[0];
     int64_t bytes = blocks->run.extent * blocks->width;
-    cut(rest, axis, bytes <= RUN_BLOCK_BYTES ? blocks->run.extent : RUN_BLOCK_BYTES / blocks->width,
+    cut(rest, 0, bytes <= RUN_BLOCK_BYTES ? blocks->run.extent : RUN_BLOCK_BYTES / blocks->width,
         &blocks->columns);
     if (rest->nest.rank == 1) return TD_BLOCK_RUNS;
     int64_t limit = td_min(TD_BLOCK_SIDE, RUN_BLOCK_BYTES / bytes);
@@ -124,13 +125,57 @@ static td_block_kind plan_runs(td_blocks *blocks, leftover *rest, int axis) {
     return TD_BLOCK_RUNS;
 }
 
+/* Runs that lie between each other in the source, like the channels of an image, are read together. */
+static td_block_kind plan_shared_runs(td_blocks *blocks, leftover *rest) {
+    blocks->run = rest->nest.axes[0];
+    cut(rest, 0, td_min(blocks->run.extent, SHARED_RUN_BYTES / blocks->width), &blocks->columns);
+    while (grow(rest, nearest_in_source(rest), &blocks->rows, LINE)) {
+    }
+    return TD_BLOCK_RUNS;
+}
+
+static bool weaves(const td_nest *nest, int64_t width) {
+    td_nest_axis strands = nest->axes[0], run = nest->axes[1];
+    return strands.extent <= 4 && strands.to == width && run.to == strands.extent * width &&
+           run.from == width && run.extent >= 2 * LONG_RUN;
+}
+
+static td_block_kind plan_weave(td_blocks *blocks, leftover *rest) {
+    grow(rest, 0, &blocks->columns, 4);
+    cut(rest, 1, td_min(rest->nest.axes[1].extent, SHARED_RUN_BYTES / blocks->width), &blocks->rows);
+    return TD_BLOCK_WEAVE;
+}
+
+static td_block_kind plan_cells(td_blocks *blocks, leftover *rest) {
+    blocks->run = rest->nest.axes[0];
+    rest->nest.axes[0].extent = 1;
+    int64_t bytes = blocks->run.extent * blocks->width;
+    while (grow(rest, nearest_in_target(rest), &blocks->columns, td_min(32, TD_CELL_ROW_BYTES / bytes))) {
+    }
+    while (grow(rest, nearest_in_source(rest), &blocks->rows, td_min(TD_BLOCK_SIDE, 16384 / bytes))) {
+    }
+    return TD_BLOCK_CELLS;
+}
+
+/* Short runs are transposed like elements if they follow each other differently in source and target. */
+static td_block_kind plan_dense_runs(td_blocks *blocks, leftover *rest) {
+    const td_nest *nest = &rest->nest;
+    bool in_order = true;
+    for (int i = 2; i < nest->rank; i++)
+        if (nest->axes[i].from != 0 && llabs(nest->axes[i].from) < llabs(nest->axes[1].from))
+            in_order = false;
+    if (in_order || nest->axes[0].extent * blocks->width > LONGEST_CELL) return plan_runs(blocks, rest);
+    return plan_cells(blocks, rest);
+}
+
 /* The sides take turns, each with the axis that continues it in memory. False if one stays too short to fill
  * a vector. */
 static bool plan_transpose(td_blocks *blocks, leftover *rest) {
     td_block_side *rows = &blocks->rows, *columns = &blocks->columns;
     int64_t width = blocks->width;
-    int64_t column_limit = td_min(4 * LINE / width, 2 * LINE);
-    int64_t row_limit = TD_STAGE_BYTES / width / column_limit;
+    int64_t column_limit = width <= 2 ? 256 : width <= 8 ? 128 : 64;
+    int64_t row_limit = td_min(TD_BLOCK_SIDE, TD_STAGE_BYTES / width / column_limit);
+    if (!blocks->distant) column_limit /= 2, row_limit /= 4;
     for (bool more_rows = true, more_columns = true; more_rows || more_columns;) {
         if (more_columns && (!more_rows || columns->count <= rows->count)) {
             int axis = nearest_in_target(rest);
@@ -155,22 +200,45 @@ static td_block_kind plan_shuffle(td_blocks *blocks, leftover *rest) {
 
 static td_block_kind plan_block(td_blocks *blocks, leftover *rest, const td_nest *nest) {
     start(blocks, rest, nest);
-    if (nest->rank == 1 || td_nest_count(nest) <= FEW_ELEMENTS) return plan_runs(blocks, rest, 0);
+    if (nest->rank == 1 || td_nest_count(nest) <= FEW_ELEMENTS) return plan_runs(blocks, rest);
     td_nest_axis inner = nest->axes[0];
-    if (inner.from == 0 || nearest_in_source(rest) == 0) {
-        bool long_run = inner.extent >= LONG_RUN || inner.from == blocks->width;
-        return long_run ? plan_runs(blocks, rest, 0) : plan_shuffle(blocks, rest);
-    }
+    if (inner.to == blocks->width && inner.from == blocks->width) return plan_dense_runs(blocks, rest);
+    if (weaves(nest, blocks->width)) return plan_weave(blocks, rest);
+    if (inner.from == 0 || nearest_in_source(rest) == 0)
+        return inner.extent >= LONG_RUN ? plan_runs(blocks, rest) : plan_shuffle(blocks, rest);
+    if (inner.extent >= LONG_RUN * LONG_RUN && llabs(inner.from) <= 4 * blocks->width)
+        return plan_shared_runs(blocks, rest);
     if (plan_transpose(blocks, rest)) return TD_BLOCK_TRANSPOSE;
     start(blocks, rest, nest);
-    if (inner.extent >= LONG_RUN && llabs(inner.from) < LINE) return plan_runs(blocks, rest, 0);
+    if (inner.extent >= LONG_RUN && llabs(inner.from) < LINE) return plan_shared_runs(blocks, rest);
     return plan_shuffle(blocks, rest);
+}
+
+/* Blocks of tables follow each other as they lie in the source, because it is the reads that wait. */
+static void order_blocks(td_blocks *blocks, const leftover *rest, bool by_source) {
+    int order[TD_MAX_RANK], rank = 0;
+    for (int i = 0; i < rest->nest.rank; i++) {
+        if (rest->nest.axes[i].extent == 1) continue;
+        int slot = rank++;
+        for (; by_source && slot > 0 &&
+               llabs(rest->nest.axes[order[slot - 1]].from) > llabs(rest->nest.axes[i].from);
+             slot--)
+            order[slot] = order[slot - 1];
+        order[slot] = i;
+    }
+    blocks->outer.rank = rank;
+    for (int i = 0; i < rank; i++) {
+        blocks->outer.axes[i] = rest->nest.axes[order[i]];
+        if (rest->cut_by[order[i]]) rest->cut_by[order[i]]->cut = i;
+    }
+    blocks->count = td_nest_count(&blocks->outer);
 }
 
 void td_blocks_plan(td_blocks *blocks, const td_view *to, const td_view *from, size_t whole_bytes) {
     blocks->width = (int64_t)td_element_size(to->dtype);
     blocks->count = blocks->to_start = blocks->from_start = 0;
     if (td_view_count(to) == 0) return;
+    blocks->distant = whole_bytes >= DISTANT_BYTES;
     blocks->stream = whole_bytes >= TD_STREAM_BYTES;
 
     td_nest nest;
@@ -179,14 +247,7 @@ void td_blocks_plan(td_blocks *blocks, const td_view *to, const td_view *from, s
     leftover rest;
     td_block_kind kind = plan_block(blocks, &rest, &nest);
     blocks->move = TD_VARIANT(td_block_movers, td_movers)->move[kind][__builtin_ctzll(blocks->width)];
-
-    blocks->outer.rank = 0;
-    for (int i = 0; i < rest.nest.rank; i++) {
-        if (rest.nest.axes[i].extent == 1) continue;
-        if (rest.cut_by[i]) rest.cut_by[i]->cut = blocks->outer.rank;
-        blocks->outer.axes[blocks->outer.rank++] = rest.nest.axes[i];
-    }
-    blocks->count = td_nest_count(&blocks->outer);
+    order_blocks(blocks, &rest, kind != TD_BLOCK_RUNS && kind != TD_BLOCK_WEAVE);
 }
 
 static int64_t side_count(const td_blocks *blocks, const td_block_side *side, const td_cursor *cursor) {

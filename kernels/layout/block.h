@@ -6,11 +6,18 @@
 
 #include "kernels/layout/nest.h"
 
-enum { TD_BLOCK_SIDE = 256, TD_STAGE_BYTES = 16384 };
+/* A block of a transpose reads and writes pieces of 512 bytes or more, which main memory needs to reach its
+ * speed, and still fits the second-level cache. */
+enum { TD_BLOCK_SIDE = 256, TD_STAGE_BYTES = 128 * 1024 };
+
+/* The most that one row of cells may take. */
+enum { TD_CELL_ROW_BYTES = 4096 };
 
 typedef enum {
     TD_BLOCK_RUNS,      /* the columns are one axis, with the strides of `run` */
     TD_BLOCK_TRANSPOSE, /* the columns are adjacent in the target, and the rows in the source */
+    TD_BLOCK_WEAVE,     /* two to four columns, each dense in the source, alternate in the target */
+    TD_BLOCK_CELLS,     /* each row and column holds a short dense `run` */
     TD_BLOCK_SHUFFLE,   /* anything else */
 } td_block_kind;
 
@@ -28,7 +35,8 @@ struct td_blocks {
     int64_t width;                /* of an element, which may be several of the tensor's */
     int64_t count;                /* of blocks */
     int64_t to_start, from_start; /* of the first block */
-    bool stream;                  /* the target is too large to stay in the cache */
+    bool distant;                 /* too large for the core's own cache */
+    bool stream;                  /* too large for any cache */
     td_nest_axis run;
     td_nest outer;
     td_block_side rows, columns;
@@ -36,7 +44,7 @@ struct td_blocks {
 
 /* By kind and by the logarithm of the width. */
 typedef struct {
-    td_block_fn *move[3][5];
+    td_block_fn *move[TD_BLOCK_SHUFFLE + 1][5];
 } td_block_movers;
 
 void td_blocks_plan(td_blocks *blocks, const td_view *to, const td_view *from, size_t whole_bytes);

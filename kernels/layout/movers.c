@@ -4,6 +4,8 @@
 #include "kernels/layout/lanes.h"
 #include "kernels/layout/stream.h"
 
+enum { LINE = 64, BUFFER_BYTES = 8192 };
+
 TD_INLINE void move_strided(char *restrict to, int64_t to_step, const char *restrict from, int64_t from_step,
                             int64_t count, int width) {
     for (int64_t i = 0; i < count; i++) memcpy(to + i * to_step, from + i * from_step, (size_t)width);
@@ -19,9 +21,15 @@ TD_INLINE void move_run(char *to, const char *from, td_nest_axis run, int width)
         move_strided(to, width, from, -width, run.extent, width);
     else if (run.from == 2 * width)
         move_strided(to, width, from, 2 * width, run.extent, width);
+    else if (run.from == 3 * width && width <= 4)
+        move_strided(to, width, from, 3 * width, run.extent, width);
+    else if (run.from == 4 * width && width <= 4)
+        move_strided(to, width, from, 4 * width, run.extent, width);
     else
         move_strided(to, width, from, run.from, run.extent, width);
 }
+
+static void stream_bytes(char *to, const char *from, int64_t bytes) { td_stream_bytes(to, from, bytes); }
 
 static void move_dense_runs(const td_blocks *blocks, char *to, const char *from, int64_t rows,
                             int64_t bytes) {
@@ -35,11 +43,62 @@ static void move_dense_runs(const td_blocks *blocks, char *to, const char *from,
 TD_INLINE void move_runs(const td_blocks *blocks, char *to, const char *from, int64_t rows, int64_t columns,
                          int width) {
     td_nest_axis run = {columns, blocks->run.to, blocks->run.from};
-    if (run.to == width && run.from == width)
+    if (run.to == width && run.from == width) {
         move_dense_runs(blocks, to, from, rows, columns * width);
+        return;
+    }
+    _Alignas(LINE) char buffer[BUFFER_BYTES];
+    bool buffered = blocks->stream && run.to == width && columns * width >= 8 * LINE;
+    int64_t step = buffered ? BUFFER_BYTES / 2 / width : columns;
+    for (int64_t r = 0; r < rows; r++)
+        for (int64_t c = 0; c < columns; c += step) {
+            char *target = to + blocks->rows.to[r] + c * run.to;
+            run.extent = td_min(step, columns - c);
+            if (buffered) td_stream_prepare(target, run.extent * width);
+            move_run(buffered ? buffer : target, from + blocks->rows.from[r] + c * run.from, run, width);
+            if (buffered) stream_bytes(target, buffer, run.extent * width);
+        }
+}
+
+TD_INLINE void weave(char *restrict to, const char *restrict from, int64_t apart, int64_t rows, int strands,
+                     int width) {
+    for (int64_t r = 0; r < rows; r++)
+#pragma GCC unroll 4
+        for (int c = 0; c < strands; c++)
+            memcpy(to + (r * strands + c) * width, from + c * apart + r * width, (size_t)width);
+}
+
+TD_INLINE void move_weave(const td_blocks *blocks, char *to, const char *from, int64_t rows, int64_t columns,
+                          int width) {
+    _Alignas(LINE) char buffer[BUFFER_BYTES];
+    char *target = blocks->stream ? buffer : to;
+    int64_t apart = blocks->columns.from[1];
+    if (blocks->stream) td_stream_prepare(to, rows * columns * width);
+    if (columns == 2)
+        weave(target, from, apart, rows, 2, width);
+    else if (columns == 3)
+        weave(target, from, apart, rows, 3, width);
     else
-        for (int64_t r = 0; r < rows; r++)
-            move_run(to + blocks->rows.to[r], from + blocks->rows.from[r], run, width);
+        weave(target, from, apart, rows, 4, width);
+    if (blocks->stream) stream_bytes(to, buffer, rows * columns * width);
+}
+
+static void move_cells(const td_blocks *blocks, char *to, const char *from, int64_t rows, int64_t columns) {
+    const td_block_side *side = &blocks->columns;
+    int64_t bytes = blocks->run.extent * blocks->width, ahead = 1 + 4 * LINE / bytes;
+    _Alignas(LINE) char buffer[TD_CELL_ROW_BYTES];
+    bool buffered = blocks->stream && side->to[columns - 1] == (columns - 1) * bytes;
+    for (int64_t r = 0; r < rows; r++) {
+        char *target = buffered ? buffer : to + blocks->rows.to[r];
+        const char *source = from + blocks->rows.from[r],
+                   *later = from + blocks->rows.from[td_min(r + ahead, rows - 1)];
+        if (buffered) td_stream_prepare(to + blocks->rows.to[td_min(r + 2, rows - 1)], columns * bytes);
+        for (int64_t c = 0; c < columns; c++) {
+            for (int64_t at = 0; at < bytes; at += LINE) __builtin_prefetch(later + side->from[c] + at);
+            td_move_bytes(target + side->to[c], source + side->from[c], bytes);
+        }
+        if (buffered) stream_bytes(to + blocks->rows.to[r], buffer, columns * bytes);
+    }
 }
 
 TD_INLINE void move_shuffle(const td_blocks *restrict blocks, char *restrict to, const char *restrict from,
@@ -54,45 +113,86 @@ TD_INLINE void move_shuffle(const td_blocks *restrict blocks, char *restrict to,
     }
 }
 
-/* The last tile of each side steps back and overlaps its neighbour, so there are no tails. */
-TD_INLINE void transpose_to_stage(char *restrict stage, const char *from, const int64_t *offsets,
-                                  int64_t rows, int64_t columns, int width) {
-    const int side = 16 / width;
-    for (int64_t next_column = 0; next_column < columns; next_column += side * LANES) {
-        int64_t c = td_min(next_column, columns - side * LANES);
-        for (int64_t next_row = 0; next_row < rows; next_row += side) {
-            int64_t r = td_min(next_row, rows - side);
-            const char *source = from + r * width;
-            vector tile[16];
+/* Transposes as many columns as a vector has elements. The last tile steps back and overlaps its neighbour,
+ * so there is no tail. */
+TD_INLINE void transpose_strip(char *restrict to, const int64_t *to_offsets, const char *from,
+                               const int64_t *from_offsets, const int64_t *prefetch_offsets, int64_t rows,
+                               int width) {
+    const int side = 16 / width, span = side * LANES;
+    for (int64_t next = 0; next < rows; next += side) {
+        int64_t r = td_min(next, rows - side);
+        const char *source = from + r * width;
+        if (prefetch_offsets && next * width % LINE == 0)
+            for (int i = 0; i < span; i++) __builtin_prefetch(source + prefetch_offsets[i], 0, 2);
+        vector tile[16];
 #pragma GCC unroll 16
-            for (int i = 0; i < side; i++)
-                tile[i] = load_lanes(source + offsets[c + i], source + offsets[c + i + side * (LANES - 1)]);
-            transpose_lanes(tile, width);
+        for (int i = 0; i < side; i++)
+            tile[i] = load_lanes(source + from_offsets[i], source + from_offsets[i + span - side]);
+        transpose_lanes(tile, width);
 #pragma GCC unroll 16
-            for (int i = 0; i < side; i++)
-                memcpy(stage + ((r + i) * columns + c) * width, &tile[i], sizeof(vector));
+        for (int i = 0; i < side; i++) memcpy(to + to_offsets[r + i], &tile[i], sizeof(vector));
+    }
+}
+
+static void unstage(const td_blocks *blocks, char *to, const char *stage, int64_t pitch, int64_t rows,
+                    int64_t bytes) {
+    const int64_t *offsets = blocks->rows.to;
+    for (int64_t r = 0; r < rows; r++) {
+        const char *later = to + offsets[td_min(r + 8, rows - 1)];
+        if (blocks->stream) {
+            td_stream_prepare(later, bytes);
+            td_stream_bytes(to + offsets[r], stage + r * pitch, bytes);
+        } else {
+            for (int64_t at = 0; blocks->distant && at < bytes; at += LINE) __builtin_prefetch(later + at, 1);
+            td_move_bytes(to + offsets[r], stage + r * pitch, bytes);
         }
     }
 }
 
-static void unstage(const td_blocks *blocks, char *to, const char *stage, int64_t rows, int64_t bytes) {
-    if (blocks->stream)
-        for (int64_t r = 0; r < rows; r++) td_stream_bytes(to + blocks->rows.to[r], stage + r * bytes, bytes);
-    else
-        for (int64_t r = 0; r < rows; r++) td_move_bytes(to + blocks->rows.to[r], stage + r * bytes, bytes);
+/* A strip of narrow elements has more source rows than a set of the cache has ways, so they are first copied
+ * side by side. */
+static void pack_strip(char *strip, int64_t *strip_offsets, const char *from, const int64_t *offsets,
+                       const int64_t *later, int count, int64_t bytes) {
+    for (int i = 0; i < count; i++) {
+        for (int64_t at = 0; at < bytes; at += LINE) __builtin_prefetch(from + later[i] + at, 0, 2);
+        strip_offsets[i] = i * bytes;
+        td_move_bytes(strip + i * bytes, from + offsets[i], bytes);
+    }
 }
 
-/* Rows whose stride is a power of two compete for one set of the cache. Going through a dense stage touches
- * each line of the target once. */
+TD_INLINE void transpose_block(const td_blocks *blocks, char *to, const int64_t *to_offsets, const char *from,
+                               int64_t rows, int64_t columns, int width) {
+    const int span = 16 / width * LANES;
+    for (int64_t next = 0; next < columns; next += span) {
+        int64_t c = td_min(next, columns - span), strip_offsets[sizeof(vector)];
+        const int64_t *offsets = blocks->columns.from + c;
+        const int64_t *later = blocks->distant ? offsets + td_min(8, columns - span - c) : NULL;
+        _Alignas(LINE) char strip[TD_BLOCK_SIDE * sizeof(vector)];
+        if (later && span > 8) {
+            pack_strip(strip, strip_offsets, from, offsets, later, span, rows * width);
+            transpose_strip(to + c * width, to_offsets, strip, strip_offsets, NULL, rows, width);
+        } else {
+            transpose_strip(to + c * width, to_offsets, from, offsets, later, rows, width);
+        }
+    }
+}
+
+/* Rows whose stride is a power of two compete for one set of the cache. A stage whose rows are an odd number
+ * of lines apart avoids that, and lets the target be written in long pieces. */
 TD_INLINE void move_transpose(const td_blocks *blocks, char *to, const char *from, int64_t rows,
                               int64_t columns, int width) {
-    if (rows * width < 16 || columns * width < 16 * LANES) {
+    int64_t bytes = columns * width;
+    if (rows * width < 16 || bytes < 16 * LANES) {
         move_shuffle(blocks, to, from, rows, columns, width);
         return;
     }
-    _Alignas(64) char stage[TD_STAGE_BYTES];
-    transpose_to_stage(stage, from, blocks->columns.from, rows, columns, width);
-    unstage(blocks, to, stage, rows, columns * width);
+    _Alignas(LINE) char stage[TD_STAGE_BYTES + TD_BLOCK_SIDE * LINE];
+    int64_t stage_offsets[TD_BLOCK_SIDE], pitch = (td_ceil_div(bytes, LINE) | 1) * LINE;
+    bool staged = rows * bytes > BUFFER_BYTES;
+    for (int64_t r = 0; staged && r < rows; r++) stage_offsets[r] = r * pitch;
+    transpose_block(blocks, staged ? stage : to, staged ? stage_offsets : blocks->rows.to, from, rows,
+                    columns, width);
+    if (staged) unstage(blocks, to, stage, pitch, rows, bytes);
 }
 
 #define DEFINE_WIDTH(name, width)                                                                            \
@@ -108,10 +208,13 @@ TD_INLINE void move_transpose(const td_blocks *blocks, char *to, const char *fro
 
 DEFINE_WIDTHS(move_runs)
 DEFINE_WIDTHS(move_transpose)
+DEFINE_WIDTHS(move_weave)
 DEFINE_WIDTHS(move_shuffle)
 
 const td_block_movers TD_ISA_NAME(movers) = {{
     [TD_BLOCK_RUNS] = WIDTHS(move_runs),
     [TD_BLOCK_TRANSPOSE] = WIDTHS(move_transpose),
+    [TD_BLOCK_WEAVE] = WIDTHS(move_weave),
+    [TD_BLOCK_CELLS] = {move_cells, move_cells, move_cells, move_cells, move_cells},
     [TD_BLOCK_SHUFFLE] = WIDTHS(move_shuffle),
 }};

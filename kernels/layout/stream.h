@@ -59,6 +59,13 @@ static inline __attribute__((always_inline)) void td_stream_bytes(char *to, cons
     td_move_bytes(to, from, bytes);
 }
 
+/* The lines at the ends of a stream, which it covers only in part, do have to be read: this asks for them
+ * early. */
+static inline __attribute__((always_inline)) void td_stream_prepare(const char *to, int64_t bytes) {
+    if ((uintptr_t)to % 64) __builtin_prefetch(to, 1);
+    if ((uintptr_t)(to + bytes) % 64) __builtin_prefetch(to + bytes - 1, 1);
+}
+
 /* Makes streamed bytes visible to other threads. */
 static inline void td_stream_finish(void) {
 #ifdef __SSE2__

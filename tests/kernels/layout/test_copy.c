@@ -10,6 +10,9 @@ TestSuite(copy, .timeout = 300);
 
 static const td_dtype widths[] = {TD_UINT8, TD_FLOAT16, TD_FLOAT32, TD_INT64, TD_COMPLEX128};
 
+/* In place of a number of threads. */
+enum { HUGE_WHOLE = 0 };
+
 /* Compares all of the target's memory, so that a write into a gap shows. Frees both tensors. */
 static void check_copy(strided to, strided from, int threads) {
     strided expected = strided_clone(&to);
@@ -18,7 +21,10 @@ static void check_copy(strided to, strided from, int threads) {
     for (td_isa_active = TD_ISA_BASELINE; td_isa_active <= td_isa_detect(); td_isa_active++) {
         strided actual = strided_clone(&to);
         td_runtime *runtime = test_runtime_new(threads);
-        td_copy(runtime, &actual.view, &from.view);
+        if (threads == HUGE_WHOLE)
+            td_copy_piece(&actual.view, &from.view, TD_STREAM_BYTES);
+        else
+            td_copy(runtime, &actual.view, &from.view);
         test_runtime_free(runtime);
         if (memcmp(actual.memory, expected.memory, to.bytes) != 0)
             cr_assert_fail("%s, rank %d, %lld elements, %s", td_dtype_text(to.view.dtype), to.view.rank,
@@ -84,6 +90,19 @@ Test(copy, targets_that_bypass_the_cache) {
         strided to = strided_new(&seed, TD_COMPLEX128, 2, shape, 0);
         check_copy(to, strided_new(&seed, TD_COMPLEX128, 2, shape, freedom), 2);
     }
+}
+
+/* Streaming is decided by the size of the whole, so small pieces reach those paths too. */
+Test(copy, pieces_of_a_huge_result) { check_random_layouts(400, 20000, HUGE_WHOLE); }
+
+Test(copy, channels_first_and_last) {
+    for (size_t w = 0; w < TD_COUNT_OF(widths); w++)
+        for (int64_t channels = 2; channels <= 5; channels++)
+            for (int64_t pixels = 23; pixels < 5000; pixels = pixels * 3 + 1)
+                for (int threads = HUGE_WHOLE; threads <= 1; threads++) {
+                    check_reversed_axes(widths[w], 2, (int64_t[]){channels, pixels}, threads);
+                    check_reversed_axes(widths[w], 2, (int64_t[]){pixels, channels}, threads);
+                }
 }
 
 Test(copy, rank_zero) { check_reversed_axes(TD_FLOAT32, 0, NULL, 1); }
