@@ -1,1 +1,1 @@
-op_sources += files('family.c')
+op_sources += files('family.c', 'reductions.c', 'sorting.c', 'sweeps.c')

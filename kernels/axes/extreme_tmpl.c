@@ -1,0 +1,247 @@
+/* Maximum and minimum, and where they first occur. A NaN beats every number and stays. */
+#include "base/checked.h"
+#include "kernels/axes/bits.h"
+#include "kernels/axes/reducer.h"
+
+#define INLINE static inline __attribute__((always_inline))
+#define NOINLINE __attribute__((noinline))
+
+/* ---- The best of a run ---- */
+
+#ifdef TD_IS_FLOAT
+#include "kernels/axes/lanes.h"
+
+typedef wide score;
+INLINE score score_of(elem x) { return widen(x); }
+INLINE elem element_of(score x) { return narrow(x); }
+INLINE score worst(bool largest) { return largest ? -INFINITY : INFINITY; }
+INLINE bool is_nan(score x) { return isnan(x); }
+INLINE bool is_unbeatable(bool largest, score x) {
+    (void)largest;
+    return isnan(x);
+}
+
+INLINE vector better_lanes(bool largest, vector x, vector best) { return largest ? td_vmax(x, best) : td_vmin(x, best); }
+
+/* The lanes where either is NaN. */
+INLINE td_i32v unordered(vector a, vector b) {
+#if defined __AVX2__ && defined PART_IS_DOUBLE
+    return (td_i32v)_mm256_cmp_pd(a, b, _CMP_UNORD_Q);
+#elif defined __AVX2__
+    return (td_i32v)_mm256_cmp_ps(a, b, _CMP_UNORD_Q);
+#else
+    return ~(td_i32v)((a <= INFINITY) & (b <= INFINITY));
+#endif
+}
+
+INLINE score best_of(bool largest, const elem *x, int64_t count) {
+    vector best = td_splat(worst(largest)), other = best;
+    td_i32v nans = {0};
+    for (; count >= 4 * LANES; count -= 4 * LANES, x += 4 * LANES) {
+        vector a = load(x, LANES, 0), b = load(x + LANES, LANES, 0);
+        vector c = load(x + 2 * LANES, LANES, 0), d = load(x + 3 * LANES, LANES, 0);
+        best = better_lanes(largest, better_lanes(largest, a, b), best);
+        other = better_lanes(largest, better_lanes(largest, c, d), other);
+        nans |= unordered(a, b) | unordered(c, d);
+    }
+    FOR_EACH_VECTOR(LANES, count, {
+        vector a = load(x + at, present, worst(largest));
+        best = better_lanes(largest, a, best);
+        nans |= unordered(a, a);
+    });
+    return td_any(nans) ? NAN : extreme_lane(better_lanes(largest, best, other), largest)[0];
+}
+#else
+typedef elem score;
+INLINE score score_of(elem x) { return x; }
+INLINE elem element_of(score x) { return x; }
+INLINE score worst(bool largest) { return largest ? TD_LOWEST : TD_HIGHEST; }
+INLINE bool is_nan(score x) {
+    (void)x;
+    return false;
+}
+
+INLINE bool is_unbeatable(bool largest, score x) { return x == worst(!largest); }
+INLINE score pick(bool largest, score a, score b) { return (score)((largest ? a > b : a < b) ? a : b); }
+
+/* Four quarters side by side shorten the chain of comparisons. The last reaches back to cover what is over. */
+INLINE score best_of(bool largest, const elem *x, int64_t count) {
+    int64_t length = td_min(td_ceil_div(count, 4 * BIT_LANES) * BIT_LANES, count), last = count - length;
+    const elem *second = x + td_min(length, last), *third = x + td_min(2 * length, last), *fourth = x + last;
+    score best = worst(largest);
+    for (int64_t i = 0; i < length; i++) {
+        score pairs = pick(largest, pick(largest, x[i], second[i]), pick(largest, third[i], fourth[i]));
+        best = pick(largest, pairs, best);
+    }
+    return best;
+}
+#endif
+
+static NOINLINE score largest_of(const elem *x, int64_t count) { return best_of(true, x, count); }
+static NOINLINE score smallest_of(const elem *x, int64_t count) { return best_of(false, x, count); }
+
+INLINE bool beats(bool largest, score x, score best) { return (largest ? x > best : x < best) | is_nan(x); }
+INLINE score better(bool largest, score x, score best) { return (score)(beats(largest, x, best) ? x : best); }
+
+/* ---- Maximum and minimum ---- */
+
+static NOINLINE void fill(score *best, int64_t outputs, score value) {
+    for (int64_t i = 0; i < outputs; i++) best[i] = value;
+}
+
+INLINE void add_rows(bool largest, score *best, td_patch patch) {
+    for (int64_t row = 0; row < patch.outputs; row++) {
+        const elem *x = (const elem *)patch.x + row * patch.stride;
+        best[row] = better(largest, (largest ? largest_of : smallest_of)(x, patch.count), best[row]);
+    }
+}
+
+/* Four rows at a time; the last may be read more than once. */
+INLINE void add_columns(bool largest, score *restrict best, td_patch patch) {
+    for (int64_t row = 0; row < patch.count; row += 4) {
+        const elem *restrict a = (const elem *)patch.x + row * patch.stride;
+        int64_t last = patch.count - 1 - row;
+        int64_t b = td_min(1, last) * patch.stride, c = td_min(2, last) * patch.stride, d = td_min(3, last) * patch.stride;
+        for (int64_t i = 0; i < patch.outputs; i++) {
+            score early = better(largest, score_of(a[b + i]), score_of(a[i]));
+            score late = better(largest, score_of(a[d + i]), score_of(a[c + i]));
+            best[i] = better(largest, better(largest, late, early), best[i]);
+        }
+    }
+}
+
+INLINE void merge(bool largest, score *restrict best, const score *restrict later, int64_t outputs) {
+    for (int64_t i = 0; i < outputs; i++) best[i] = better(largest, later[i], best[i]);
+}
+
+static bool finish(td_totals totals, int64_t outputs, int64_t count, void *out) {
+    (void)count;
+    const score *restrict best = totals.value;
+    elem *restrict results = out;
+    for (int64_t i = 0; i < outputs; i++) results[i] = element_of(best[i]);
+    return true;
+}
+
+static void start_max(td_totals totals, int64_t outputs) { fill(totals.value, outputs, worst(true)); }
+static void start_min(td_totals totals, int64_t outputs) { fill(totals.value, outputs, worst(false)); }
+static void max_rows(td_totals totals, const td_patch *patch) { add_rows(true, totals.value, *patch); }
+static void min_rows(td_totals totals, const td_patch *patch) { add_rows(false, totals.value, *patch); }
+static void max_columns(td_totals totals, const td_patch *patch) { add_columns(true, totals.value, *patch); }
+static void min_columns(td_totals totals, const td_patch *patch) { add_columns(false, totals.value, *patch); }
+static void merge_max(td_totals totals, td_totals later, int64_t outputs) { merge(true, totals.value, later.value, outputs); }
+static void merge_min(td_totals totals, td_totals later, int64_t outputs) { merge(false, totals.value, later.value, outputs); }
+
+#define NANOSECONDS (0.025 * sizeof(score))
+const td_reducer TD_NAME(largest) = {sizeof(score), 0, NANOSECONDS, start_max, max_rows, max_columns, merge_max, finish};
+const td_reducer TD_NAME(smallest) = {sizeof(score), 0, NANOSECONDS, start_min, min_rows, min_columns, merge_min, finish};
+
+/* ---- Their positions, which the totals hold as the extra ---- */
+
+/* The last position, if a client has rewritten the value meanwhile. */
+static NOINLINE int64_t first_equal(const elem *elements, int64_t count, score value) {
+    const stored_bits *x = (const stored_bits *)elements;
+    elem element = element_of(value);
+    bits wanted, significant = -1;
+    memcpy(&wanted, &element, sizeof wanted);
+#ifdef TD_IS_FLOAT
+    if (value == 0) significant = MAGNITUDE;
+#endif
+    int64_t at = 0;
+    for (; at + BIT_LANES <= count; at += BIT_LANES) {
+        bit_vector some;
+        memcpy(&some, x + at, sizeof some);
+        uint64_t equal = lane_bits((bit_vector)(((some ^ wanted) & significant) == 0));
+        if (equal) return at + __builtin_ctzll(equal) / LANE_STEP;
+    }
+    while (at < count && ((x[at] ^ wanted) & significant)) at++;
+    return td_min(at, count - 1);
+}
+
+/* Only the block that holds a row's best is searched. */
+INLINE void locate_in_rows(bool largest, td_totals totals, td_patch patch) {
+    enum { BLOCK = 4096 / sizeof(elem) };
+    for (int64_t row = 0; row < patch.outputs; row++) {
+        const elem *x = (const elem *)patch.x + row * patch.stride;
+        score best = ((score *)totals.value)[row];
+        int64_t best_block = -1;
+        for (int64_t block = 0; block < patch.count && !is_unbeatable(largest, best); block += BLOCK) {
+            score found = (largest ? largest_of : smallest_of)(x + block, td_min(BLOCK, patch.count - block));
+            if (!beats(largest, found, best)) continue;
+            best = found;
+            best_block = block;
+        }
+        if (best_block < 0) continue;
+        ((score *)totals.value)[row] = best;
+        ((int64_t *)totals.extra)[row] = patch.first + best_block + first_equal(x + best_block, td_min(BLOCK, patch.count - best_block), best);
+    }
+}
+
+#ifdef TD_IS_HALF
+typedef int32_t mark;
+#else
+typedef bits mark;
+#endif
+
+static NOINLINE void place_marks(int64_t *restrict positions, const mark *restrict marks, int64_t count, int64_t origin) {
+    for (int64_t i = 0; i < count; i++) {
+        int64_t marked = -(int64_t)(marks[i] != 0);
+        positions[i] = (positions[i] & ~marked) | ((origin + marks[i]) & marked);
+    }
+}
+
+/* Within a band of rows the positions are as narrow as the scores, which lets them share vector lanes. */
+INLINE void locate_in_columns(bool largest, td_totals totals, td_patch patch) {
+    enum { BAND = 127, WIDTH = 4096 / sizeof(score) };
+    for (int64_t column = 0; column < patch.outputs; column += WIDTH) {
+        int64_t width = td_min(WIDTH, patch.outputs - column), *positions = (int64_t *)totals.extra + column;
+        score *restrict best = (score *)totals.value + column;
+        for (int64_t band = 0; band < patch.count; band += BAND) {
+            mark marks[WIDTH]; /* 1 for the band's first row, or 0 for none */
+            memset(marks, 0, (size_t)width * sizeof *marks);
+            for (int64_t row = 0; row < td_min(BAND, patch.count - band); row++) {
+                const elem *restrict x = (const elem *)patch.x + (band + row) * patch.stride + column;
+                for (int64_t i = 0; i < width; i++) {
+                    score next = score_of(x[i]), so_far = best[i];
+                    mark wins = (mark)-beats(largest, next, so_far);
+                    marks[i] = (mark)((marks[i] & ~wins) | ((mark)(row + 1) & wins));
+                    best[i] = better(largest, next, so_far);
+                }
+            }
+            place_marks(positions, marks, width, patch.first + band - 1);
+        }
+    }
+}
+
+INLINE void merge_located(bool largest, td_totals totals, td_totals later, int64_t outputs) {
+    score *best = totals.value, *found = later.value;
+    for (int64_t i = 0; i < outputs; i++) {
+        if (!beats(largest, found[i], best[i])) continue;
+        best[i] = found[i];
+        ((int64_t *)totals.extra)[i] = ((int64_t *)later.extra)[i];
+    }
+}
+
+static bool finish_located(td_totals totals, int64_t outputs, int64_t count, void *out) {
+    (void)count;
+    int nans = 0;
+    for (int64_t i = 0; i < outputs; i++) nans |= is_nan(((score *)totals.value)[i]);
+    memcpy(out, totals.extra, (size_t)outputs * sizeof(int64_t));
+    return !nans;
+}
+
+static void start_located(td_totals totals, int64_t outputs, score value) {
+    fill(totals.value, outputs, value);
+    memset(totals.extra, 0, (size_t)outputs * sizeof(int64_t));
+}
+
+static void start_argmax(td_totals totals, int64_t outputs) { start_located(totals, outputs, worst(true)); }
+static void start_argmin(td_totals totals, int64_t outputs) { start_located(totals, outputs, worst(false)); }
+static void argmax_rows(td_totals totals, const td_patch *patch) { locate_in_rows(true, totals, *patch); }
+static void argmin_rows(td_totals totals, const td_patch *patch) { locate_in_rows(false, totals, *patch); }
+static void argmax_columns(td_totals totals, const td_patch *patch) { locate_in_columns(true, totals, *patch); }
+static void argmin_columns(td_totals totals, const td_patch *patch) { locate_in_columns(false, totals, *patch); }
+static void merge_argmax(td_totals totals, td_totals later, int64_t outputs) { merge_located(true, totals, later, outputs); }
+static void merge_argmin(td_totals totals, td_totals later, int64_t outputs) { merge_located(false, totals, later, outputs); }
+
+const td_reducer TD_NAME(argmax) = {sizeof(score), sizeof(int64_t), 1.5 * NANOSECONDS, start_argmax, argmax_rows, argmax_columns, merge_argmax, finish_located};
+const td_reducer TD_NAME(argmin) = {sizeof(score), sizeof(int64_t), 1.5 * NANOSECONDS, start_argmin, argmin_rows, argmin_columns, merge_argmin, finish_located};

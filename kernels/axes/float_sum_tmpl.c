@@ -1,0 +1,248 @@
+/* Sums, means, running sums and real products of the inexact dtypes, all held in doubles.
+ *
+ * That is wide enough for a sum of floats. A sum of doubles carries the exact error of every addition beside
+ * it. A product carries its exponent apart, so that no lane or tile overflows on its own: 0 times many large
+ * numbers is 0 in any order. */
+#include "kernels/axes/lanes.h"
+#include "kernels/axes/reducer.h"
+
+typedef enum { SUM, PRODUCT } fold;
+
+typedef struct {
+    td_f64v value, extra;
+} tally;
+
+#ifdef PART_IS_DOUBLE
+enum { COMPENSATES = 1, ROWS_AT_ONCE = 4 };
+#else
+enum { COMPENSATES = 0, ROWS_AT_ONCE = 8 };
+#endif
+
+TD_INLINE bool has_extra(fold kind) { return kind == PRODUCT || COMPENSATES; }
+TD_INLINE part neutral(fold kind) { return kind == SUM ? -0.0F : 1; }
+TD_INLINE tally empty(fold kind) { return (tally){td_splat((double)neutral(kind)), {0}}; }
+
+TD_INLINE tally add(tally total, td_f64v x) {
+    td_f64v sum = total.value + x;
+    if (!COMPENSATES) return (tally){sum, total.extra};
+    td_f64v share = sum - total.value;
+    return (tally){sum, total.extra + ((total.value - (sum - share)) + (x - share))};
+}
+
+/* Leaves a normal value in [0.5, 1). */
+TD_INLINE tally multiply(tally total, td_f64v x) {
+    const uint64_t exponent_bits = 0x7ffULL << 52;
+    td_f64v product = total.value * x, power = (td_f64v)((td_u64v)product & exponent_bits);
+    td_i64v is_normal = (power > 0) & (power < INFINITY);
+    td_f64v fraction = (td_f64v)(((td_u64v)product & ~exponent_bits) | 0x3feULL << 52);
+    td_f64v exponent = (td_f64v)((td_u64v)power >> 52 | (td_u64v)td_splat(0x1p52)) - (0x1p52 + 0x3fe);
+    return (tally){td_select(is_normal, fraction, product), total.extra + (td_f64v)((td_i64v)exponent & is_normal)};
+}
+
+TD_INLINE tally take_in(fold kind, tally total, td_f64v x) { return kind == SUM ? add(total, x) : multiply(total, x); }
+
+TD_INLINE tally combine(fold kind, tally a, tally b) {
+    if (has_extra(kind)) a.extra += b.extra;
+    return take_in(kind, a, b.value);
+}
+
+/* An infinite sum has a NaN for its error, and an error of 0 must not turn -0 into 0. */
+TD_INLINE td_f64v sum_of(tally total) {
+    if (!COMPENSATES) return total.value;
+    return td_select(td_vabs(total.extra) > 0, total.value + total.extra, total.value);
+}
+
+TD_INLINE tally load_tally(fold kind, td_totals totals, int64_t at, int64_t present) {
+    tally total = {load_doubles((double *)totals.value + at, present, 0), {0}};
+    if (has_extra(kind)) total.extra = load_doubles((double *)totals.extra + at, present, 0);
+    return total;
+}
+
+TD_INLINE void store_tally(fold kind, td_totals totals, int64_t at, int64_t present, tally total) {
+    store_doubles((double *)totals.value + at, present, total.value);
+    if (has_extra(kind)) store_doubles((double *)totals.extra + at, present, total.extra);
+}
+
+TD_INLINE void start(fold kind, td_totals totals, int64_t outputs) {
+    FOR_EACH_VECTOR(DOUBLES, outputs * PARTS, store_tally(kind, totals, at, present, empty(kind)));
+}
+
+TD_INLINE void merge(fold kind, td_totals totals, td_totals later, int64_t outputs) {
+    for (int64_t at = 0, count = outputs * PARTS; at < count; at += DOUBLES) {
+        tally total = combine(kind, load_tally(kind, totals, at, count - at), load_tally(kind, later, at, count - at));
+        store_tally(kind, totals, at, count - at, total);
+    }
+}
+
+/* The result is in the first PARTS lanes. */
+TD_INLINE tally fold_row(fold kind, const number *x, int64_t count) {
+    tally lanes[4] = {empty(kind), empty(kind), empty(kind), empty(kind)};
+    for (; count >= 4 * DOUBLES; count -= 4 * DOUBLES, x += 4 * DOUBLES) {
+#pragma GCC unroll 4
+        for (int i = 0; i < 4; i++) lanes[i] = take_in(kind, lanes[i], load_as_doubles(x + i * DOUBLES, DOUBLES, 0));
+    }
+    tally total = combine(kind, combine(kind, lanes[0], lanes[1]), combine(kind, lanes[2], lanes[3]));
+    FOR_EACH_VECTOR(DOUBLES, count, total = take_in(kind, total, load_as_doubles(x + at, present, neutral(kind))));
+#pragma GCC unroll 2
+    for (size_t bytes = TD_VECTOR_BYTES / 2; bytes >= PARTS * sizeof(double); bytes /= 2) {
+        tally swapped = {(td_f64v)swap_groups((td_i32v)total.value, bytes), (td_f64v)swap_groups((td_i32v)total.extra, bytes)};
+        total = combine(kind, total, swapped);
+    }
+    return total;
+}
+
+TD_INLINE void add_rows(fold kind, td_totals totals, td_patch patch) {
+    for (int64_t row = 0; row < patch.outputs; row++) {
+        tally before = empty(kind);
+        for (int i = 0; i < PARTS; i++) {
+            before.value[i] = ((double *)totals.value)[row * PARTS + i];
+            if (has_extra(kind)) before.extra[i] = ((double *)totals.extra)[row * PARTS + i];
+        }
+        tally total = fold_row(kind, (const number *)patch.x + row * patch.stride * PARTS, patch.count * PARTS);
+        store_tally(kind, totals, row * PARTS, PARTS, combine(kind, before, total));
+    }
+}
+
+TD_INLINE void add_whole_rows(fold kind, td_totals totals, const number *x, int64_t width, int64_t stride, int64_t rows) {
+    FOR_EACH_VECTOR(DOUBLES, width, {
+        tally total = load_tally(kind, totals, at, present);
+        for (int64_t row = 0; row < rows; row++)
+            total = take_in(kind, total, load_as_doubles(x + row * stride + at, present, 0));
+        store_tally(kind, totals, at, present, total);
+    });
+}
+
+TD_INLINE void add_columns(fold kind, td_totals totals, td_patch patch) {
+    const number *x = patch.x;
+    int64_t width = patch.outputs * PARTS, stride = patch.stride * PARTS, row = 0;
+    const int64_t rows = kind == SUM ? ROWS_AT_ONCE : 2;
+    for (; row + rows <= patch.count; row += rows) add_whole_rows(kind, totals, x + row * stride, width, stride, rows);
+    for (; row < patch.count; row++) add_whole_rows(kind, totals, x + row * stride, width, stride, 1);
+}
+
+/* ---- Sum and mean ---- */
+
+static void start_sum(td_totals totals, int64_t outputs) { start(SUM, totals, outputs); }
+static void sum_rows(td_totals totals, const td_patch *patch) { add_rows(SUM, totals, *patch); }
+static void sum_columns(td_totals totals, const td_patch *patch) { add_columns(SUM, totals, *patch); }
+static void merge_sums(td_totals totals, td_totals later, int64_t outputs) { merge(SUM, totals, later, outputs); }
+
+static bool finish_sum(td_totals totals, int64_t outputs, int64_t count, void *out) {
+    FOR_EACH_VECTOR(DOUBLES, outputs * PARTS, {
+        td_f64v sum = count ? sum_of(load_tally(SUM, totals, at, present)) : (td_f64v){0};
+        store_from_doubles((number *)out + at, present, sum);
+    });
+    return true;
+}
+
+static bool finish_mean(td_totals totals, int64_t outputs, int64_t count, void *out) {
+    FOR_EACH_VECTOR(DOUBLES, outputs * PARTS, {
+        td_f64v mean = sum_of(load_tally(SUM, totals, at, present)) / (double)count;
+        store_from_doubles((number *)out + at, present, mean);
+    });
+    return true;
+}
+
+#define SUMMING                                                                                              \
+    .value_size = PARTS * sizeof(double), .extra_size = COMPENSATES ? PARTS * sizeof(double) : 0,            \
+    .nanoseconds = PARTS * (COMPENSATES ? 0.3 : 0.12), .start = start_sum, .add_rows = sum_rows,             \
+    .add_columns = sum_columns, .merge = merge_sums
+const td_reducer TD_NAME(sum) = {SUMMING, .finish = finish_sum};
+const td_reducer TD_NAME(mean) = {SUMMING, .finish = finish_mean};
+
+/* ---- Running sum ---- */
+
+/* The lanes move up by `steps`, and `fill` comes in below. */
+TD_INLINE td_f64v shift_up(td_f64v x, int steps, double fill) {
+#ifdef __AVX2__
+    if (steps == 2) return _mm256_permute2f128_pd(td_splat(fill), x, 0x20);
+    return _mm256_blend_pd(_mm256_permute4x64_pd(x, 0x90), td_splat(fill), 1);
+#else
+    (void)steps;
+    return (td_f64v){fill, x[0]};
+#endif
+}
+
+/* The last element, in the place of every element. */
+TD_INLINE td_f64v spread_last(td_f64v x) {
+#ifdef __AVX2__
+    return PARTS == 1 ? _mm256_permute4x64_pd(x, 0xff) : _mm256_permute2f128_pd(x, x, 0x11);
+#else
+    return PARTS == 1 ? td_splat(x[1]) : x;
+#endif
+}
+
+/* Each vector's own running sums are found apart from the total before it, which keeps the chain short. */
+TD_INLINE void run_along(tally before, const number *x, int64_t count, number *out) {
+    FOR_EACH_VECTOR(DOUBLES, count, {
+        tally sums = {load_as_doubles(x + at, present, 0), {0}};
+        _Pragma("GCC unroll 2") for (int steps = PARTS; steps < DOUBLES; steps *= 2)
+            sums = combine(SUM, sums, (tally){shift_up(sums.value, steps, -0.0), shift_up(sums.extra, steps, 0)});
+        store_from_doubles(out + at, present, sum_of(combine(SUM, before, sums)));
+        before = combine(SUM, before, (tally){spread_last(sums.value), spread_last(sums.extra)});
+    });
+}
+
+static void run_whole_rows(const td_sweep_patch *sweep, void *scratch) {
+    (void)scratch;
+    int64_t count = sweep->patch.count * PARTS;
+    for (int64_t at = 0, end = sweep->patch.outputs * count; at < end; at += count)
+        run_along(empty(SUM), (const number *)sweep->patch.x + at, count, (number *)sweep->out + at);
+}
+
+static void run_row(td_totals totals, const td_sweep_patch *sweep) {
+    tally before = empty(SUM);
+    for (int i = 0; i < DOUBLES; i++) {
+        before.value[i] = ((double *)totals.value)[i % PARTS];
+        if (COMPENSATES) before.extra[i] = ((double *)totals.extra)[i % PARTS];
+    }
+    run_along(before, sweep->patch.x, sweep->patch.count * PARTS, sweep->out);
+}
+
+/* The totals have room for whole vectors here, as they start an array of their own. */
+static void run_columns(td_totals totals, const td_sweep_patch *sweep) {
+    const td_patch patch = sweep->patch;
+    for (int64_t row = 0; row < patch.count; row++) {
+        const number *x = (const number *)patch.x + row * patch.stride * PARTS;
+        number *out = (number *)sweep->out + row * patch.stride * PARTS;
+        FOR_EACH_VECTOR(DOUBLES, patch.outputs * PARTS, {
+            tally total = add(load_tally(SUM, totals, at, DOUBLES), load_as_doubles(x + at, present, 0));
+            store_tally(SUM, totals, at, DOUBLES, total);
+            store_from_doubles(out + at, present, sum_of(total));
+        });
+    }
+}
+
+const td_sweeper TD_NAME(cumsum) = {
+    .reducer = &TD_NAME(sum),
+    .nanoseconds = PARTS * (COMPENSATES ? 1 : 0.5),
+    .is_running = true,
+    .write_whole_rows = run_whole_rows,
+    .write_row = run_row,
+    .write_columns = run_columns,
+};
+
+/* ---- Product ---- */
+
+#ifndef TD_IS_COMPLEX
+static void start_product(td_totals totals, int64_t outputs) { start(PRODUCT, totals, outputs); }
+static void multiply_rows(td_totals totals, const td_patch *patch) { add_rows(PRODUCT, totals, *patch); }
+static void multiply_columns(td_totals totals, const td_patch *patch) { add_columns(PRODUCT, totals, *patch); }
+static void merge_products(td_totals totals, td_totals later, int64_t outputs) { merge(PRODUCT, totals, later, outputs); }
+
+/* The exponent is applied in two halves, each of which a double can hold. */
+static bool finish_product(td_totals totals, int64_t outputs, int64_t count, void *out) {
+    (void)count;
+    for (int64_t at = 0; at < outputs; at += DOUBLES) {
+        tally total = load_tally(PRODUCT, totals, at, outputs - at);
+        td_f64v exponent = td_vmax(td_vmin(total.extra, td_splat(2044.0)), td_splat(-2044.0));
+        td_u64v biased = (td_u64v)(exponent + (0x1p52 + 2 * 1023)) & 0xfff, half = biased >> 1;
+        store_from_doubles((number *)out + at, outputs - at, total.value * (td_f64v)(half << 52) * (td_f64v)((biased - half) << 52));
+    }
+    return true;
+}
+
+const td_reducer TD_NAME(product) = {
+    sizeof(double), sizeof(double), 0.4, start_product, multiply_rows, multiply_columns, merge_products, finish_product,
+};
+#endif

@@ -1,0 +1,134 @@
+/* Sums, running sums and products of integers, in 64 bits that wrap. */
+#include "base/checked.h"
+#include "kernels/axes/reducer.h"
+#include "kernels/template.h"
+
+/* Narrow integers are first added in blocks, in lanes that are just wide enough for that. */
+#if defined TD_IS_INT8 || defined TD_IS_INT16
+typedef int32_t subtotal;
+#elif defined TD_IS_UINT8 || defined TD_IS_UINT16
+typedef uint32_t subtotal;
+#else
+typedef uint64_t subtotal;
+#endif
+enum { BLOCK = 1 << 15 };
+
+static inline uint64_t extend(elem x) { return (uint64_t)(int64_t)x; }
+
+static void start_sum(td_totals totals, int64_t outputs) { memset(totals.value, 0, (size_t)outputs * sizeof(uint64_t)); }
+
+static void sum_rows(td_totals totals, const td_patch *shared) {
+    const td_patch patch = *shared;
+    for (int64_t row = 0; row < patch.outputs; row++) {
+        const elem *x = (const elem *)patch.x + row * patch.stride;
+        for (int64_t first = 0; first < patch.count; first += BLOCK) {
+            subtotal sum = 0;
+#pragma GCC unroll 2
+            for (int64_t i = first, end = td_min(first + BLOCK, patch.count); i < end; i++) sum += (subtotal)x[i];
+            ((uint64_t *)totals.value)[row] += (uint64_t)sum;
+        }
+    }
+}
+
+static void sum_columns(td_totals totals, const td_patch *shared) {
+    const td_patch patch = *shared;
+    uint64_t *restrict sums = totals.value;
+    int64_t row = 0, stride = patch.stride;
+    for (; row + 4 <= patch.count; row += 4) {
+        const elem *restrict x = (const elem *)patch.x + row * stride;
+        for (int64_t i = 0; i < patch.outputs; i++) {
+            subtotal sum = (subtotal)x[i] + (subtotal)x[i + stride] + (subtotal)x[i + 2 * stride] + (subtotal)x[i + 3 * stride];
+            sums[i] += (uint64_t)sum;
+        }
+    }
+    for (; row < patch.count; row++) {
+        for (int64_t i = 0; i < patch.outputs; i++) sums[i] += extend(((const elem *)patch.x)[row * stride + i]);
+    }
+}
+
+static void merge_sums(td_totals totals, td_totals later, int64_t outputs) {
+    uint64_t *restrict sums = totals.value, *restrict more = later.value;
+    for (int64_t i = 0; i < outputs; i++) sums[i] += more[i];
+}
+
+static bool finish(td_totals totals, int64_t outputs, int64_t count, void *out) {
+    (void)count;
+    memcpy(out, totals.value, (size_t)outputs * sizeof(uint64_t));
+    return true;
+}
+
+const td_reducer TD_NAME(sum) = {sizeof(uint64_t), 0, 0.12, start_sum, sum_rows, sum_columns, merge_sums, finish};
+
+/* ---- Running sum ---- */
+
+static inline void run_along(uint64_t sum, const elem *x, int64_t count, uint64_t *out) {
+#pragma GCC unroll 4
+    for (int64_t i = 0; i < count; i++) out[i] = sum += extend(x[i]);
+}
+
+static void run_whole_rows(const td_sweep_patch *sweep, void *scratch) {
+    (void)scratch;
+    int64_t count = sweep->patch.count;
+    for (int64_t at = 0, end = sweep->patch.outputs * count; at < end; at += count)
+        run_along(0, (const elem *)sweep->patch.x + at, count, (uint64_t *)sweep->out + at);
+}
+
+static void run_row(td_totals totals, const td_sweep_patch *sweep) {
+    run_along(*(uint64_t *)totals.value, sweep->patch.x, sweep->patch.count, sweep->out);
+}
+
+static void run_columns(td_totals totals, const td_sweep_patch *sweep) {
+    const td_patch patch = sweep->patch;
+    uint64_t *restrict sums = totals.value;
+    for (int64_t row = 0; row < patch.count; row++) {
+        const elem *x = (const elem *)patch.x + row * patch.stride;
+        uint64_t *out = (uint64_t *)sweep->out + row * patch.stride;
+        for (int64_t i = 0; i < patch.outputs; i++) out[i] = sums[i] += extend(x[i]);
+    }
+}
+
+const td_sweeper TD_NAME(cumsum) = {
+    .reducer = &TD_NAME(sum),
+    .nanoseconds = 0.5,
+    .is_running = true,
+    .write_whole_rows = run_whole_rows,
+    .write_row = run_row,
+    .write_columns = run_columns,
+};
+
+/* ---- Product: in scalar code, since these vectors have no 64-bit multiplication ---- */
+
+static void start_product(td_totals totals, int64_t outputs) {
+    for (int64_t i = 0; i < outputs; i++) ((uint64_t *)totals.value)[i] = 1;
+}
+
+/* Multiplies each total by `count` elements that are `step` apart. */
+static __attribute__((noinline)) void multiply(uint64_t *totals, int64_t outputs, int64_t stride, const elem *x,
+                                               int64_t count, int64_t step) {
+    for (int64_t output = 0; output < outputs; output++, x += stride) {
+        uint64_t product = totals[output];
+        int64_t i = 0;
+        for (; i + 4 <= count; i += 4) {
+            uint64_t four = extend(x[i * step]) * extend(x[(i + 1) * step]) * extend(x[(i + 2) * step]) * extend(x[(i + 3) * step]);
+            __asm__("" : "+r"(four)); /* or the compiler would make one long chain of it, or vectors */
+            product *= four;
+        }
+        for (; i < count; i++) product *= extend(x[i * step]);
+        totals[output] = product;
+    }
+}
+
+static void multiply_rows(td_totals totals, const td_patch *patch) {
+    multiply(totals.value, patch->outputs, patch->stride, patch->x, patch->count, 1);
+}
+
+static void multiply_columns(td_totals totals, const td_patch *patch) {
+    for (int64_t row = 0; row < patch->count; row += 8)
+        multiply(totals.value, patch->outputs, 1, (const elem *)patch->x + row * patch->stride, td_min(patch->count - row, 8), patch->stride);
+}
+
+static void merge_products(td_totals totals, td_totals later, int64_t outputs) {
+    for (int64_t i = 0; i < outputs; i++) ((uint64_t *)totals.value)[i] *= ((uint64_t *)later.value)[i];
+}
+
+const td_reducer TD_NAME(product) = {sizeof(uint64_t), 0, 0.5, start_product, multiply_rows, multiply_columns, merge_products, finish};

@@ -1,0 +1,122 @@
+/* A line's moments are taken about a pivot near its mean, and the mean is kept as the pivot plus an offset.
+ * So nothing cancels, however far the mean is from zero. */
+#include "kernels/axes/lanes.h"
+#include "kernels/axes/reducer.h"
+
+typedef struct {
+    double pivot, offset;
+} mean;
+
+typedef struct {
+    double count, squares; /* of the distances from the mean */
+} scatter;
+
+typedef struct {
+    mean mean;
+    scatter scatter;
+} moments;
+
+static moments moments_about(const elem *x, int64_t count, part pivot) {
+    enum { BLOCK = 128 * LANES }; /* terms that are added before they join the doubles */
+    double sum = 0, squares = 0;
+    for (int64_t first = 0; first < count; first += BLOCK) {
+        const elem *next = x + first;
+        int64_t left = td_min(BLOCK, count - first);
+        vector sums[4] = {{0}}, products[4] = {{0}};
+        for (; left >= 4 * LANES; left -= 4 * LANES, next += 4 * LANES) {
+#pragma GCC unroll 4
+            for (int i = 0; i < 4; i++) {
+                vector distance = load(next + i * LANES, LANES, 0) - pivot;
+                sums[i] += distance;
+                products[i] = td_fma(distance, distance, products[i]);
+            }
+        }
+        FOR_EACH_VECTOR(LANES, left, {
+            vector distance = load(next + at, present, pivot) - pivot;
+            sums[0] += distance;
+            products[0] = td_fma(distance, distance, products[0]);
+        });
+        sum += lane_sum((sums[0] + sums[1]) + (sums[2] + sums[3]))[0];
+        squares += lane_sum((products[0] + products[1]) + (products[2] + products[3]))[0];
+    }
+    double offset = sum / (double)count;
+    return (moments){{pivot, offset}, {(double)count, squares - sum * offset}};
+}
+
+/* The mean of the first few elements is nearly always close enough. If not, the first pass has found better. */
+static moments moments_of(const elem *x, int64_t count) {
+    vector firsts = load(x, count, 0);
+    if (count >= 2 * LANES) firsts = firsts * 0.5F + load(x + LANES, LANES, 0) * 0.5F;
+    moments found = moments_about(x, count, lane_sum(firsts * (1 / (part)td_min(count, LANES)))[0]);
+    if (found.mean.offset * found.mean.offset * found.scatter.count <= found.scatter.squares) return found;
+    return moments_about(x, count, (part)(found.mean.pivot + found.mean.offset));
+}
+
+static void start(td_totals totals, int64_t outputs) {
+    memset(totals.value, 0, (size_t)outputs * sizeof(mean));
+    memset(totals.extra, 0, (size_t)outputs * sizeof(scatter));
+}
+
+static void absorb(mean *centre, scatter *spread, moments more) {
+    if (spread->count == 0) centre->pivot = more.mean.pivot;
+    double gap = (more.mean.pivot - centre->pivot) + (more.mean.offset - centre->offset);
+    double share = more.scatter.count / (spread->count + more.scatter.count);
+    centre->offset += gap * share;
+    spread->squares += more.scatter.squares + gap * gap * share * spread->count;
+    spread->count += more.scatter.count;
+}
+
+static void add_rows(td_totals totals, const td_patch *patch) {
+    for (int64_t row = 0; row < patch->outputs; row++)
+        absorb((mean *)totals.value + row, (scatter *)totals.extra + row,
+               moments_of((const elem *)patch->x + row * patch->stride, patch->count));
+}
+
+static void merge(td_totals totals, td_totals later, int64_t outputs) {
+    for (int64_t i = 0; i < outputs; i++)
+        absorb((mean *)totals.value + i, (scatter *)totals.extra + i, (moments){((mean *)later.value)[i], ((scatter *)later.extra)[i]});
+}
+
+/* Writes the patch's row `row`. */
+TD_INLINE void normalize(const td_sweep_patch *sweep, int64_t row, moments line) {
+    const td_layer_norm_parameters *given = sweep->parameters;
+    int64_t count = sweep->patch.count, first = sweep->patch.first;
+    const elem *x = (const elem *)sweep->patch.x + row * count, *scale = given->scale, *bias = given->bias;
+    const elem *upcoming = row + 1 < sweep->patch.outputs ? x + count : x;
+    elem *out = (elem *)sweep->out + row * count;
+    if (scale) scale += (sweep->line + row) * given->scale_stride + first;
+    if (bias) bias += (sweep->line + row) * given->bias_stride + first;
+
+    double variance = line.scatter.squares < 0 ? 0 : line.scatter.squares / line.scatter.count;
+    double factor = 1 / sqrt(variance + given->epsilon);
+    part centre = (part)(line.mean.pivot + line.mean.offset);
+    vector factors = td_splat((part)factor);
+    vector rest = td_splat((part)(((centre - line.mean.pivot) - line.mean.offset) * factor));
+    FOR_EACH_VECTOR(LANES, count, {
+        vector y = td_fma(load(x + at, present, 0) - centre, factors, rest);
+        __builtin_prefetch(upcoming + at);
+        if (scale) y *= load(scale + at, present, 0);
+        if (bias) y += load(bias + at, present, 0);
+        store(out + at, present, y);
+    });
+}
+
+static void write_whole_rows(const td_sweep_patch *sweep, void *scratch) {
+    (void)scratch;
+    const td_patch *patch = &sweep->patch;
+    for (int64_t row = 0; row < patch->outputs; row++)
+        normalize(sweep, row, moments_of((const elem *)patch->x + row * patch->count, patch->count));
+}
+
+static void write_row(td_totals totals, const td_sweep_patch *sweep) {
+    normalize(sweep, 0, (moments){*(mean *)totals.value, *(scatter *)totals.extra});
+}
+
+static const td_reducer row_moments = {sizeof(mean), sizeof(scatter), .start = start, .add_rows = add_rows, .merge = merge};
+
+const td_sweeper TD_NAME(layer_norm) = {
+    .reducer = &row_moments,
+    .nanoseconds = 0.08 * sizeof(part),
+    .write_whole_rows = write_whole_rows,
+    .write_row = write_row,
+};

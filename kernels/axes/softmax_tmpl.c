@@ -1,0 +1,242 @@
+/* logsumexp, softmax and log_softmax. A line's totals are a shift and the sum of exp(x - shift), as doubles.
+ * The shift is the line's maximum held within the finite numbers, so that infinities need no special case. */
+#include <float.h>
+
+#include "kernels/axes/lanes.h"
+#include "kernels/axes/reducer.h"
+#include "kernels/elementwise/vector_exp.h"
+
+#ifdef PART_IS_DOUBLE
+#define FINITE DBL_MAX
+#define LOWEST_EXPONENT (-708)
+#else
+#define FINITE FLT_MAX
+#define LOWEST_EXPONENT (-87)
+#endif
+
+enum { BLOCK = 64 * LANES /* terms that are added before they join the double */, COLUMNS = TD_SWEEP_COLUMNS };
+
+/* ---- Rows ---- */
+
+typedef struct {
+    vector shift;
+    bool in_range; /* of td_exp_in_range, once shifted */
+} extent;
+
+TD_INLINE extent extent_of(const elem *x, int64_t count) {
+    vector high = td_splat((part)-FINITE), low = td_splat((part)INFINITY);
+    for (; count >= 4 * LANES; count -= 4 * LANES, x += 4 * LANES) {
+        vector a = load(x, LANES, 0), b = load(x + LANES, LANES, 0);
+        vector c = load(x + 2 * LANES, LANES, 0), d = load(x + 3 * LANES, LANES, 0);
+        high = td_vmax(td_vmax(td_vmax(a, b), td_vmax(c, d)), high);
+        low = td_vmin(td_vmin(td_vmin(a, b), td_vmin(c, d)), low);
+    }
+    for (int64_t at = 0; at + LANES <= count; at += LANES) {
+        high = td_vmax(load(x + at, LANES, 0), high);
+        low = td_vmin(load(x + at, LANES, 0), low);
+    }
+    if (count % LANES) high = td_vmax(load(x + count - count % LANES, count % LANES, -INFINITY), high);
+    high = extreme_lane(high, true);
+    return (extent){td_vmin(high, td_splat((part)FINITE)), !td_any(low - high < LOWEST_EXPONENT) && high[0] <= FINITE};
+}
+
+/* Over whole vectors. The terms are kept unless `terms` is NULL. */
+TD_INLINE vector block_sum(const elem *x, int64_t count, vector shift, bool in_range, part *terms, const elem *upcoming) {
+    vector sum = {0};
+#pragma GCC unroll 2
+    for (int64_t at = 0; at < count; at += LANES) {
+        vector shifted = load(x + at, LANES, 0) - shift;
+        vector term = in_range ? td_exp_in_range(shifted) : td_exp(shifted);
+        __builtin_prefetch(upcoming + at);
+        if (terms) td_store(terms + at, term);
+        sum += term;
+    }
+    return sum;
+}
+
+/* `upcoming` is as long as x, and is fetched into the cache meanwhile. */
+TD_INLINE double exp_sum(const elem *x, int64_t count, extent row, part *terms, const elem *upcoming) {
+    int64_t whole = count - count % LANES;
+    double sum = 0;
+    for (int64_t at = 0; at < whole; at += BLOCK) {
+        int64_t block = td_min(BLOCK, whole - at);
+        part *kept = terms ? terms + at : NULL;
+        sum += lane_sum(row.in_range ? block_sum(x + at, block, row.shift, true, kept, upcoming + at)
+                                     : block_sum(x + at, block, row.shift, false, kept, upcoming + at))[0];
+    }
+    if (whole == count) return sum;
+    vector present = load(x + whole, count - whole, row.shift[0]);
+    vector term = keep_first(td_exp(present - row.shift), count - whole);
+    if (terms) td_store(terms + whole, term);
+    return sum + lane_sum(term)[0];
+}
+
+static double summarize_row(const elem *x, int64_t count, const elem *upcoming, double *shift) {
+    extent row = extent_of(x, count);
+    *shift = row.shift[0];
+    return exp_sum(x, count, row, NULL, upcoming);
+}
+
+/* ---- The totals ---- */
+
+static void start(td_totals totals, int64_t outputs) {
+    for (int64_t i = 0; i < outputs; i++) {
+        ((double *)totals.value)[i] = -FINITE;
+        ((double *)totals.extra)[i] = 0;
+    }
+}
+
+static void merge(td_totals totals, td_totals later, int64_t outputs) {
+    double *shifts = totals.value, *sums = totals.extra;
+    for (int64_t at = 0; at < outputs; at += DOUBLES) {
+        int64_t present = outputs - at;
+        td_f64v shift = load_doubles(shifts + at, present, 0), sum = load_doubles(sums + at, present, 0);
+        td_f64v next_shift = load_doubles((double *)later.value + at, present, 0);
+        td_f64v next_sum = load_doubles((double *)later.extra + at, present, 0);
+        if (td_any(sum != 0)) {
+            td_f64v ratio = td_exp(-td_vabs(shift - next_shift));
+            next_sum = td_select(shift < next_shift, sum * ratio + next_sum, next_sum * ratio + sum);
+        }
+        store_doubles(shifts + at, present, td_vmax(shift, next_shift));
+        store_doubles(sums + at, present, next_sum);
+    }
+}
+
+static td_totals totals_from(td_totals totals, int64_t output) {
+    return (td_totals){(double *)totals.value + output, (double *)totals.extra + output};
+}
+
+static void add_rows(td_totals totals, const td_patch *patch) {
+    double shifts[COLUMNS], sums[COLUMNS];
+    for (int64_t first = 0; first < patch->outputs; first += COLUMNS) {
+        int64_t rows = td_min(COLUMNS, patch->outputs - first);
+        for (int64_t i = 0; i < rows; i++) {
+            const elem *x = (const elem *)patch->x + (first + i) * patch->stride;
+            sums[i] = summarize_row(x, patch->count, i + 1 < rows ? x + patch->stride : x, &shifts[i]);
+        }
+        merge(totals_from(totals, first), (td_totals){shifts, sums}, rows);
+    }
+}
+
+static void summarize_columns(const elem *x, int64_t width, int64_t rows, int64_t stride, double *shifts, double *sums) {
+    enum { ROWS = 8 };
+    vector highs[COLUMNS / LANES];
+    for (int64_t at = 0; at < width; at += LANES) highs[at / LANES] = td_splat((part)-FINITE);
+    for (int64_t first = 0; first < rows; first += ROWS) {
+        int64_t end = td_min(first + ROWS, rows);
+        FOR_EACH_VECTOR(LANES, width, {
+            vector high = highs[at / LANES];
+            for (int64_t row = first; row < end; row++) high = td_vmax(load(x + row * stride + at, present, 0), high);
+            highs[at / LANES] = td_vmin(high, td_splat((part)FINITE));
+        });
+    }
+    for (int64_t first = 0; first < rows; first += ROWS) {
+        int64_t end = td_min(first + ROWS, rows);
+        FOR_EACH_VECTOR(LANES, width, {
+            vector high = highs[at / LANES], sum = {0};
+            for (int64_t row = first; row < end; row++) sum += td_exp(load(x + row * stride + at, present, 0) - high);
+            for (int half = 0; half < LANES / DOUBLES; half++) {
+                double *total = sums + at + half * DOUBLES;
+                td_store(total, first ? td_load(total) + as_doubles(sum, half) : as_doubles(sum, half));
+                td_store(shifts + at + half * DOUBLES, as_doubles(high, half));
+            }
+        });
+    }
+}
+
+static void add_columns(td_totals totals, const td_patch *patch) {
+    double shifts[COLUMNS], sums[COLUMNS];
+    for (int64_t first = 0; first < patch->outputs; first += COLUMNS) {
+        int64_t width = td_min(COLUMNS, patch->outputs - first);
+        summarize_columns((const elem *)patch->x + first, width, patch->count, patch->stride, shifts, sums);
+        merge(totals_from(totals, first), (td_totals){shifts, sums}, width);
+    }
+}
+
+static bool finish(td_totals totals, int64_t outputs, int64_t count, void *out) {
+    (void)count;
+    for (int64_t i = 0; i < outputs; i++)
+        ((elem *)out)[i] = narrow((wide)(((double *)totals.value)[i] + log(((double *)totals.extra)[i])));
+    return true;
+}
+
+#define NANOSECONDS (LANES == DOUBLES ? 1.0 : 0.4)
+const td_reducer TD_NAME(logsumexp) = {sizeof(double), sizeof(double), NANOSECONDS, start, add_rows, add_columns, merge, finish};
+
+/* ---- The results ---- */
+
+/* What multiplies exp(x - shift), or is subtracted from x - shift. A line with +inf has no distribution. */
+TD_INLINE part normalizer(bool is_log, double sum) { return sum == INFINITY ? NAN : (part)(is_log ? log(sum) : 1 / sum); }
+
+TD_INLINE vector normalized(bool is_log, vector shifted, vector by) { return is_log ? shifted - by : td_exp(shifted) * by; }
+
+TD_INLINE void write_row(bool is_log, const elem *x, int64_t count, double shift, double sum, elem *out) {
+    vector by = td_splat(normalizer(is_log, sum));
+    FOR_EACH_VECTOR(LANES, count, store(out + at, present, normalized(is_log, load(x + at, present, (part)shift) - (part)shift, by)));
+}
+
+TD_INLINE void write_columns(bool is_log, td_totals totals, td_patch patch, elem *results) {
+    part shifts[COLUMNS + LANES], normalizers[COLUMNS + LANES];
+    for (int64_t i = 0; i < patch.outputs; i++) {
+        shifts[i] = (part)((double *)totals.value)[i];
+        normalizers[i] = normalizer(is_log, ((double *)totals.extra)[i]);
+    }
+    td_store(shifts + patch.outputs, (vector){0});
+    td_store(normalizers + patch.outputs, (vector){0});
+    for (int64_t row = 0; row < patch.count; row++) {
+        const elem *x = (const elem *)patch.x + row * patch.stride;
+        elem *out = results + row * patch.stride;
+        FOR_EACH_VECTOR(LANES, patch.outputs, {
+            vector shifted = load(x + at, present, 0) - td_load(shifts + at);
+            store(out + at, present, normalized(is_log, shifted, td_load(normalizers + at)));
+        });
+    }
+}
+
+static __attribute__((nonnull)) void softmax_whole_rows(const td_sweep_patch *sweep, void *scratch) {
+    int64_t count = sweep->patch.count;
+    const elem *x = sweep->patch.x;
+    elem *out = sweep->out;
+    part *terms = scratch;
+    for (int64_t rows = sweep->patch.outputs; rows > 0; rows--, x += count, out += count) {
+        part by = normalizer(false, exp_sum(x, count, extent_of(x, count), terms, rows > 1 ? x + count : x));
+        FOR_EACH_VECTOR(LANES, count, store(out + at, present, td_load(terms + at) * by));
+    }
+}
+
+static void log_softmax_whole_rows(const td_sweep_patch *sweep, void *scratch) {
+    (void)scratch;
+    int64_t count = sweep->patch.count;
+    const elem *x = sweep->patch.x;
+    elem *out = sweep->out;
+    for (int64_t rows = sweep->patch.outputs; rows > 0; rows--, x += count, out += count) {
+        double shift, sum = summarize_row(x, count, rows > 1 ? x + count : x, &shift);
+        write_row(true, x, count, shift, sum, out);
+    }
+}
+
+static void softmax_row(td_totals totals, const td_sweep_patch *sweep) {
+    write_row(false, sweep->patch.x, sweep->patch.count, *(double *)totals.value, *(double *)totals.extra, sweep->out);
+}
+static void log_softmax_row(td_totals totals, const td_sweep_patch *sweep) {
+    write_row(true, sweep->patch.x, sweep->patch.count, *(double *)totals.value, *(double *)totals.extra, sweep->out);
+}
+static void softmax_columns(td_totals totals, const td_sweep_patch *sweep) { write_columns(false, totals, sweep->patch, sweep->out); }
+static void log_softmax_columns(td_totals totals, const td_sweep_patch *sweep) { write_columns(true, totals, sweep->patch, sweep->out); }
+
+const td_sweeper TD_NAME(softmax) = {
+    .reducer = &TD_NAME(logsumexp),
+    .nanoseconds = 1.5 * NANOSECONDS,
+    .scratch_size = sizeof(part),
+    .write_whole_rows = softmax_whole_rows,
+    .write_row = softmax_row,
+    .write_columns = softmax_columns,
+};
+
+const td_sweeper TD_NAME(log_softmax) = {
+    .reducer = &TD_NAME(logsumexp),
+    .nanoseconds = 1.5 * NANOSECONDS,
+    .write_whole_rows = log_softmax_whole_rows,
+    .write_row = log_softmax_row,
+    .write_columns = log_softmax_columns,
+};

@@ -1,0 +1,13 @@
+/* Ordering along one axis, for the real dtypes and bool. Equal elements keep their order in both directions.
+ * The two zeros are equal, and NaN is the largest. Outputs are row-major and not empty; indices are int64. */
+#pragma once
+
+#include "kernels/runtime.h"
+#include "kernels/view.h"
+
+void td_sort(td_runtime *runtime, const td_view *x, int axis, bool descending, const td_view *out);
+void td_argsort(td_runtime *runtime, const td_view *x, int axis, bool descending, const td_view *indices);
+
+/* The start of that order, as long as the outputs' `axis`. */
+void td_top_k(td_runtime *runtime, const td_view *x, int axis, bool descending, const td_view *values,
+              const td_view *indices);
