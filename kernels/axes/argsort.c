@@ -26,7 +26,8 @@ static void keep(const ordering *job, int64_t line, const int64_t *order, int64_
     int64_t at = line * job->kept + first;
     if (job->kept < lines->length) memcpy(job->indices + at, order + first, (size_t)count * sizeof *order);
     if (job->values)
-        lines->codec->take(td_line_at(lines, line, 0), order + first, count, job->values + at * lines->element_size);
+        lines->codec->take(td_line_at(lines, line, 0), order + first, count,
+                           job->values + at * lines->element_size);
 }
 
 static void order_short_lines(const void *context, int64_t tile, void *scratch) {
@@ -57,7 +58,8 @@ static void keep_chunk(const void *context, int64_t chunk, void *scratch) {
     keep(job, job->line, job->order, chunk * CHUNK, td_min(CHUNK, job->kept - chunk * CHUNK));
 }
 
-void td_order_lines(td_runtime *runtime, const td_lines *lines, int64_t kept, char *values, int64_t *indices) {
+void td_order_lines(td_runtime *runtime, const td_lines *lines, int64_t kept, char *values,
+                    int64_t *indices) {
     ordering job = {.lines = lines, .kept = kept, .values = values, .indices = indices};
     int64_t length = lines->length;
     if (!td_lines_are_long(lines)) {

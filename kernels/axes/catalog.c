@@ -50,4 +50,6 @@ double td_reduction_nanoseconds(td_reduction reduction, td_dtype dtype) {
     return td_reducer_for(reduction, dtype)->nanoseconds;
 }
 
-double td_sweep_nanoseconds(td_sweep_kind kind, td_dtype dtype) { return td_sweeper_for(kind, dtype)->nanoseconds; }
+double td_sweep_nanoseconds(td_sweep_kind kind, td_dtype dtype) {
+    return td_sweeper_for(kind, dtype)->nanoseconds;
+}

@@ -9,18 +9,25 @@ typedef struct {
     double re, im;
 } pair;
 
-static __attribute__((noinline)) pair rescale(pair z, double size, int64_t *exponent) {
+static inline pair times(pair a, pair b) {
+    return (pair){a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re};
+}
+static inline double size_of(pair z) { return fabs(z.re) + fabs(z.im); }
+
+static __attribute__((noinline)) pair near_one(pair z, int64_t *exponent) {
+    if (!isfinite(z.re) || !isfinite(z.im)) return z;
     int shift;
-    (void)frexp(size, &shift);
+    (void)frexp(fmax(fabs(z.re), fabs(z.im)), &shift);
     *exponent += shift;
     return (pair){ldexp(z.re, -shift), ldexp(z.im, -shift)};
 }
 
-static inline pair multiply(pair a, double re, double im, int64_t *exponent) {
-    pair z = {a.re * re - a.im * im, a.re * im + a.im * re};
-    double size = fabs(z.re) + fabs(z.im);
-    bool drifted = (size > 0x1p100 && size < INFINITY) || (size < 0x1p-100 && size > 0);
-    return __builtin_expect(drifted, 0) ? rescale(z, size, exponent) : z;
+static inline pair multiply(pair total, double re, double im, int64_t *exponent) {
+    pair product = times(total, (pair){re, im});
+    double size = size_of(product);
+    if (__builtin_expect(size > 0x1p-900 && size < 0x1p900, 1)) return product;
+    if (!(size_of(total) > 0)) return product; /* 0 and NaN stay */
+    return times(near_one(total, exponent), near_one((pair){re, im}, exponent));
 }
 
 static void start(td_totals totals, int64_t outputs) {
@@ -70,4 +77,5 @@ static bool finish(td_totals totals, int64_t outputs, int64_t count, void *out) 
     return true;
 }
 
-const td_reducer TD_NAME(product) = {sizeof(pair), sizeof(int64_t), 2.5, start, multiply_rows, multiply_columns, merge, finish};
+const td_reducer TD_NAME(product) = {sizeof(pair),  sizeof(int64_t),  2.5,   start,
+                                     multiply_rows, multiply_columns, merge, finish};

@@ -21,7 +21,9 @@ INLINE bool is_unbeatable(bool largest, score x) {
     return isnan(x);
 }
 
-INLINE vector better_lanes(bool largest, vector x, vector best) { return largest ? td_vmax(x, best) : td_vmin(x, best); }
+INLINE vector better_lanes(bool largest, vector x, vector best) {
+    return largest ? td_vmax(x, best) : td_vmin(x, best);
+}
 
 /* The lanes where either is NaN. */
 INLINE td_i32v unordered(vector a, vector b) {
@@ -64,7 +66,8 @@ INLINE bool is_nan(score x) {
 INLINE bool is_unbeatable(bool largest, score x) { return x == worst(!largest); }
 INLINE score pick(bool largest, score a, score b) { return (score)((largest ? a > b : a < b) ? a : b); }
 
-/* Four quarters side by side shorten the chain of comparisons. The last reaches back to cover what is over. */
+/* Four quarters side by side shorten the chain of comparisons. The last reaches back to cover what is over.
+ */
 INLINE score best_of(bool largest, const elem *x, int64_t count) {
     int64_t length = td_min(td_ceil_div(count, 4 * BIT_LANES) * BIT_LANES, count), last = count - length;
     const elem *second = x + td_min(length, last), *third = x + td_min(2 * length, last), *fourth = x + last;
@@ -101,7 +104,8 @@ INLINE void add_columns(bool largest, score *restrict best, td_patch patch) {
     for (int64_t row = 0; row < patch.count; row += 4) {
         const elem *restrict a = (const elem *)patch.x + row * patch.stride;
         int64_t last = patch.count - 1 - row;
-        int64_t b = td_min(1, last) * patch.stride, c = td_min(2, last) * patch.stride, d = td_min(3, last) * patch.stride;
+        int64_t b = td_min(1, last) * patch.stride, c = td_min(2, last) * patch.stride,
+                d = td_min(3, last) * patch.stride;
         for (int64_t i = 0; i < patch.outputs; i++) {
             score early = better(largest, score_of(a[b + i]), score_of(a[i]));
             score late = better(largest, score_of(a[d + i]), score_of(a[c + i]));
@@ -128,12 +132,18 @@ static void max_rows(td_totals totals, const td_patch *patch) { add_rows(true, t
 static void min_rows(td_totals totals, const td_patch *patch) { add_rows(false, totals.value, *patch); }
 static void max_columns(td_totals totals, const td_patch *patch) { add_columns(true, totals.value, *patch); }
 static void min_columns(td_totals totals, const td_patch *patch) { add_columns(false, totals.value, *patch); }
-static void merge_max(td_totals totals, td_totals later, int64_t outputs) { merge(true, totals.value, later.value, outputs); }
-static void merge_min(td_totals totals, td_totals later, int64_t outputs) { merge(false, totals.value, later.value, outputs); }
+static void merge_max(td_totals totals, td_totals later, int64_t outputs) {
+    merge(true, totals.value, later.value, outputs);
+}
+static void merge_min(td_totals totals, td_totals later, int64_t outputs) {
+    merge(false, totals.value, later.value, outputs);
+}
 
 #define NANOSECONDS (0.025 * sizeof(score))
-const td_reducer TD_NAME(largest) = {sizeof(score), 0, NANOSECONDS, start_max, max_rows, max_columns, merge_max, finish};
-const td_reducer TD_NAME(smallest) = {sizeof(score), 0, NANOSECONDS, start_min, min_rows, min_columns, merge_min, finish};
+const td_reducer TD_NAME(largest) = {sizeof(score), 0,           NANOSECONDS, start_max,
+                                     max_rows,      max_columns, merge_max,   finish};
+const td_reducer TD_NAME(smallest) = {sizeof(score), 0,           NANOSECONDS, start_min,
+                                      min_rows,      min_columns, merge_min,   finish};
 
 /* ---- Their positions, which the totals hold as the extra ---- */
 
@@ -172,7 +182,9 @@ INLINE void locate_in_rows(bool largest, td_totals totals, td_patch patch) {
         }
         if (best_block < 0) continue;
         ((score *)totals.value)[row] = best;
-        ((int64_t *)totals.extra)[row] = patch.first + best_block + first_equal(x + best_block, td_min(BLOCK, patch.count - best_block), best);
+        ((int64_t *)totals.extra)[row] =
+            patch.first + best_block +
+            first_equal(x + best_block, td_min(BLOCK, patch.count - best_block), best);
     }
 }
 
@@ -182,7 +194,8 @@ typedef int32_t mark;
 typedef bits mark;
 #endif
 
-static NOINLINE void place_marks(int64_t *restrict positions, const mark *restrict marks, int64_t count, int64_t origin) {
+static NOINLINE void place_marks(int64_t *restrict positions, const mark *restrict marks, int64_t count,
+                                 int64_t origin) {
     for (int64_t i = 0; i < count; i++) {
         int64_t marked = -(int64_t)(marks[i] != 0);
         positions[i] = (positions[i] & ~marked) | ((origin + marks[i]) & marked);
@@ -238,10 +251,20 @@ static void start_argmax(td_totals totals, int64_t outputs) { start_located(tota
 static void start_argmin(td_totals totals, int64_t outputs) { start_located(totals, outputs, worst(false)); }
 static void argmax_rows(td_totals totals, const td_patch *patch) { locate_in_rows(true, totals, *patch); }
 static void argmin_rows(td_totals totals, const td_patch *patch) { locate_in_rows(false, totals, *patch); }
-static void argmax_columns(td_totals totals, const td_patch *patch) { locate_in_columns(true, totals, *patch); }
-static void argmin_columns(td_totals totals, const td_patch *patch) { locate_in_columns(false, totals, *patch); }
-static void merge_argmax(td_totals totals, td_totals later, int64_t outputs) { merge_located(true, totals, later, outputs); }
-static void merge_argmin(td_totals totals, td_totals later, int64_t outputs) { merge_located(false, totals, later, outputs); }
+static void argmax_columns(td_totals totals, const td_patch *patch) {
+    locate_in_columns(true, totals, *patch);
+}
+static void argmin_columns(td_totals totals, const td_patch *patch) {
+    locate_in_columns(false, totals, *patch);
+}
+static void merge_argmax(td_totals totals, td_totals later, int64_t outputs) {
+    merge_located(true, totals, later, outputs);
+}
+static void merge_argmin(td_totals totals, td_totals later, int64_t outputs) {
+    merge_located(false, totals, later, outputs);
+}
 
-const td_reducer TD_NAME(argmax) = {sizeof(score), sizeof(int64_t), 1.5 * NANOSECONDS, start_argmax, argmax_rows, argmax_columns, merge_argmax, finish_located};
-const td_reducer TD_NAME(argmin) = {sizeof(score), sizeof(int64_t), 1.5 * NANOSECONDS, start_argmin, argmin_rows, argmin_columns, merge_argmin, finish_located};
+const td_reducer TD_NAME(argmax) = {sizeof(score), sizeof(int64_t), 1.5 * NANOSECONDS, start_argmax,
+                                    argmax_rows,   argmax_columns,  merge_argmax,      finish_located};
+const td_reducer TD_NAME(argmin) = {sizeof(score), sizeof(int64_t), 1.5 * NANOSECONDS, start_argmin,
+                                    argmin_rows,   argmin_columns,  merge_argmin,      finish_located};

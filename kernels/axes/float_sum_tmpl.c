@@ -29,17 +29,25 @@ TD_INLINE tally add(tally total, td_f64v x) {
     return (tally){sum, total.extra + ((total.value - (sum - share)) + (x - share))};
 }
 
-/* Leaves a normal value in [0.5, 1). */
+/* Leaves the value in [0.5, 1), unless it is 0 or not finite. */
 TD_INLINE tally multiply(tally total, td_f64v x) {
+#ifdef PART_IS_DOUBLE
+    td_i64v is_tiny = td_vabs(x) < 0x1p-900; /* the product could be subnormal, and lose bits */
+    x = td_select(is_tiny, x * 0x1p128, x);
+    total.extra -= (td_f64v)((td_i64v)td_splat(128.0) & is_tiny);
+#endif
     const uint64_t exponent_bits = 0x7ffULL << 52;
     td_f64v product = total.value * x, power = (td_f64v)((td_u64v)product & exponent_bits);
     td_i64v is_normal = (power > 0) & (power < INFINITY);
     td_f64v fraction = (td_f64v)(((td_u64v)product & ~exponent_bits) | 0x3feULL << 52);
     td_f64v exponent = (td_f64v)((td_u64v)power >> 52 | (td_u64v)td_splat(0x1p52)) - (0x1p52 + 0x3fe);
-    return (tally){td_select(is_normal, fraction, product), total.extra + (td_f64v)((td_i64v)exponent & is_normal)};
+    return (tally){td_select(is_normal, fraction, product),
+                   total.extra + (td_f64v)((td_i64v)exponent & is_normal)};
 }
 
-TD_INLINE tally take_in(fold kind, tally total, td_f64v x) { return kind == SUM ? add(total, x) : multiply(total, x); }
+TD_INLINE tally take_in(fold kind, tally total, td_f64v x) {
+    return kind == SUM ? add(total, x) : multiply(total, x);
+}
 
 TD_INLINE tally combine(fold kind, tally a, tally b) {
     if (has_extra(kind)) a.extra += b.extra;
@@ -69,7 +77,8 @@ TD_INLINE void start(fold kind, td_totals totals, int64_t outputs) {
 
 TD_INLINE void merge(fold kind, td_totals totals, td_totals later, int64_t outputs) {
     for (int64_t at = 0, count = outputs * PARTS; at < count; at += DOUBLES) {
-        tally total = combine(kind, load_tally(kind, totals, at, count - at), load_tally(kind, later, at, count - at));
+        tally total =
+            combine(kind, load_tally(kind, totals, at, count - at), load_tally(kind, later, at, count - at));
         store_tally(kind, totals, at, count - at, total);
     }
 }
@@ -79,13 +88,16 @@ TD_INLINE tally fold_row(fold kind, const number *x, int64_t count) {
     tally lanes[4] = {empty(kind), empty(kind), empty(kind), empty(kind)};
     for (; count >= 4 * DOUBLES; count -= 4 * DOUBLES, x += 4 * DOUBLES) {
 #pragma GCC unroll 4
-        for (int i = 0; i < 4; i++) lanes[i] = take_in(kind, lanes[i], load_as_doubles(x + i * DOUBLES, DOUBLES, 0));
+        for (int i = 0; i < 4; i++)
+            lanes[i] = take_in(kind, lanes[i], load_as_doubles(x + i * DOUBLES, DOUBLES, 0));
     }
     tally total = combine(kind, combine(kind, lanes[0], lanes[1]), combine(kind, lanes[2], lanes[3]));
-    FOR_EACH_VECTOR(DOUBLES, count, total = take_in(kind, total, load_as_doubles(x + at, present, neutral(kind))));
+    FOR_EACH_VECTOR(DOUBLES, count,
+                    total = take_in(kind, total, load_as_doubles(x + at, present, neutral(kind))));
 #pragma GCC unroll 2
     for (size_t bytes = TD_VECTOR_BYTES / 2; bytes >= PARTS * sizeof(double); bytes /= 2) {
-        tally swapped = {(td_f64v)swap_groups((td_i32v)total.value, bytes), (td_f64v)swap_groups((td_i32v)total.extra, bytes)};
+        tally swapped = {(td_f64v)swap_groups((td_i32v)total.value, bytes),
+                         (td_f64v)swap_groups((td_i32v)total.extra, bytes)};
         total = combine(kind, total, swapped);
     }
     return total;
@@ -98,12 +110,14 @@ TD_INLINE void add_rows(fold kind, td_totals totals, td_patch patch) {
             before.value[i] = ((double *)totals.value)[row * PARTS + i];
             if (has_extra(kind)) before.extra[i] = ((double *)totals.extra)[row * PARTS + i];
         }
-        tally total = fold_row(kind, (const number *)patch.x + row * patch.stride * PARTS, patch.count * PARTS);
+        tally total =
+            fold_row(kind, (const number *)patch.x + row * patch.stride * PARTS, patch.count * PARTS);
         store_tally(kind, totals, row * PARTS, PARTS, combine(kind, before, total));
     }
 }
 
-TD_INLINE void add_whole_rows(fold kind, td_totals totals, const number *x, int64_t width, int64_t stride, int64_t rows) {
+TD_INLINE void add_whole_rows(fold kind, td_totals totals, const number *x, int64_t width, int64_t stride,
+                              int64_t rows) {
     FOR_EACH_VECTOR(DOUBLES, width, {
         tally total = load_tally(kind, totals, at, present);
         for (int64_t row = 0; row < rows; row++)
@@ -116,7 +130,8 @@ TD_INLINE void add_columns(fold kind, td_totals totals, td_patch patch) {
     const number *x = patch.x;
     int64_t width = patch.outputs * PARTS, stride = patch.stride * PARTS, row = 0;
     const int64_t rows = kind == SUM ? ROWS_AT_ONCE : 2;
-    for (; row + rows <= patch.count; row += rows) add_whole_rows(kind, totals, x + row * stride, width, stride, rows);
+    for (; row + rows <= patch.count; row += rows)
+        add_whole_rows(kind, totals, x + row * stride, width, stride, rows);
     for (; row < patch.count; row++) add_whole_rows(kind, totals, x + row * stride, width, stride, 1);
 }
 
@@ -125,7 +140,9 @@ TD_INLINE void add_columns(fold kind, td_totals totals, td_patch patch) {
 static void start_sum(td_totals totals, int64_t outputs) { start(SUM, totals, outputs); }
 static void sum_rows(td_totals totals, const td_patch *patch) { add_rows(SUM, totals, *patch); }
 static void sum_columns(td_totals totals, const td_patch *patch) { add_columns(SUM, totals, *patch); }
-static void merge_sums(td_totals totals, td_totals later, int64_t outputs) { merge(SUM, totals, later, outputs); }
+static void merge_sums(td_totals totals, td_totals later, int64_t outputs) {
+    merge(SUM, totals, later, outputs);
+}
 
 static bool finish_sum(td_totals totals, int64_t outputs, int64_t count, void *out) {
     FOR_EACH_VECTOR(DOUBLES, outputs * PARTS, {
@@ -176,8 +193,8 @@ TD_INLINE td_f64v spread_last(td_f64v x) {
 TD_INLINE void run_along(tally before, const number *x, int64_t count, number *out) {
     FOR_EACH_VECTOR(DOUBLES, count, {
         tally sums = {load_as_doubles(x + at, present, 0), {0}};
-        _Pragma("GCC unroll 2") for (int steps = PARTS; steps < DOUBLES; steps *= 2)
-            sums = combine(SUM, sums, (tally){shift_up(sums.value, steps, -0.0), shift_up(sums.extra, steps, 0)});
+        _Pragma("GCC unroll 2") for (int steps = PARTS; steps < DOUBLES; steps *= 2) sums =
+            combine(SUM, sums, (tally){shift_up(sums.value, steps, -0.0), shift_up(sums.extra, steps, 0)});
         store_from_doubles(out + at, present, sum_of(combine(SUM, before, sums)));
         before = combine(SUM, before, (tally){spread_last(sums.value), spread_last(sums.extra)});
     });
@@ -227,8 +244,12 @@ const td_sweeper TD_NAME(cumsum) = {
 #ifndef TD_IS_COMPLEX
 static void start_product(td_totals totals, int64_t outputs) { start(PRODUCT, totals, outputs); }
 static void multiply_rows(td_totals totals, const td_patch *patch) { add_rows(PRODUCT, totals, *patch); }
-static void multiply_columns(td_totals totals, const td_patch *patch) { add_columns(PRODUCT, totals, *patch); }
-static void merge_products(td_totals totals, td_totals later, int64_t outputs) { merge(PRODUCT, totals, later, outputs); }
+static void multiply_columns(td_totals totals, const td_patch *patch) {
+    add_columns(PRODUCT, totals, *patch);
+}
+static void merge_products(td_totals totals, td_totals later, int64_t outputs) {
+    merge(PRODUCT, totals, later, outputs);
+}
 
 /* The exponent is applied in two halves, each of which a double can hold. */
 static bool finish_product(td_totals totals, int64_t outputs, int64_t count, void *out) {
@@ -237,12 +258,14 @@ static bool finish_product(td_totals totals, int64_t outputs, int64_t count, voi
         tally total = load_tally(PRODUCT, totals, at, outputs - at);
         td_f64v exponent = td_vmax(td_vmin(total.extra, td_splat(2044.0)), td_splat(-2044.0));
         td_u64v biased = (td_u64v)(exponent + (0x1p52 + 2 * 1023)) & 0xfff, half = biased >> 1;
-        store_from_doubles((number *)out + at, outputs - at, total.value * (td_f64v)(half << 52) * (td_f64v)((biased - half) << 52));
+        store_from_doubles((number *)out + at, outputs - at,
+                           total.value * (td_f64v)(half << 52) * (td_f64v)((biased - half) << 52));
     }
     return true;
 }
 
 const td_reducer TD_NAME(product) = {
-    sizeof(double), sizeof(double), 0.4, start_product, multiply_rows, multiply_columns, merge_products, finish_product,
+    sizeof(double), sizeof(double), 0.4, start_product, multiply_rows, multiply_columns,
+    merge_products, finish_product,
 };
 #endif

@@ -15,7 +15,9 @@ enum { BLOCK = 1 << 15 };
 
 static inline uint64_t extend(elem x) { return (uint64_t)(int64_t)x; }
 
-static void start_sum(td_totals totals, int64_t outputs) { memset(totals.value, 0, (size_t)outputs * sizeof(uint64_t)); }
+static void start_sum(td_totals totals, int64_t outputs) {
+    memset(totals.value, 0, (size_t)outputs * sizeof(uint64_t));
+}
 
 static void sum_rows(td_totals totals, const td_patch *shared) {
     const td_patch patch = *shared;
@@ -24,7 +26,8 @@ static void sum_rows(td_totals totals, const td_patch *shared) {
         for (int64_t first = 0; first < patch.count; first += BLOCK) {
             subtotal sum = 0;
 #pragma GCC unroll 2
-            for (int64_t i = first, end = td_min(first + BLOCK, patch.count); i < end; i++) sum += (subtotal)x[i];
+            for (int64_t i = first, end = td_min(first + BLOCK, patch.count); i < end; i++)
+                sum += (subtotal)x[i];
             ((uint64_t *)totals.value)[row] += (uint64_t)sum;
         }
     }
@@ -37,12 +40,14 @@ static void sum_columns(td_totals totals, const td_patch *shared) {
     for (; row + 4 <= patch.count; row += 4) {
         const elem *restrict x = (const elem *)patch.x + row * stride;
         for (int64_t i = 0; i < patch.outputs; i++) {
-            subtotal sum = (subtotal)x[i] + (subtotal)x[i + stride] + (subtotal)x[i + 2 * stride] + (subtotal)x[i + 3 * stride];
+            subtotal sum = (subtotal)x[i] + (subtotal)x[i + stride] + (subtotal)x[i + 2 * stride] +
+                           (subtotal)x[i + 3 * stride];
             sums[i] += (uint64_t)sum;
         }
     }
     for (; row < patch.count; row++) {
-        for (int64_t i = 0; i < patch.outputs; i++) sums[i] += extend(((const elem *)patch.x)[row * stride + i]);
+        for (int64_t i = 0; i < patch.outputs; i++)
+            sums[i] += extend(((const elem *)patch.x)[row * stride + i]);
     }
 }
 
@@ -57,7 +62,8 @@ static bool finish(td_totals totals, int64_t outputs, int64_t count, void *out) 
     return true;
 }
 
-const td_reducer TD_NAME(sum) = {sizeof(uint64_t), 0, 0.12, start_sum, sum_rows, sum_columns, merge_sums, finish};
+const td_reducer TD_NAME(sum) = {sizeof(uint64_t), 0,           0.12,       start_sum,
+                                 sum_rows,         sum_columns, merge_sums, finish};
 
 /* ---- Running sum ---- */
 
@@ -103,13 +109,14 @@ static void start_product(td_totals totals, int64_t outputs) {
 }
 
 /* Multiplies each total by `count` elements that are `step` apart. */
-static __attribute__((noinline)) void multiply(uint64_t *totals, int64_t outputs, int64_t stride, const elem *x,
-                                               int64_t count, int64_t step) {
+static __attribute__((noinline)) void multiply(uint64_t *totals, int64_t outputs, int64_t stride,
+                                               const elem *x, int64_t count, int64_t step) {
     for (int64_t output = 0; output < outputs; output++, x += stride) {
         uint64_t product = totals[output];
         int64_t i = 0;
         for (; i + 4 <= count; i += 4) {
-            uint64_t four = extend(x[i * step]) * extend(x[(i + 1) * step]) * extend(x[(i + 2) * step]) * extend(x[(i + 3) * step]);
+            uint64_t four = extend(x[i * step]) * extend(x[(i + 1) * step]) * extend(x[(i + 2) * step]) *
+                            extend(x[(i + 3) * step]);
             __asm__("" : "+r"(four)); /* or the compiler would make one long chain of it, or vectors */
             product *= four;
         }
@@ -124,11 +131,13 @@ static void multiply_rows(td_totals totals, const td_patch *patch) {
 
 static void multiply_columns(td_totals totals, const td_patch *patch) {
     for (int64_t row = 0; row < patch->count; row += 8)
-        multiply(totals.value, patch->outputs, 1, (const elem *)patch->x + row * patch->stride, td_min(patch->count - row, 8), patch->stride);
+        multiply(totals.value, patch->outputs, 1, (const elem *)patch->x + row * patch->stride,
+                 td_min(patch->count - row, 8), patch->stride);
 }
 
 static void merge_products(td_totals totals, td_totals later, int64_t outputs) {
     for (int64_t i = 0; i < outputs; i++) ((uint64_t *)totals.value)[i] *= ((uint64_t *)later.value)[i];
 }
 
-const td_reducer TD_NAME(product) = {sizeof(uint64_t), 0, 0.5, start_product, multiply_rows, multiply_columns, merge_products, finish};
+const td_reducer TD_NAME(product) = {
+    sizeof(uint64_t), 0, 0.5, start_product, multiply_rows, multiply_columns, merge_products, finish};

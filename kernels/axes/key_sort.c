@@ -80,7 +80,8 @@ static void partition_chunk(const void *context, int64_t chunk, void *scratch) {
         for (int64_t bucket = 0; bucket < job->buckets; bucket += 2 * half) {
             int64_t offset = (pieces[bucket] - first) * size;
             int64_t count = pieces[bucket + 2 * half] - pieces[bucket];
-            int64_t below = job->sorter->partition(from + offset, to + offset, count, job->floors[bucket + half]);
+            int64_t below =
+                job->sorter->partition(from + offset, to + offset, count, job->floors[bucket + half]);
             pieces[bucket + half] = pieces[bucket] + below;
         }
         from = to;
@@ -109,11 +110,13 @@ static int64_t place_buckets(const sample_sort *job) {
     memset(job->starts, 0, (size_t)(job->buckets + 1) * sizeof *job->starts);
     for (int64_t chunk = 0; chunk < job->chunks; chunk++) {
         const int64_t *pieces = job->pieces + chunk * (job->buckets + 1);
-        for (int64_t bucket = 0; bucket <= job->buckets; bucket++) job->starts[bucket] += pieces[bucket] - pieces[0];
+        for (int64_t bucket = 0; bucket <= job->buckets; bucket++)
+            job->starts[bucket] += pieces[bucket] - pieces[0];
     }
     int64_t largest = 0;
     for (int64_t bucket = 0; bucket < job->buckets; bucket++)
-        if (!holds_one_value(job, bucket)) largest = td_max(largest, job->starts[bucket + 1] - job->starts[bucket]);
+        if (!holds_one_value(job, bucket))
+            largest = td_max(largest, job->starts[bucket + 1] - job->starts[bucket]);
     return largest;
 }
 

@@ -84,7 +84,8 @@ static void lowest_keys(const void *from, int64_t rows, int64_t stride, int64_t 
     }
 }
 
-/* ---- Collecting: whole vectors are compared with the limit, and only their promising lanes are keyed ---- */
+/* ---- Collecting: whole vectors are compared with the limit, and only their promising lanes are keyed ----
+ */
 
 enum { VECTORS = TD_COLLECT_STEP / BIT_LANES };
 
@@ -109,15 +110,16 @@ static inline bit_vector promising(const stored_bits *from, bool descending, bit
 #endif
 }
 
-static inline void consider(td_candidates *found, const stored_bits *x, int64_t at, bool descending, bits limit) {
+static inline void consider(td_candidates *found, const stored_bits *x, int64_t at, bool descending,
+                            bits limit) {
     bits key = key_of(x[at], (bits)-descending);
     found->keys[found->count] = (int64_t)key;
     found->positions[found->count] = at;
     found->count += key <= limit;
 }
 
-static inline __attribute__((always_inline)) int64_t collect_steps(const stored_bits *x, int64_t at, int64_t count,
-                                                                   bool descending, bits limit,
+static inline __attribute__((always_inline)) int64_t collect_steps(const stored_bits *x, int64_t at,
+                                                                   int64_t count, bool descending, bits limit,
                                                                    td_candidates *found) {
     for (; at + TD_COLLECT_STEP <= count; at += TD_COLLECT_STEP) {
         bit_vector any = {0};
@@ -128,8 +130,10 @@ static inline __attribute__((always_inline)) int64_t collect_steps(const stored_
             int64_t first = at + word * (TD_COLLECT_STEP / LANE_STEP);
             uint64_t set = 0;
             for (int v = 0; v < VECTORS / LANE_STEP; v++)
-                set |= lane_bits(promising(x + first + v * BIT_LANES, descending, limit)) << v * BIT_LANES * LANE_STEP;
-            for (; set; set &= set - 1) consider(found, x, first + __builtin_ctzll(set) / LANE_STEP, descending, limit);
+                set |= lane_bits(promising(x + first + v * BIT_LANES, descending, limit))
+                       << v * BIT_LANES * LANE_STEP;
+            for (; set; set &= set - 1)
+                consider(found, x, first + __builtin_ctzll(set) / LANE_STEP, descending, limit);
         }
     }
     return at;
@@ -140,7 +144,8 @@ static int64_t collect(const void *x, int64_t at, int64_t count, bool descending
     if (limit < SIGN) return count;
     td_candidates found = *candidates;
     bits edge = (bits)td_min(limit, HIGHEST_KEY);
-    at = descending ? collect_steps(x, at, count, true, edge, &found) : collect_steps(x, at, count, false, edge, &found);
+    at = descending ? collect_steps(x, at, count, true, edge, &found)
+                    : collect_steps(x, at, count, false, edge, &found);
     if (found.count + TD_COLLECT_STEP <= found.capacity)
         for (; at < count; at++) consider(&found, x, at, descending, edge);
     candidates->count = found.count;

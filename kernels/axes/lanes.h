@@ -22,7 +22,11 @@ typedef td_f64v vector;
 typedef td_f32v vector;
 #endif
 
-enum { PARTS = sizeof(elem) / sizeof(number), LANES = TD_VECTOR_BYTES / sizeof(part), DOUBLES = TD_F64_LANES };
+enum {
+    PARTS = sizeof(elem) / sizeof(number),
+    LANES = TD_VECTOR_BYTES / sizeof(part),
+    DOUBLES = TD_F64_LANES
+};
 
 #ifdef TD_IS_HALF
 typedef uint16_t half_vector __attribute__((vector_size(TD_VECTOR_BYTES / 2)));
@@ -33,9 +37,9 @@ TD_INLINE vector widen_vector(half_vector x) {
 #elif defined __AVX2__
     return (vector)((td_u32v)_mm256_cvtepu16_epi32((__m128i)x) << 16);
 #elif defined TD_IS_FLOAT16
-    td_u32v bits = __builtin_convertvector(x, td_u32v), magnitude = (bits & 0x7fff) << 13;
+    td_u32v raw = __builtin_convertvector(x, td_u32v), magnitude = (raw & 0x7fff) << 13;
     td_u32v special = (td_u32v)((td_i32v)magnitude >= 0x7c00 << 13) & 0x7f800000;
-    return (vector)((td_u32v)((vector)magnitude * 0x1p112F) | special | (bits & 0x8000) << 16);
+    return (vector)((td_u32v)((vector)magnitude * 0x1p112F) | special | (raw & 0x8000) << 16);
 #else
     return (vector)(__builtin_convertvector(x, td_u32v) << 16);
 #endif
@@ -50,10 +54,10 @@ TD_INLINE half_vector narrow_vector(vector x) {
     for (int i = 0; i < LANES; i++) result[i] = narrow(x[i]);
     return result;
 #else
-    td_u32v bits = (td_u32v)x, rounded = bits + 0x7fff + (bits >> 16 & 1);
-    td_i32v is_nan = (td_i32v)(bits & INT32_MAX) > 0x7f800000;
-    bits = (td_u32v)td_select(is_nan, (vector)(bits | 0x400000), (vector)rounded);
-    return __builtin_convertvector(bits >> 16, half_vector);
+    td_u32v raw = (td_u32v)x, rounded = raw + 0x7fff + (raw >> 16 & 1);
+    td_i32v is_nan = (td_i32v)(raw & INT32_MAX) > 0x7f800000;
+    raw = (td_u32v)td_select(is_nan, (vector)(raw | 0x400000), (vector)rounded);
+    return __builtin_convertvector(raw >> 16, half_vector);
 #endif
 }
 
@@ -172,7 +176,8 @@ TD_INLINE vector keep_first(vector x, int64_t count) {
 TD_INLINE td_i32v swap_groups(td_i32v x, size_t bytes) {
 #ifdef __AVX2__
     if (bytes == 16) return (td_i32v)_mm256_permute2x128_si256((__m256i)x, (__m256i)x, 1);
-    return (td_i32v)(bytes == 8 ? _mm256_shuffle_epi32((__m256i)x, 0x4e) : _mm256_shuffle_epi32((__m256i)x, 0xb1));
+    return (td_i32v)(bytes == 8 ? _mm256_shuffle_epi32((__m256i)x, 0x4e)
+                                : _mm256_shuffle_epi32((__m256i)x, 0xb1));
 #else
     return bytes == 8 ? (td_i32v){x[2], x[3], x[0], x[1]} : (td_i32v){x[1], x[0], x[3], x[2]};
 #endif
@@ -200,7 +205,7 @@ TD_INLINE vector lane_sum(vector x) {
     do {                                                                                                     \
         int64_t at = 0;                                                                                      \
         for (const int64_t present = (lanes); at + present <= (count); at += present) __VA_ARGS__;           \
-        const int64_t present = (count) - at;                                                                \
+        const int64_t present = (count)-at;                                                                  \
         if (present >= (lanes)) __builtin_unreachable();                                                     \
         if (present > 0) __VA_ARGS__;                                                                        \
     } while (0)

@@ -43,7 +43,8 @@ static moments moments_about(const elem *x, int64_t count, part pivot) {
     return (moments){{pivot, offset}, {(double)count, squares - sum * offset}};
 }
 
-/* The mean of the first few elements is nearly always close enough. If not, the first pass has found better. */
+/* The mean of the first few elements is nearly always close enough. If not, the first pass has found better.
+ */
 static moments moments_of(const elem *x, int64_t count) {
     vector firsts = load(x, count, 0);
     if (count >= 2 * LANES) firsts = firsts * 0.5F + load(x + LANES, LANES, 0) * 0.5F;
@@ -74,7 +75,8 @@ static void add_rows(td_totals totals, const td_patch *patch) {
 
 static void merge(td_totals totals, td_totals later, int64_t outputs) {
     for (int64_t i = 0; i < outputs; i++)
-        absorb((mean *)totals.value + i, (scatter *)totals.extra + i, (moments){((mean *)later.value)[i], ((scatter *)later.extra)[i]});
+        absorb((mean *)totals.value + i, (scatter *)totals.extra + i,
+               (moments){((mean *)later.value)[i], ((scatter *)later.extra)[i]});
 }
 
 /* Writes the patch's row `row`. */
@@ -112,7 +114,8 @@ static void write_row(td_totals totals, const td_sweep_patch *sweep) {
     normalize(sweep, 0, (moments){*(mean *)totals.value, *(scatter *)totals.extra});
 }
 
-static const td_reducer row_moments = {sizeof(mean), sizeof(scatter), .start = start, .add_rows = add_rows, .merge = merge};
+static const td_reducer row_moments = {sizeof(mean), sizeof(scatter), .start = start, .add_rows = add_rows,
+                                       .merge = merge};
 
 const td_sweeper TD_NAME(layer_norm) = {
     .reducer = &row_moments,

@@ -25,7 +25,8 @@ static inline bool td_lines_are_long(const td_lines *lines) {
 }
 
 static inline int64_t td_lines_per_tile(const td_lines *lines, int64_t tile_elements) {
-    return lines->length * lines->count <= tile_elements ? lines->count : td_max(tile_elements / lines->length, 1);
+    return lines->length * lines->count <= tile_elements ? lines->count
+                                                         : td_max(tile_elements / lines->length, 1);
 }
 
 /* The first `kept` positions in each line's order, and, unless `values` is NULL, the elements there. */

@@ -78,7 +78,8 @@ static void strip_keys(const ranking *shared, int64_t begin, int64_t end) {
 }
 
 static ranking run_within(const ranking *job, int64_t begin, int64_t end) {
-    return (ranking){job->keys, job->order + begin, job->spare + begin, end - begin, job->position_bits, true};
+    return (ranking){job->keys,   job->order + begin, job->spare + begin,
+                     end - begin, job->position_bits, true};
 }
 
 static void rank_here(ranking *job);
@@ -134,7 +135,9 @@ typedef struct {
     int64_t *cuts;   /* chunks + 2 positions, none inside a run of ties */
 } tiling;
 
-static int64_t chunk_end(const ranking *job, int64_t chunk) { return td_min((chunk + 1) * CHUNK, job->count); }
+static int64_t chunk_end(const ranking *job, int64_t chunk) {
+    return td_min((chunk + 1) * CHUNK, job->count);
+}
 
 static void measure_tile(const void *context, int64_t chunk, void *scratch) {
     (void)scratch;
@@ -191,12 +194,14 @@ static void rank_tiled(td_runtime *runtime, ranking *job) {
     spread keys = tiles.spreads[0];
     for (int64_t chunk = 1; chunk < chunks; chunk++) {
         spread more = tiles.spreads[chunk];
-        keys = (spread){td_min(keys.low, more.low), td_max(keys.high, more.high), keys.varying | more.varying};
+        keys =
+            (spread){td_min(keys.low, more.low), td_max(keys.high, more.high), keys.varying | more.varying};
     }
     choose_packing(job, keys);
     td_for_tiles(runtime, chunks, 0, pack_tile, job);
     if (keys.varying && job->is_narrow)
-        td_sort_keys(runtime, td_key_sorter_for(4), job->spare, (uint32_t *)job->spare + job->count, job->count);
+        td_sort_keys(runtime, td_key_sorter_for(4), job->spare, (uint32_t *)job->spare + job->count,
+                     job->count);
     else if (keys.varying)
         td_sort_keys(runtime, td_key_sorter_for(8), job->order, job->spare, job->count);
 

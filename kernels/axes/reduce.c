@@ -27,9 +27,10 @@ typedef struct {
     int64_t element_size, out_size;
     td_walk kept, reduced;
     bool as_rows, gathers;
-    int64_t batch;                  /* outputs whose totals are held at once */
-    int64_t tile_outputs, span, splits; /* a tile takes `span` elements of each; `splits` tiles take them all */
-    td_totals partials;             /* with several splits: all outputs of the first, then of the second, ... */
+    int64_t batch; /* outputs whose totals are held at once */
+    int64_t tile_outputs, span,
+        splits;         /* a tile takes `span` elements of each; `splits` tiles take them all */
+    td_totals partials; /* with several splits: all outputs of the first, then of the second, ... */
     atomic_bool *refused;
 } reduction_job;
 
@@ -41,7 +42,8 @@ static inline __attribute__((always_inline)) void gather_sized(char *to, const c
     for (int64_t i = 0; i < outer_count; i++) {
         const char *from = x + outer[i] * (int64_t)size;
 #pragma GCC unroll 4
-        for (int64_t j = 0; j < inner_count; j++, to += size) memcpy(to, from + inner[j] * (int64_t)size, size);
+        for (int64_t j = 0; j < inner_count; j++, to += size)
+            memcpy(to, from + inner[j] * (int64_t)size, size);
     }
 }
 
@@ -66,7 +68,8 @@ static void add_gathered(const reduction_job *job, td_totals totals, int64_t out
     td_cursor_list(&cursor, &job->kept, outputs, kept);
     td_cursor_seek(&cursor, &job->reduced, first);
     int64_t most = td_min(PATCH_SIDE, PATCH_BYTES / (outputs * job->element_size));
-    for (td_patch patch = {.x = block, .outputs = outputs, .first = first}; patch.first < end; patch.first += most) {
+    for (td_patch patch = {.x = block, .outputs = outputs, .first = first}; patch.first < end;
+         patch.first += most) {
         patch.count = td_min(most, end - patch.first);
         td_cursor_list(&cursor, &job->reduced, patch.count, reduced);
         patch.stride = job->as_rows ? patch.count : outputs;
@@ -92,7 +95,8 @@ static void add_in_place(const reduction_job *job, td_totals totals, int64_t out
         for (int64_t done = 0; done < outputs; done += patch.outputs) {
             patch.outputs = td_cursor_run(&kept, &job->kept, outputs - done);
             patch.x = job->x + (kept.offset + reduced.offset) * job->element_size;
-            (job->as_rows ? reducer->add_rows : reducer->add_columns)(td_totals_from(reducer, totals, done), &patch);
+            (job->as_rows ? reducer->add_rows : reducer->add_columns)(td_totals_from(reducer, totals, done),
+                                                                      &patch);
             td_cursor_advance(&kept, &job->kept, patch.outputs);
         }
         td_cursor_advance(&reduced, &job->reduced, patch.count);
@@ -115,12 +119,15 @@ static void reduce_tile(const void *context, int64_t tile, void *scratch) {
     const reduction_job *job = context;
     _Alignas(64) char memory[TOTALS_BYTES];
     td_totals totals = td_totals_in(job->reducer, memory, job->batch);
-    int64_t split = tile % job->splits, first = split * job->span, end = td_min(first + job->span, job->reduced.count);
+    int64_t split = tile % job->splits, first = split * job->span,
+            end = td_min(first + job->span, job->reduced.count);
     int64_t output = tile / job->splits * job->tile_outputs;
-    for (int64_t last = td_min(output + job->tile_outputs, job->kept.count); output < last; output += job->batch) {
+    for (int64_t last = td_min(output + job->tile_outputs, job->kept.count); output < last;
+         output += job->batch) {
         int64_t outputs = td_min(job->batch, last - output);
         job->reducer->start(totals, outputs);
-        if (first < end) (job->gathers ? add_gathered : add_in_place)(job, totals, output, outputs, first, end);
+        if (first < end)
+            (job->gathers ? add_gathered : add_in_place)(job, totals, output, outputs, first, end);
         if (job->splits == 1)
             finish(job, totals, output, outputs);
         else
@@ -133,7 +140,8 @@ static int64_t outputs_per_merge(const reduction_job *job) { return td_max((1 <<
 static void merge_tile(const void *context, int64_t tile, void *scratch) {
     (void)scratch;
     const reduction_job *job = context;
-    int64_t output = tile * outputs_per_merge(job), outputs = td_min(outputs_per_merge(job), job->kept.count - output);
+    int64_t output = tile * outputs_per_merge(job),
+            outputs = td_min(outputs_per_merge(job), job->kept.count - output);
     for (int64_t split = 1; split < job->splits; split++)
         job->reducer->merge(partials_of(job, 0, output), partials_of(job, split, output), outputs);
     finish(job, partials_of(job, 0, output), output, outputs);
@@ -163,7 +171,8 @@ static void part_axes(reduction_job *job, const td_view *x, uint32_t axes, bool 
             continue;
         }
         int place = count++;
-        for (; place > 0 && memory_rank(x->strides[order[place - 1]]) > memory_rank(x->strides[axis]); place--)
+        for (; place > 0 && memory_rank(x->strides[order[place - 1]]) > memory_rank(x->strides[axis]);
+             place--)
             order[place] = order[place - 1];
         order[place] = axis;
     }
@@ -191,7 +200,8 @@ static int64_t choose_patches(reduction_job *job) {
     job->batch = TOTALS_BYTES / (job->reducer->value_size + job->reducer->extra_size) / 64 * 64;
     job->as_rows = has_run(reduced, kept->count == 1 && reduced->rank == 1 ? 1 : MIN_ROW);
     job->gathers = !job->as_rows && !has_run(kept, MIN_COLUMNS);
-    if (job->as_rows) return reduced->rank == 1 ? 1 : td_min(td_ceil_div(2048, td_max(reduced->extents[0], 1)), job->batch);
+    if (job->as_rows)
+        return reduced->rank == 1 ? 1 : td_min(td_ceil_div(2048, td_max(reduced->extents[0], 1)), job->batch);
     if (!job->gathers) return job->batch;
 
     bool reduces_fastest = memory_rank(reduced->strides[0]) < memory_rank(kept->strides[0]);
@@ -240,7 +250,8 @@ bool td_reduce(td_runtime *runtime, td_reduction reduction, const td_view *x, ui
         td_for_tiles(runtime, tiles, 0, reduce_tile, &job);
     } else {
         int64_t partials = job.splits * job.kept.count;
-        job.partials = td_totals_in(job.reducer, td_borrow(runtime, td_totals_bytes(job.reducer, partials)), partials);
+        job.partials =
+            td_totals_in(job.reducer, td_borrow(runtime, td_totals_bytes(job.reducer, partials)), partials);
         td_for_tiles(runtime, tiles, 0, reduce_tile, &job);
         td_for_tiles(runtime, td_ceil_div(job.kept.count, outputs_per_merge(&job)), 0, merge_tile, &job);
         td_give_back(runtime, job.partials.value);

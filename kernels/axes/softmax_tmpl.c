@@ -14,7 +14,10 @@
 #define LOWEST_EXPONENT (-87)
 #endif
 
-enum { BLOCK = 64 * LANES /* terms that are added before they join the double */, COLUMNS = TD_SWEEP_COLUMNS };
+enum {
+    BLOCK = 64 * LANES /* terms that are added before they join the double */,
+    COLUMNS = TD_SWEEP_COLUMNS
+};
 
 /* ---- Rows ---- */
 
@@ -37,11 +40,13 @@ TD_INLINE extent extent_of(const elem *x, int64_t count) {
     }
     if (count % LANES) high = td_vmax(load(x + count - count % LANES, count % LANES, -INFINITY), high);
     high = extreme_lane(high, true);
-    return (extent){td_vmin(high, td_splat((part)FINITE)), !td_any(low - high < LOWEST_EXPONENT) && high[0] <= FINITE};
+    return (extent){td_vmin(high, td_splat((part)FINITE)),
+                    !td_any(low - high < LOWEST_EXPONENT) && high[0] <= FINITE};
 }
 
 /* Over whole vectors. The terms are kept unless `terms` is NULL. */
-TD_INLINE vector block_sum(const elem *x, int64_t count, vector shift, bool in_range, part *terms, const elem *upcoming) {
+TD_INLINE vector block_sum(const elem *x, int64_t count, vector shift, bool in_range, part *terms,
+                           const elem *upcoming) {
     vector sum = {0};
 #pragma GCC unroll 2
     for (int64_t at = 0; at < count; at += LANES) {
@@ -118,7 +123,8 @@ static void add_rows(td_totals totals, const td_patch *patch) {
     }
 }
 
-static void summarize_columns(const elem *x, int64_t width, int64_t rows, int64_t stride, double *shifts, double *sums) {
+static void summarize_columns(const elem *x, int64_t width, int64_t rows, int64_t stride, double *shifts,
+                              double *sums) {
     enum { ROWS = 8 };
     vector highs[COLUMNS / LANES];
     for (int64_t at = 0; at < width; at += LANES) highs[at / LANES] = td_splat((part)-FINITE);
@@ -126,7 +132,8 @@ static void summarize_columns(const elem *x, int64_t width, int64_t rows, int64_
         int64_t end = td_min(first + ROWS, rows);
         FOR_EACH_VECTOR(LANES, width, {
             vector high = highs[at / LANES];
-            for (int64_t row = first; row < end; row++) high = td_vmax(load(x + row * stride + at, present, 0), high);
+            for (int64_t row = first; row < end; row++)
+                high = td_vmax(load(x + row * stride + at, present, 0), high);
             highs[at / LANES] = td_vmin(high, td_splat((part)FINITE));
         });
     }
@@ -134,7 +141,8 @@ static void summarize_columns(const elem *x, int64_t width, int64_t rows, int64_
         int64_t end = td_min(first + ROWS, rows);
         FOR_EACH_VECTOR(LANES, width, {
             vector high = highs[at / LANES], sum = {0};
-            for (int64_t row = first; row < end; row++) sum += td_exp(load(x + row * stride + at, present, 0) - high);
+            for (int64_t row = first; row < end; row++)
+                sum += td_exp(load(x + row * stride + at, present, 0) - high);
             for (int half = 0; half < LANES / DOUBLES; half++) {
                 double *total = sums + at + half * DOUBLES;
                 td_store(total, first ? td_load(total) + as_doubles(sum, half) : as_doubles(sum, half));
@@ -161,18 +169,25 @@ static bool finish(td_totals totals, int64_t outputs, int64_t count, void *out) 
 }
 
 #define NANOSECONDS (LANES == DOUBLES ? 1.0 : 0.4)
-const td_reducer TD_NAME(logsumexp) = {sizeof(double), sizeof(double), NANOSECONDS, start, add_rows, add_columns, merge, finish};
+const td_reducer TD_NAME(logsumexp) = {sizeof(double), sizeof(double), NANOSECONDS, start,
+                                       add_rows,       add_columns,    merge,       finish};
 
 /* ---- The results ---- */
 
 /* What multiplies exp(x - shift), or is subtracted from x - shift. A line with +inf has no distribution. */
-TD_INLINE part normalizer(bool is_log, double sum) { return sum == INFINITY ? NAN : (part)(is_log ? log(sum) : 1 / sum); }
+TD_INLINE part normalizer(bool is_log, double sum) {
+    return sum == INFINITY ? NAN : (part)(is_log ? log(sum) : 1 / sum);
+}
 
-TD_INLINE vector normalized(bool is_log, vector shifted, vector by) { return is_log ? shifted - by : td_exp(shifted) * by; }
+TD_INLINE vector normalized(bool is_log, vector shifted, vector by) {
+    return is_log ? shifted - by : td_exp(shifted) * by;
+}
 
 TD_INLINE void write_row(bool is_log, const elem *x, int64_t count, double shift, double sum, elem *out) {
     vector by = td_splat(normalizer(is_log, sum));
-    FOR_EACH_VECTOR(LANES, count, store(out + at, present, normalized(is_log, load(x + at, present, (part)shift) - (part)shift, by)));
+    FOR_EACH_VECTOR(
+        LANES, count,
+        store(out + at, present, normalized(is_log, load(x + at, present, (part)shift) - (part)shift, by)));
 }
 
 TD_INLINE void write_columns(bool is_log, td_totals totals, td_patch patch, elem *results) {
@@ -216,13 +231,19 @@ static void log_softmax_whole_rows(const td_sweep_patch *sweep, void *scratch) {
 }
 
 static void softmax_row(td_totals totals, const td_sweep_patch *sweep) {
-    write_row(false, sweep->patch.x, sweep->patch.count, *(double *)totals.value, *(double *)totals.extra, sweep->out);
+    write_row(false, sweep->patch.x, sweep->patch.count, *(double *)totals.value, *(double *)totals.extra,
+              sweep->out);
 }
 static void log_softmax_row(td_totals totals, const td_sweep_patch *sweep) {
-    write_row(true, sweep->patch.x, sweep->patch.count, *(double *)totals.value, *(double *)totals.extra, sweep->out);
+    write_row(true, sweep->patch.x, sweep->patch.count, *(double *)totals.value, *(double *)totals.extra,
+              sweep->out);
 }
-static void softmax_columns(td_totals totals, const td_sweep_patch *sweep) { write_columns(false, totals, sweep->patch, sweep->out); }
-static void log_softmax_columns(td_totals totals, const td_sweep_patch *sweep) { write_columns(true, totals, sweep->patch, sweep->out); }
+static void softmax_columns(td_totals totals, const td_sweep_patch *sweep) {
+    write_columns(false, totals, sweep->patch, sweep->out);
+}
+static void log_softmax_columns(td_totals totals, const td_sweep_patch *sweep) {
+    write_columns(true, totals, sweep->patch, sweep->out);
+}
 
 const td_sweeper TD_NAME(softmax) = {
     .reducer = &TD_NAME(logsumexp),

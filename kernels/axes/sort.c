@@ -66,15 +66,16 @@ typedef struct {
 
 static chunk chunk_of(const long_line *job, int64_t index) {
     int64_t first = index * CHUNK, offset = first * job->lines->element_size;
-    return (chunk){job->x + offset, job->keys + first * (int64_t)job->lines->codec->key_size, job->out + offset,
-                   td_min(CHUNK, job->lines->length - first)};
+    return (chunk){job->x + offset, job->keys + first * (int64_t)job->lines->codec->key_size,
+                   job->out + offset, td_min(CHUNK, job->lines->length - first)};
 }
 
 static void encode_chunk(const void *context, int64_t index, void *scratch) {
     (void)scratch;
     const long_line *job = context;
     chunk part = chunk_of(job, index);
-    job->notes[index] = (chunk_notes){job->lines->codec->encode(part.x, part.count, job->lines->descending, part.keys)};
+    job->notes[index] =
+        (chunk_notes){job->lines->codec->encode(part.x, part.count, job->lines->descending, part.keys)};
 }
 
 static void decode_chunk(const void *context, int64_t index, void *scratch) {
@@ -89,7 +90,8 @@ static void count_chunk_ties(const void *context, int64_t index, void *scratch) 
     const long_line *job = context;
     chunk part = chunk_of(job, index);
     chunk_notes *notes = &job->notes[index];
-    notes->ahead_of_zero = job->lines->codec->count_ties(part.x, part.count, job->lines->descending, &notes->counts);
+    notes->ahead_of_zero =
+        job->lines->codec->count_ties(part.x, part.count, job->lines->descending, &notes->counts);
 }
 
 static void restore_chunk_ties(const void *context, int64_t index, void *scratch) {
@@ -97,7 +99,8 @@ static void restore_chunk_ties(const void *context, int64_t index, void *scratch
     const long_line *job = context;
     chunk part = chunk_of(job, index);
     const chunk_notes *notes = &job->notes[index];
-    job->lines->codec->restore_ties(part.x, part.count, notes->start, advance(notes->start, notes->counts), job->out);
+    job->lines->codec->restore_ties(part.x, part.count, notes->start, advance(notes->start, notes->counts),
+                                    job->out);
 }
 
 static void restore_ties(td_runtime *runtime, const long_line *job, int64_t chunks) {

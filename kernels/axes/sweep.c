@@ -6,7 +6,12 @@
 #include "kernels/axes/catalog.h"
 #include "kernels/layout/copy.h"
 
-enum { STRIP_TOTALS_BYTES = TD_SWEEP_COLUMNS * 32, MAX_WHOLE_ROW = 1 << 18, MAX_WHOLE_STRIP = 1 << 22, MIN_SPAN = 128 };
+enum {
+    STRIP_TOTALS_BYTES = TD_SWEEP_COLUMNS * 32,
+    MAX_WHOLE_ROW = 1 << 18,
+    MAX_WHOLE_STRIP = 1 << 22,
+    MIN_SPAN = 128
+};
 
 typedef struct {
     const td_sweeper *sweeper;
@@ -22,7 +27,8 @@ typedef struct {
 } sweep_job;
 
 static td_sweep_patch patch_of(const sweep_job *job, int64_t strip, int64_t segment) {
-    int64_t line = strip / job->across, column = strip % job->across * job->width, first = segment * job->span;
+    int64_t line = strip / job->across, column = strip % job->across * job->width,
+            first = segment * job->span;
     int64_t offset = (line * job->length + first) * job->inner + column;
     td_patch patch = {
         .x = job->x + offset * job->element_size,
@@ -57,7 +63,8 @@ static void sweep_whole_columns(const void *context, int64_t tile, void *scratch
 }
 
 static td_totals partials_of(const sweep_job *job, int64_t strip, int64_t segment) {
-    return td_totals_from(job->sweeper->reducer, job->partials, (strip * job->segments + segment) * job->width);
+    return td_totals_from(job->sweeper->reducer, job->partials,
+                          (strip * job->segments + segment) * job->width);
 }
 
 /* A running total needs the segments before its own, so those are filed one place later. */
@@ -65,7 +72,8 @@ static void sum_up_segment(const void *context, int64_t tile, void *scratch) {
     (void)scratch;
     const sweep_job *job = context;
     const td_reducer *reducer = job->sweeper->reducer;
-    int64_t strip = tile / job->segments, place = tile % job->segments, segment = place - job->sweeper->is_running;
+    int64_t strip = tile / job->segments, place = tile % job->segments,
+            segment = place - job->sweeper->is_running;
     _Alignas(64) char memory[STRIP_TOTALS_BYTES];
     td_totals totals = td_totals_in(reducer, memory, job->width);
     reducer->start(totals, job->width);
@@ -95,7 +103,8 @@ static void write_segment(const void *context, int64_t tile, void *scratch) {
     int64_t strip = tile / job->segments, segment = tile % job->segments;
     _Alignas(64) char memory[STRIP_TOTALS_BYTES];
     td_totals totals = td_totals_in(sweeper->reducer, memory, job->width);
-    td_totals_copy(sweeper->reducer, totals, partials_of(job, strip, sweeper->is_running ? segment : job->segments - 1), job->width);
+    td_totals_copy(sweeper->reducer, totals,
+                   partials_of(job, strip, sweeper->is_running ? segment : job->segments - 1), job->width);
     td_sweep_patch patch = patch_of(job, strip, segment);
     (job->inner == 1 ? sweeper->write_row : sweeper->write_columns)(totals, &patch);
 }
@@ -150,7 +159,8 @@ static void sweep(td_runtime *runtime, td_sweep_kind kind, const td_view *x, int
     if (job.inner > 1)
         td_for_tiles(runtime, tiles, 0, sweep_whole_columns, &job);
     else
-        td_for_tiles(runtime, tiles, (size_t)(job.length + 16) * job.sweeper->scratch_size, sweep_whole_rows, &job);
+        td_for_tiles(runtime, tiles, (size_t)(job.length + 16) * job.sweeper->scratch_size, sweep_whole_rows,
+                     &job);
 }
 
 void td_sweep(td_runtime *runtime, td_sweep_kind kind, const td_view *x, int axis, const td_view *out) {
@@ -158,7 +168,8 @@ void td_sweep(td_runtime *runtime, td_sweep_kind kind, const td_view *x, int axi
 }
 
 /* Dense, and only one line long if every line has the same. */
-static const void *per_line(td_runtime *runtime, const td_view *operand, const td_view *x, int axis, int64_t *stride) {
+static const void *per_line(td_runtime *runtime, const td_view *operand, const td_view *x, int axis,
+                            int64_t *stride) {
     if (!operand) return NULL;
     td_view lines = *operand;
     td_view_broadcast(&lines, x->rank, x->shape);

@@ -29,7 +29,8 @@ static int64_t sampled_limit(const selection *job, const char *x, int64_t count,
     int64_t width = sample_width(job->k), rows = count / width;
     int64_t step = 1 + (int64_t)sqrtf((float)rows) / 4, sampled = td_ceil_div(rows, step);
     int64_t first = count - ((sampled - 1) * step + 1) * width;
-    lines->codec->lowest_keys(x + first * lines->element_size, sampled, step * width, width, lines->descending, room);
+    lines->codec->lowest_keys(x + first * lines->element_size, sampled, step * width, width,
+                              lines->descending, room);
     td_key_sorter_for(sizeof *room)->sort(room, room + width, width);
     return room[job->k - 1];
 }
@@ -79,7 +80,8 @@ static void select_in_pieces(const void *context, int64_t tile, void *scratch) {
     }
 }
 
-static void select_best(td_runtime *runtime, const td_lines *lines, int64_t k, char *values, int64_t *indices) {
+static void select_best(td_runtime *runtime, const td_lines *lines, int64_t k, char *values,
+                        int64_t *indices) {
     if (k > MAX_SCANNED_K || lines->length < 2 * sample_width(k)) {
         td_order_lines(runtime, lines, k, values, indices);
         return;
@@ -94,12 +96,14 @@ static void select_best(td_runtime *runtime, const td_lines *lines, int64_t k, c
     td_lines winners = *lines;
     winners.length = job.pieces * k;
     int64_t total = winners.count * winners.length;
-    job.indices = td_borrow(runtime, td_size_mul((size_t)total, sizeof(int64_t) + (size_t)lines->element_size));
+    job.indices =
+        td_borrow(runtime, td_size_mul((size_t)total, sizeof(int64_t) + (size_t)lines->element_size));
     winners.x = job.values = (char *)(job.indices + total);
     td_for_tiles(runtime, lines->count * job.pieces, scratch, select_in_pieces, &job);
     select_best(runtime, &winners, k, values, indices);
     for (int64_t line = 0; line < lines->count; line++)
-        for (int64_t i = line * k; i < (line + 1) * k; i++) indices[i] = job.indices[line * winners.length + indices[i]];
+        for (int64_t i = line * k; i < (line + 1) * k; i++)
+            indices[i] = job.indices[line * winners.length + indices[i]];
     td_give_back(runtime, job.indices);
 }
 
@@ -107,7 +111,8 @@ void td_top_k(td_runtime *runtime, const td_view *x, int axis, bool descending, 
               const td_view *indices) {
     td_lines lines = td_lines_along(runtime, x, axis, descending);
     td_view value_target = td_axis_last(values, axis), index_target = td_axis_last(indices, axis);
-    char *staged_values = td_stage(runtime, &value_target), *staged_indices = td_stage(runtime, &index_target);
+    char *staged_values = td_stage(runtime, &value_target),
+         *staged_indices = td_stage(runtime, &index_target);
     select_best(runtime, &lines, values->shape[axis], staged_values, (int64_t *)staged_indices);
     td_deliver(runtime, &value_target, staged_values);
     td_deliver(runtime, &index_target, staged_indices);

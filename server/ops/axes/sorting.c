@@ -9,7 +9,8 @@ typedef struct {
 
 enum { VALUES, INDICES };
 
-#define AXIS_KEY { "axis", TD_KEY_INT, offsetof(sort_config, axis), .fallback = -1, .doc = "The axis to order." }
+#define AXIS_KEY                                                                                             \
+    { "axis", TD_KEY_INT, offsetof(sort_config, axis), .fallback = -1, .doc = "The axis to order." }
 
 static const td_key sort_keys[] = {
     AXIS_KEY,
@@ -18,9 +19,11 @@ static const td_key sort_keys[] = {
 };
 
 static const td_key top_k_keys[] = {
-    {"k", TD_KEY_COUNT, offsetof(sort_config, k), TD_REQUIRED, .doc = "How many to keep; at most the axis's extent."},
+    {"k", TD_KEY_COUNT, offsetof(sort_config, k), TD_REQUIRED,
+     .doc = "How many to keep; at most the axis's extent."},
     AXIS_KEY,
-    {"largest", TD_KEY_BOOL, offsetof(sort_config, descending), .fallback = true, .doc = "False keeps the smallest."},
+    {"largest", TD_KEY_BOOL, offsetof(sort_config, descending), .fallback = true,
+     .doc = "False keeps the smallest."},
     {0},
 };
 
@@ -39,8 +42,9 @@ static td_status infer_top_k(td_call *call) {
     int axis;
     TD_TRY(td_resolve_axis(call, "axis", config->axis, x->rank, &axis));
     if (config->k > x->shape[axis])
-        return td_fail(call->error, TD_SHAPE_MISMATCH, "k is %" PRId64 ", but axis %d of shape %s has only %" PRId64 " elements",
-                       config->k, axis, td_shape_text(x).text, x->shape[axis]);
+        return td_fail(call->error, TD_SHAPE_MISMATCH,
+                       "k is %" PRId64 ", but axis %d of shape %s has only %" PRId64 " elements", config->k,
+                       axis, td_shape_text(x).text, x->shape[axis]);
     td_set_shape(&call->outputs[VALUES], x->dtype, x->rank, x->shape);
     call->outputs[VALUES].shape[axis] = config->k;
     td_set_shape(&call->outputs[INDICES], TD_INT64, x->rank, call->outputs[VALUES].shape);
@@ -56,37 +60,52 @@ static td_status plan_sort(td_call *call) {
 static td_status plan_top_k(td_call *call) {
     const sort_config *config = call->config;
     double kept = (double)td_view_count(&call->outputs[VALUES]), lines = kept / (double)td_max(config->k, 1);
-    call->nanoseconds = 0.5 * (double)td_view_count(&call->inputs[0]) + 40 * kept + 200 * lines + td_densify_nanoseconds(call);
+    call->nanoseconds = 0.5 * (double)td_view_count(&call->inputs[0]) + 40 * kept + 200 * lines +
+                        td_densify_nanoseconds(call);
     return TD_OK;
 }
 
 static td_status run_sort(const td_call *call) {
     const sort_config *config = call->config;
-    (call->op->variant == INDICES ? td_argsort : td_sort)(call->runtime, &call->inputs[0], td_checked_axis(call, config->axis), config->descending, &call->outputs[0]);
+    (call->op->variant == INDICES ? td_argsort : td_sort)(call->runtime, &call->inputs[0],
+                                                          td_checked_axis(call, config->axis),
+                                                          config->descending, &call->outputs[0]);
     return TD_OK;
 }
 
 static td_status run_top_k(const td_call *call) {
     const sort_config *config = call->config;
-    td_top_k(call->runtime, &call->inputs[0], td_checked_axis(call, config->axis), config->descending, &call->outputs[VALUES], &call->outputs[INDICES]);
+    td_top_k(call->runtime, &call->inputs[0], td_checked_axis(call, config->axis), config->descending,
+             &call->outputs[VALUES], &call->outputs[INDICES]);
     return TD_OK;
 }
 
 #define ORDERS .inputs = {{"x"}}, .dtypes = TD_SET_REAL | TD_SET_BOOL, .config_size = sizeof(sort_config)
-#define SORTS(into) ORDERS, .keys = sort_keys, .infer = infer_sort, .plan = plan_sort, .run = run_sort, .variant = (into)
+#define SORTS(into)                                                                                          \
+    ORDERS, .keys = sort_keys, .infer = infer_sort, .plan = plan_sort, .run = run_sort, .variant = (into)
 
 const td_op td_sorting_ops[] = {
     {.name = "sort",
-     .doc = "The elements in order along an axis. Equal ones, such as 0 and -0, keep their order in both directions. "
+     .doc = "The elements in order along an axis. Equal ones, such as 0 and -0, keep their order in both "
+            "directions. "
             "NaN counts as the largest.",
-     .outputs = {"values"}, SORTS(VALUES)},
+     .outputs = {"values"},
+     SORTS(VALUES)},
     {.name = "argsort",
-     .doc = "The int64 indices that put an axis in order. Among equal elements the lower index comes first, in both "
+     .doc = "The int64 indices that put an axis in order. Among equal elements the lower index comes first, "
+            "in both "
             "directions. NaN counts as the largest.",
-     .outputs = {"indices"}, SORTS(INDICES)},
+     .outputs = {"indices"},
+     SORTS(INDICES)},
     {.name = "top_k",
-     .doc = "The k largest or smallest elements along an axis and their int64 indices, best first. Among equal "
-            "elements the lower index comes first. NaN counts as the largest.",
-     .outputs = {"values", "indices"}, .keys = top_k_keys, .infer = infer_top_k, .plan = plan_top_k, .run = run_top_k, ORDERS},
+     .doc =
+         "The k largest or smallest elements along an axis and their int64 indices, best first. Among equal "
+         "elements the lower index comes first. NaN counts as the largest.",
+     .outputs = {"values", "indices"},
+     .keys = top_k_keys,
+     .infer = infer_top_k,
+     .plan = plan_top_k,
+     .run = run_top_k,
+     ORDERS},
     {0},
 };

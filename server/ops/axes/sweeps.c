@@ -14,8 +14,10 @@ static const td_key sweep_keys[] = {
 };
 
 static const td_key layer_norm_keys[] = {
-    {"axis", TD_KEY_INT, offsetof(sweep_config, axis), .fallback = -1, .doc = "The first of the trailing axes that are normalized together."},
-    {"epsilon", TD_KEY_FLOAT, offsetof(sweep_config, epsilon), .fallback = 1e-5, .doc = "Added to the variance; not negative."},
+    {"axis", TD_KEY_INT, offsetof(sweep_config, axis), .fallback = -1,
+     .doc = "The first of the trailing axes that are normalized together."},
+    {"epsilon", TD_KEY_FLOAT, offsetof(sweep_config, epsilon), .fallback = 1e-5,
+     .doc = "Added to the variance; not negative."},
     {0},
 };
 
@@ -41,8 +43,9 @@ static td_status infer(td_call *call) {
     TD_TRY(td_resolve_axis(call, "axis", config->axis, x->rank, &axis));
     for (int i = 1; i < call->input_count; i++)
         if (!broadcasts_to(&call->inputs[i], x))
-            return td_fail(call->error, TD_SHAPE_MISMATCH, "%s has shape %s, which does not broadcast to x's shape %s",
-                           call->op->inputs[i].name, td_shape_text(&call->inputs[i]).text, td_shape_text(x).text);
+            return td_fail(
+                call->error, TD_SHAPE_MISMATCH, "%s has shape %s, which does not broadcast to x's shape %s",
+                call->op->inputs[i].name, td_shape_text(&call->inputs[i]).text, td_shape_text(x).text);
     td_set_shape(&call->outputs[0], td_reduction_dtype(TD_REDUCE_SUM, x->dtype), x->rank, x->shape);
     return TD_OK;
 }
@@ -58,7 +61,8 @@ static td_status plan(td_call *call) {
 
 static td_status run(const td_call *call) {
     const sweep_config *config = call->config;
-    td_sweep(call->runtime, (td_sweep_kind)call->op->variant, &call->inputs[0], td_checked_axis(call, config->axis), &call->outputs[0]);
+    td_sweep(call->runtime, (td_sweep_kind)call->op->variant, &call->inputs[0],
+             td_checked_axis(call, config->axis), &call->outputs[0]);
     return TD_OK;
 }
 
@@ -66,31 +70,44 @@ static td_status run_layer_norm(const td_call *call) {
     const sweep_config *config = call->config;
     const td_view *scale = call->input_count > 1 ? &call->inputs[1] : NULL;
     const td_view *bias = call->input_count > 2 ? &call->inputs[2] : NULL;
-    td_layer_norm(call->runtime, &call->inputs[0], td_checked_axis(call, config->axis), scale, bias, config->epsilon, &call->outputs[0]);
+    td_layer_norm(call->runtime, &call->inputs[0], td_checked_axis(call, config->axis), scale, bias,
+                  config->epsilon, &call->outputs[0]);
     return TD_OK;
 }
 
-#define STEPS(kind) .outputs = {"y"}, .config_size = sizeof(sweep_config), .infer = infer, .plan = plan, .variant = (kind)
+#define STEPS(kind)                                                                                          \
+    .outputs = {"y"}, .config_size = sizeof(sweep_config), .infer = infer, .plan = plan, .variant = (kind)
 #define SWEEPS(kind) STEPS(kind), .inputs = {{"x"}}, .keys = sweep_keys, .run = run
 
 const td_op td_sweep_ops[] = {
     {.name = "cumsum",
-     .doc = "The running sum along an axis, each element included. Its dtype and accuracy are those of reduce_sum.",
-     .dtypes = TD_SET_ALL, SWEEPS(TD_SWEEP_CUMSUM)},
+     .doc = "The running sum along an axis, each element included. Its dtype and accuracy are those of "
+            "reduce_sum.",
+     .dtypes = TD_SET_ALL,
+     SWEEPS(TD_SWEEP_CUMSUM)},
     {.name = "softmax",
-     .doc = "exp(x) divided by its sum along an axis, shifted by the maximum so that nothing overflows. An element "
+     .doc = "exp(x) divided by its sum along an axis, shifted by the maximum so that nothing overflows. An "
+            "element "
             "of -inf gives exactly 0. A line that holds NaN, +inf or only -inf gives NaN throughout.",
-     .dtypes = TD_SET_FLOAT, SWEEPS(TD_SWEEP_SOFTMAX)},
+     .dtypes = TD_SET_FLOAT,
+     SWEEPS(TD_SWEEP_SOFTMAX)},
     {.name = "log_softmax",
-     .doc = "x minus its logsumexp along an axis. An element of -inf stays -inf. A line that holds NaN, +inf or "
-            "only -inf gives NaN throughout.",
-     .dtypes = TD_SET_FLOAT, SWEEPS(TD_SWEEP_LOG_SOFTMAX)},
+     .doc =
+         "x minus its logsumexp along an axis. An element of -inf stays -inf. A line that holds NaN, +inf or "
+         "only -inf gives NaN throughout.",
+     .dtypes = TD_SET_FLOAT,
+     SWEEPS(TD_SWEEP_LOG_SOFTMAX)},
     {.name = "layer_norm",
-     .doc = "(x - mean) / sqrt(variance + epsilon) * scale + bias, with the mean and the population variance taken "
-            "over axis and all later axes. scale and bias broadcast to x. It stays accurate when the mean is far "
+     .doc = "(x - mean) / sqrt(variance + epsilon) * scale + bias, with the mean and the population variance "
+            "taken "
+            "over axis and all later axes. scale and bias broadcast to x. It stays accurate when the mean is "
+            "far "
             "larger than the spread.",
      .inputs = {{"x"}, {"scale", .optional = true}, {"bias", .optional = true}},
-     .dtypes = TD_SET_FLOAT, .keys = layer_norm_keys, .configure = configure_layer_norm, .run = run_layer_norm,
+     .dtypes = TD_SET_FLOAT,
+     .keys = layer_norm_keys,
+     .configure = configure_layer_norm,
+     .run = run_layer_norm,
      STEPS(TD_SWEEP_LAYER_NORM)},
     {0},
 };
