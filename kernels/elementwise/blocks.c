@@ -3,6 +3,7 @@
 #include <stdalign.h>
 
 #include "kernels/elementwise/gather.h"
+#include "kernels/elementwise/prefetch.h"
 #include "kernels/isa.h"
 
 /* The slack also keeps the buffers from lying a multiple of 4 KiB apart, where loads would wait for stores.
@@ -11,53 +12,88 @@ typedef struct {
     alignas(64) char bytes[TD_BLOCK_BYTES + 64];
 } buffer;
 
+typedef enum {
+    FEED_DENSE,   /* read in place, but for a last block that needs padding */
+    FEED_REPEATS, /* `bytes` holds a period and a block more, so every block is already in it */
+    FEED_STRIDED, /* read in place while a row lasts, and gathered otherwise */
+} feed_kind;
+
 typedef struct {
+    feed_kind kind;
     cursor at;
-    bool repeats; /* `bytes` holds a period and a block more, so every block is already in it */
     alignas(64) char bytes[2 * TD_BLOCK_BYTES + 64];
 } feed;
 
-static void pad_to_grain(char *bytes, int64_t count, int64_t size) {
-    for (int64_t at = count * size; at < td_whole_grains(count) * size; at += GATHER_SLACK)
-        memset(bytes + at, 0, GATHER_SLACK);
-}
-
 static void open_feed(feed *self, const td_source *source, int64_t start, int64_t end, int64_t block) {
-    self->repeats = source->period <= block && end - start > 2 * block;
-    seek(source, &self->at, self->repeats ? 0 : start);
-    if (self->repeats) gather(source, &self->at, block + source->period, self->bytes);
+    if (td_source_is_dense(source)) {
+        self->kind = FEED_DENSE;
+    } else if (source->period <= block && end - start > 2 * block) {
+        self->kind = FEED_REPEATS;
+        seek(source, &self->at, 0);
+        gather(source, &self->at, block + source->period, self->bytes);
+    } else {
+        self->kind = FEED_STRIDED;
+        seek(source, &self->at, start);
+    }
 }
 
-/* The input's own memory where that is dense for the whole padded block, else a copy. */
-static inline const void *next_block(feed *self, const td_source *source, int64_t start, int64_t count) {
-    if (self->repeats) return self->bytes + start % source->period * source->size;
-    const char *from = source->data + self->at.offset;
-    if (source->strides[0] == source->size &&
-        self->at.index[0] + td_whole_grains(count) <= source->shape[0]) {
-        advance(source, &self->at, 0, count);
-        return from;
-    }
-    if (td_source_is_dense(source)) /* and so in its last block */
-        td_move_bytes(self->bytes, from, count * source->size);
+/* The padding is zeroed, because stale bytes could send a loop down a slow path. */
+static __attribute__((noinline)) const void *copy_block(feed *self, const td_source *source, int64_t start,
+                                                        int64_t count) {
+    const int64_t bytes = count * source->size, padded = td_whole_grains(count) * source->size;
+    if (self->kind == FEED_DENSE)
+        td_move_bytes(self->bytes, source->data + start * source->size, bytes);
     else
         gather(source, &self->at, count, self->bytes);
-    pad_to_grain(self->bytes, count, source->size);
+    for (int64_t at = bytes; at < padded; at += GATHER_SLACK) {
+        memset(self->bytes + at, 0, GATHER_SLACK);
+        __asm__(""); /* or the loop becomes one slow call of memset */
+    }
     return self->bytes;
 }
 
-static inline bool run_step(const td_map_step *step, const td_step_plan *plan, const void *const *values,
-                            int64_t count, void *result, buffer converted[TD_MAP_MAX_ARITY + 1]) {
-    const void *operands[TD_MAP_MAX_ARITY];
+static inline const void *next_block(feed *self, const td_source *source, int64_t start, int64_t count) {
+    if (self->kind == FEED_DENSE) {
+        if (count % TD_LOOP_GRAIN == 0) return source->data + start * source->size;
+    } else if (self->kind == FEED_REPEATS) {
+        return self->bytes + (source->period == 1 ? 0 : start % source->period * source->size);
+    } else if (source->strides[0] == source->size &&
+               self->at.index[0] + td_whole_grains(count) <= source->shape[0]) {
+        const char *from = source->data + self->at.offset;
+        advance(source, &self->at, 0, count);
+        return from;
+    }
+    return copy_block(self, source, start, count);
+}
+
+/* One thread's state while it works through a range. */
+typedef struct {
+    const void *values[TD_MAP_MAX_INPUTS + TD_MAP_MAX_STEPS]; /* the block of each input and step */
+    buffer results[TD_MAP_MAX_STEPS], converted[TD_MAP_MAX_ARITY + 1];
+    feed feeds[TD_MAP_MAX_INPUTS];
+} workspace;
+
+static __attribute__((noinline)) bool run_converted(const td_map_step *step, const td_step_plan *plan,
+                                                    workspace *work, int64_t count, const void **operands,
+                                                    void *result) {
     for (int i = 0; i < step->arity; i++) {
-        operands[i] = values[step->operands[i]];
         if (!plan->convert_operand[i]) continue;
-        plan->convert_operand[i](count, &operands[i], converted[i].bytes, 0);
-        operands[i] = converted[i].bytes;
+        plan->convert_operand[i](count, &operands[i], work->converted[i].bytes, 0);
+        operands[i] = work->converted[i].bytes;
     }
     if (!plan->convert_result) return step->loop.fn(count, operands, result, step->loop.parameter);
-    void *wide = converted[TD_MAP_MAX_ARITY].bytes;
+    void *wide = work->converted[TD_MAP_MAX_ARITY].bytes;
     return step->loop.fn(count, operands, wide, step->loop.parameter) &&
            plan->convert_result(count, (const void *[]){wide}, result, 0);
+}
+
+static inline bool run_step(const td_map_step *step, const td_step_plan *plan, workspace *work, int64_t count,
+                            void *result) {
+    const void *operands[TD_MAP_MAX_ARITY] = {work->values[step->operands[0]]};
+    if (step->arity > 1) operands[1] = work->values[step->operands[1]];
+    if (step->arity > 2) operands[2] = work->values[step->operands[2]];
+    if (plan->converts) return run_converted(step, plan, work, count, operands, result);
+    return step->loop.fn(count, operands, result, step->loop.parameter);
 }
 
 static inline char *output_at(const td_view *output, int64_t position) {
@@ -65,42 +101,45 @@ static inline char *output_at(const td_view *output, int64_t position) {
 }
 
 /* An output may be an input's memory, so nothing is written to one before the last step. */
-static inline int run_block(const td_map_plan *plan, const void **values, int64_t start, int64_t count,
-                            buffer *results, buffer *converted) {
+static inline int run_block(const td_map_plan *plan, workspace *work, int64_t start, int64_t count) {
     const td_map_step *steps = plan->program->steps;
     const int last = plan->program->step_count - 1;
     const bool direct = !plan->streams && count % TD_LOOP_GRAIN == 0 && steps[last].output >= 0;
     for (int s = 0; s <= last; s++) {
         void *result = direct && s == last ? output_at(&plan->outputs[steps[s].output], start)
-                                           : results[plan->steps[s].buffer].bytes;
-        if (!run_step(&steps[s], &plan->steps[s], values, count, result, converted)) return s;
-        values[TD_MAP_MAX_INPUTS + s] = result;
+                                           : work->results[plan->steps[s].buffer].bytes;
+        if (!run_step(&steps[s], &plan->steps[s], work, count, result)) return s;
+        work->values[TD_MAP_MAX_INPUTS + s] = result;
+        for (unsigned inputs = plan->steps[s].prefetches; inputs; inputs &= inputs - 1) {
+            const int i = __builtin_ctz(inputs);
+            const int64_t bytes = count * plan->sources[i].size;
+            td_prefetch(work->values[i], bytes, bytes);
+        }
     }
-    for (int s = 0; s <= last - direct; s++) {
-        if (steps[s].output < 0) continue;
+    for (unsigned left = plan->output_steps & ~((unsigned)direct << last); left; left &= left - 1) {
+        const int s = __builtin_ctz(left);
         const td_view *output = &plan->outputs[steps[s].output];
         const int64_t bytes = count * (int64_t)td_element_size(output->dtype);
         if (plan->streams)
-            td_stream_bytes(output_at(output, start), values[TD_MAP_MAX_INPUTS + s], bytes);
+            td_stream_bytes(output_at(output, start), work->values[TD_MAP_MAX_INPUTS + s], bytes);
         else
-            td_move_bytes(output_at(output, start), values[TD_MAP_MAX_INPUTS + s], bytes);
+            td_move_bytes(output_at(output, start), work->values[TD_MAP_MAX_INPUTS + s], bytes);
     }
     return TD_MAP_MAX_STEPS;
 }
 
 static int run(const td_map_plan *plan, int64_t start, int64_t end) {
-    feed feeds[TD_MAP_MAX_INPUTS];
-    buffer results[TD_MAP_MAX_STEPS], converted[TD_MAP_MAX_ARITY + 1];
-    const void *values[TD_MAP_MAX_INPUTS + TD_MAP_MAX_STEPS];
+    workspace work;
     const int input_count = plan->program->input_count;
-    for (int i = 0; i < input_count; i++) open_feed(&feeds[i], &plan->sources[i], start, end, plan->block);
+    for (int i = 0; i < input_count; i++)
+        open_feed(&work.feeds[i], &plan->sources[i], start, end, plan->block);
 
     int refused = TD_MAP_MAX_STEPS;
     for (; start < end && refused > 0; start += plan->block) {
         const int64_t count = td_min(plan->block, end - start);
         for (int i = 0; i < input_count; i++)
-            values[i] = next_block(&feeds[i], &plan->sources[i], start, count);
-        refused = (int)td_min(refused, run_block(plan, values, start, count, results, converted));
+            work.values[i] = next_block(&work.feeds[i], &plan->sources[i], start, count);
+        refused = (int)td_min(refused, run_block(plan, &work, start, count));
     }
     if (plan->streams) td_stream_finish();
     return refused;

@@ -9,14 +9,17 @@ enum { TD_BLOCK_BYTES = 2048 };
 
 typedef struct {
     td_loop_fn *convert_operand[TD_MAP_MAX_ARITY], *convert_result; /* NULL where the dtypes agree */
+    bool converts;                                                  /* any of those */
     int buffer;                                                     /* which one holds the result */
+    unsigned prefetches; /* a bit for each input whose next block is asked for after this step */
 } td_step_plan;
 
 typedef struct {
     const td_map_program *program;
     const td_view *outputs;
-    int64_t count, block; /* in elements; a block is a whole number of grains */
-    bool streams;         /* the outputs are written past the cache */
+    int64_t count, block;  /* in elements; a block is a whole number of grains */
+    bool streams;          /* the outputs are written past the cache */
+    unsigned output_steps; /* a bit for each step that has an output */
     td_step_plan steps[TD_MAP_MAX_STEPS];
     td_source sources[TD_MAP_MAX_INPUTS];
 } td_map_plan;

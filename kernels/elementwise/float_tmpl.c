@@ -1,7 +1,7 @@
 /* The float functions whose results are exact, or nearly so from one or two IEEE 754 operations. */
 #include <math.h>
 
-#include "kernels/elementwise/float_vector.h"
+#include "kernels/elementwise/batch.h"
 #include "kernels/elementwise/ordered.h"
 
 /* IEEE 754's maximum and minimum: NaN wins, and -0 is below +0. */
@@ -50,7 +50,7 @@ VECTOR_BINARY(add, a + b)
 VECTOR_BINARY(sub, a - b)
 VECTOR_BINARY(mul, (a * b))
 VECTOR_BINARY(div, a / b)
-VECTOR_BINARY(rem, remainder_of(a, b))
+SERIAL_BINARY(rem, remainder_of(a, b))
 VECTOR_BINARY(maximum, larger(a, b))
 VECTOR_BINARY(minimum, smaller(a, b))
 

@@ -18,7 +18,7 @@ typedef td_u64v vector_bits;
 #define BY_WIDTH(narrow, wide) wide
 #endif
 
-enum { LANES = TD_VECTOR_BYTES / sizeof(part), FRACTION_BITS = BY_WIDTH(23, 52) };
+enum { LANES = TD_VECTOR_BYTES / sizeof(part) };
 
 /* From here up, every float is a whole number. */
 #define ALL_WHOLE BY_WIDTH(0x1p23F, 0x1p52)

@@ -67,27 +67,5 @@ typedef struct {
     }
 /* NOLINTEND(bugprone-macro-parentheses) */
 
-/* The same for float32 and float64, where a and b are whole vectors of kernels/simd.h. */
-#define VECTOR_UNARY(name, expression)                                                                       \
-    LOOP(name) {                                                                                             \
-        const elem *as = operands[0];                                                                        \
-        for (int64_t i = 0; i < count; i += TD_VECTOR_BYTES / sizeof(elem)) {                                \
-            const __auto_type a = td_load(as + i);                                                           \
-            td_store((elem *)result + i, expression);                                                        \
-        }                                                                                                    \
-        return true;                                                                                         \
-    }
-
-#define VECTOR_BINARY(name, expression)                                                                      \
-    LOOP(name) {                                                                                             \
-        const elem *as = operands[0], *bs = operands[1];                                                     \
-        for (int64_t i = 0; i < count; i += TD_VECTOR_BYTES / sizeof(elem)) {                                \
-            const __auto_type a = td_load(as + i);                                                           \
-            const __auto_type b = td_load(bs + i);                                                           \
-            td_store((elem *)result + i, expression);                                                        \
-        }                                                                                                    \
-        return true;                                                                                         \
-    }
-
 /* The cost of a loop that does little but load and store. */
 #define LIGHT (0.04F * sizeof(elem))

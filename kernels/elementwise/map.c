@@ -1,5 +1,6 @@
 #include "kernels/elementwise/map.h"
 
+#include <stdalign.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 
@@ -10,33 +11,39 @@
 #include "kernels/layout/stream.h"
 
 enum {
+    SMALL_COUNT = 4 * TD_LOOP_GRAIN,
     TILE_NANOSECONDS = 40000,
     REORDER_FROM = 2048, /* elements; fewer stay in the cache in any order */
     LONG_RUN_BYTES = 256,
+    PREFETCH_FROM = 4 << 20, /* bytes of input */
+    PREFETCH_BYTES = 3072,   /* per block */
 };
 
 static td_loop_fn *conversion(td_dtype from, td_dtype to) {
     return from == to ? NULL : td_direct_conversion(from, to);
 }
 
-/* Finds each step's conversions, and returns the size of the widest element that any step handles. */
-static size_t plan_conversions(td_map_plan *plan, const td_view *inputs) {
+/* Finds each step's conversions, and returns how many of the widest elements in use make a block. */
+static int64_t plan_conversions(td_map_plan *plan, const td_view *inputs) {
     const td_map_program *program = plan->program;
     size_t sizes = 0;
     for (int i = 0; i < program->input_count; i++) sizes |= td_element_size(inputs[i].dtype);
     for (int s = 0; s < program->step_count; s++) {
         const td_map_step *step = &program->steps[s];
+        td_step_plan *own = &plan->steps[s];
+        *own = (td_step_plan){.convert_result = conversion(step->loop.result_dtype, step->dtype)};
+        own->converts = own->convert_result;
         for (int i = 0; i < step->arity; i++) {
             int value = step->operands[i];
             td_dtype dtype = value < TD_MAP_MAX_INPUTS ? inputs[value].dtype
                                                        : program->steps[value - TD_MAP_MAX_INPUTS].dtype;
-            plan->steps[s].convert_operand[i] = conversion(dtype, step->loop.operand_dtypes[i]);
+            own->convert_operand[i] = conversion(dtype, step->loop.operand_dtypes[i]);
+            own->converts |= own->convert_operand[i] != NULL;
             sizes |= td_element_size(step->loop.operand_dtypes[i]);
         }
-        plan->steps[s].convert_result = conversion(step->loop.result_dtype, step->dtype);
         sizes |= td_element_size(step->loop.result_dtype) | td_element_size(step->dtype);
     }
-    return (size_t)1 << (63 - __builtin_clzl(sizes | 1));
+    return TD_BLOCK_BYTES >> (63 - __builtin_clzl(sizes | 1));
 }
 
 /* Walks backwards, so that a result takes a buffer at its last use and frees it at its own step. A long chain
@@ -50,6 +57,8 @@ static void plan_buffers(td_map_plan *plan) {
         taken = taken << 1 | 1;
         placed |= 1U << s;
     }
+    plan->output_steps = placed;
+    if (program->step_count == 1) return;
     for (int s = program->step_count - 1; s >= 0; s--) {
         const td_map_step *step = &program->steps[s];
         for (int i = -1; i < step->arity; i++) {
@@ -102,14 +111,41 @@ static void *reorder(td_runtime *runtime, const td_map_plan *plan, td_source *so
     return fits ? NULL : to.data;
 }
 
-/* An output that overwrites an input is in the cache already. */
-static bool should_stream(const td_map_plan *plan) {
+/* How much the inputs hold, without what broadcasting repeats. */
+static size_t input_bytes(const td_map_plan *plan) {
     size_t bytes = 0;
+    for (int i = 0; i < plan->program->input_count; i++) {
+        const td_source *source = &plan->sources[i];
+        size_t own = (size_t)source->size;
+        for (int axis = 0; axis < source->rank; axis++)
+            if (source->strides[axis] != 0) own *= (size_t)source->shape[axis];
+        bytes += own;
+    }
+    return bytes;
+}
+
+/* Whether the outputs would leave the cache before anybody read them. One that overwrites an input is in the
+ * cache already. */
+static bool should_stream(const td_map_plan *plan, size_t read) {
+    size_t written = 0;
     for (int i = 0; i < plan->program->output_count; i++) {
         if (is_an_input(plan, &plan->outputs[i])) return false;
-        bytes += (size_t)plan->count * td_element_size(plan->outputs[i].dtype);
+        written += (size_t)plan->count * td_element_size(plan->outputs[i].dtype);
     }
-    return bytes >= TD_STREAM_BYTES;
+    return written >= TD_STREAM_BYTES || (written + read) / 2 >= TD_STREAM_BYTES;
+}
+
+/* A core keeps only a few dozen cache misses in flight. So the requests for the inputs' next blocks are
+ * spread over the steps, and the more inputs there are, the shorter the blocks. */
+static void plan_prefetches(td_map_plan *plan) {
+    int64_t sizes = 0;
+    for (int i = 0, s = 0; i < plan->program->input_count; i++) {
+        const td_source *source = &plan->sources[i];
+        if (!td_source_is_dense(source)) continue;
+        plan->steps[s++ % plan->program->step_count].prefetches |= 1U << i;
+        sizes += source->size;
+    }
+    if (sizes > 0) plan->block = td_min(plan->block, td_max(PREFETCH_BYTES / sizes & -64, 64));
 }
 
 typedef struct {
@@ -138,7 +174,9 @@ static int run_tiles(td_runtime *runtime, td_map_plan *plan, const td_view *inpu
         if (copy) borrowed[borrowed_count++] = copy;
         if (!td_source_is_dense(source) && source->period > plan->block) nanoseconds += 0.2;
     }
-    plan->streams = should_stream(plan);
+    const size_t read = input_bytes(plan);
+    plan->streams = should_stream(plan, read);
+    if (read >= PREFETCH_FROM) plan_prefetches(plan);
 
     const int64_t blocks = td_ceil_div(plan->count, plan->block);
     const int64_t blocks_per_tile = 1 + (int64_t)(TILE_NANOSECONDS / (nanoseconds * (double)plan->block));
@@ -150,15 +188,46 @@ static int run_tiles(td_runtime *runtime, td_map_plan *plan, const td_view *inpu
     return refusals ? __builtin_ctz(refusals) : -1;
 }
 
+/* Most small requests are one op on dense inputs, for which planning would cost more than the work. */
+static bool is_small_and_plain(const td_map_program *program, const td_view *inputs, int64_t count) {
+    const td_map_step *step = program->steps;
+    if (count > SMALL_COUNT || program->step_count > 1 || step->loop.result_dtype != step->dtype)
+        return false;
+    for (int i = 0; i < step->arity; i++) {
+        const td_view *input = &inputs[step->operands[i]];
+        int64_t dense = 1;
+        for (int axis = input->rank - 1; axis >= 0; dense *= input->shape[axis--])
+            if (input->strides[axis] != dense && input->shape[axis] != 1) return false;
+        if (dense != count || input->dtype != step->loop.operand_dtypes[i]) return false;
+    }
+    return true;
+}
+
+static bool run_small(const td_map_step *step, const td_view *inputs, const td_view *output, int64_t count) {
+    alignas(64) char padded[TD_MAP_MAX_ARITY + 1][SMALL_COUNT * sizeof(double _Complex)];
+    for (int i = 0; i < step->arity; i++) {
+        const td_view *input = &inputs[step->operands[i]];
+        const size_t size = td_element_size(input->dtype), last_grain = (size_t)(count - 1) & -TD_LOOP_GRAIN;
+        memset(padded[i] + last_grain * size, 0, TD_LOOP_GRAIN * size);
+        memcpy(padded[i], input->data, (size_t)count * size);
+    }
+    const void *operands[TD_MAP_MAX_ARITY] = {padded[0], padded[1], padded[2]};
+    if (!step->loop.fn(count, operands, padded[TD_MAP_MAX_ARITY], step->loop.parameter)) return false;
+    memcpy(output->data, padded[TD_MAP_MAX_ARITY], (size_t)count * td_element_size(output->dtype));
+    return true;
+}
+
 int td_map(td_runtime *runtime, const td_map_program *program, const td_view *inputs,
            const td_view *outputs) {
     td_map_plan plan; /* large, and filled only as far as it is used */
     plan.count = td_view_count(&outputs[0]);
     if (plan.count == 0) return -1;
+    if (is_small_and_plain(program, inputs, plan.count))
+        return run_small(program->steps, inputs, outputs, plan.count) ? -1 : 0;
     plan.program = program;
     plan.outputs = outputs;
     plan.streams = false;
-    plan.block = (int64_t)(TD_BLOCK_BYTES / plan_conversions(&plan, inputs));
+    plan.block = plan_conversions(&plan, inputs);
     plan_buffers(&plan);
     for (int i = 0; i < program->input_count; i++) td_source_open(&plan.sources[i], &inputs[i], &outputs[0]);
     if (plan.count > plan.block) return run_tiles(runtime, &plan, inputs);

@@ -1,0 +1,67 @@
+/* Loops over float32 or float64 in explicit vectors, a batch of them at a time.
+ *
+ * A polynomial is one long chain of dependent operations, and few such chains fit in a processor's window.
+ * Taking a whole batch through each stage before the next keeps the multipliers busy. */
+#pragma once
+
+#include "kernels/elementwise/float_vector.h"
+#include "kernels/elementwise/loop.h"
+#include "kernels/elementwise/prefetch.h"
+
+enum { BATCH = 4, BATCH_LANES = BATCH * LANES };
+_Static_assert(TD_LOOP_GRAIN % BATCH_LANES == 0, "a padded block is a whole number of batches");
+
+typedef struct {
+    vector v[BATCH];
+} batch;
+
+#define FOR_BATCH _Pragma("GCC unroll 4") for (int64_t k = 0; k < BATCH; k++)
+
+/* The batch whose vector k is the expression. */
+#define EACH(expression)                                                                                     \
+    ({                                                                                                       \
+        batch each;                                                                                          \
+        FOR_BATCH each.v[k] = (expression);                                                                  \
+        each;                                                                                                \
+    })
+
+TD_INLINE batch load_batch(const elem *from) { return EACH(td_load(from + k * LANES)); }
+TD_INLINE void store_batch(elem *to, batch x) { FOR_BATCH td_store(to + k * LANES, x.v[k]); }
+
+/* As td_horner. */
+TD_INLINE batch batch_horner(batch x, const elem *coefficients, int count) {
+    batch sum = EACH(splat(coefficients[0]));
+#pragma GCC unroll 32
+    for (int i = 1; i < count; i++) sum = EACH(td_fma(sum.v[k], x.v[k], splat(coefficients[i])));
+    return sum;
+}
+#define POLYNOMIAL(x, array) batch_horner(x, array, (int)TD_COUNT_OF(array))
+
+/* The loop of a function from a batch to a batch. It is slow enough to hide the fetching of its own operand.
+ */
+#define BATCH_UNARY(name, function)                                                                          \
+    LOOP(name) {                                                                                             \
+        const elem *as = operands[0];                                                                        \
+        for (int64_t i = 0; i < count; i += BATCH_LANES) {                                                   \
+            td_prefetch(as + i, 2048, sizeof(batch));                                                        \
+            store_batch((elem *)result + i, function(load_batch(as + i)));                                   \
+        }                                                                                                    \
+        return true;                                                                                         \
+    }
+
+/* The loop of an expression in the vectors a and b, with `width` of them to a turn: a batch for a short
+ * expression, and 1 for one with calls or branches. */
+#define VECTOR_LOOP(name, arity, width, expression)                                                          \
+    LOOP(name) {                                                                                             \
+        const elem *as = operands[0], *bs = operands[(arity)-1];                                             \
+        for (int64_t i = 0; i < count;)                                                                      \
+            _Pragma("GCC unroll 4") for (int k = 0; k < (width); k++, i += LANES) {                          \
+                __attribute__((unused)) const vector a = td_load(as + i), b = td_load(bs + i);               \
+                td_store((elem *)result + i, expression);                                                    \
+            }                                                                                                \
+        return true;                                                                                         \
+    }
+#define VECTOR_UNARY(name, expression) VECTOR_LOOP(name, 1, BATCH, expression)
+#define VECTOR_BINARY(name, expression) VECTOR_LOOP(name, 2, BATCH, expression)
+#define SERIAL_UNARY(name, expression) VECTOR_LOOP(name, 1, 1, expression)
+#define SERIAL_BINARY(name, expression) VECTOR_LOOP(name, 2, 1, expression)
