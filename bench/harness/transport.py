@@ -44,7 +44,7 @@ def against_redis(session: Session, connections: int, pipeline: int) -> Figures:
             "--warmup",
             0.05,
         ]
-        command = [BUILD / "tensord-bench", "--address", session.daemon.address, "--op", "add", "--shape", 16]
+        command = [BUILD / "tensord-bench", "--connect", session.daemon.address, "--op", "add", "--shape", 16]
         result = json.loads(output_of(*command, "--dtype", "float32", *load, "--verify", "--json"))
         if result["errors"]:
             raise RuntimeError(f"tensord-bench met errors: {result['errors']}")

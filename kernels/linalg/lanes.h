@@ -25,13 +25,20 @@ typedef struct {
     vec lo, hi;
 } pack;
 
-enum { WIDTH = VECTOR_BYTES / sizeof(part), LANES = 2 * WIDTH / PARTS };
+enum { WIDTH = VECTOR_BYTES / sizeof(part), LANES = 2 * WIDTH / PARTS, ALL_LANES = (1 << LANES) - 1 };
+
+/* A plain assignment may become a copy in 16-byte pieces, on which the next vector load stalls. */
+static inline void put(pack *to, pack from) { to->lo = from.lo, to->hi = from.hi; }
 
 /* ---- Vectors ---- */
 
 #ifdef __AVX2__
 static inline vec vec_minus_product(vec c, vec a, vec b) { return AVX(fnmadd)(a, b, c); }
-static inline vec vec_select(vec mask, vec yes, vec no) { return AVX(blendv)(no, yes, mask); }
+/* gcc 12 puts a needless comparison before the intrinsic. */
+static inline vec vec_select(vec mask, vec yes, vec no) {
+    __asm__("vblendvps %3, %2, %1, %0" : "=x"(no) : "x"(no), "xm"(yes), "x"(mask));
+    return no;
+}
 static inline vec vec_sqrt(vec x) { return AVX(sqrt)(x); }
 static inline unsigned vec_signs(vec x) { return (unsigned)AVX(movemask)(x); }
 #else
@@ -61,6 +68,7 @@ static inline vec vec_abs(vec x) { return (vec)((vec_bits)x & ~(vec_bits)(-(vec)
 static inline pack is_greater(pack a, pack b) { return PACK_TEST(a, >, b); }
 static inline pack is_equal(pack a, pack b) { return PACK_TEST(a, ==, b); }
 static inline pack either(pack a, pack b) { return PACK_BITS(a, |, b); }
+static inline pack differ(pack a, pack b) { return PACK_BITS(a, ^, b); }
 static inline pack choose(pack mask, pack yes, pack no) {
     return (pack){vec_select(mask.lo, yes.lo, no.lo), vec_select(mask.hi, yes.hi, no.hi)};
 }
@@ -195,15 +203,36 @@ static inline int store_dense(part *const *to, const vec *from, int step, int pa
 typedef struct {
     const td_linalg_job *job;
     int64_t first, last;
+    struct {
+        uintptr_t start;
+        size_t share; /* bytes per step */
+    } ahead[3];
 } group;
 
+/* The hardware does not foresee many matrices being read side by side, so each step of a factorization asks
+ * for its share of the next group's a, b and first output. On other layouts these are merely wasted hints. */
+static inline void fetch_ahead(const group *g, int step) {
+    for (int i = 0; i < 3; i++) {
+        size_t share = g->ahead[i].share;
+        uintptr_t start = g->ahead[i].start + (size_t)step * share;
+        for (size_t at = 0; at < share; at += 64) __builtin_prefetch((const void *)(start + at));
+    }
+}
+
+static inline bool is_whole(const group *g) { return g->first + LANES - 1 <= g->last; }
 static inline int64_t group_index(const group *g, int lane) { return td_min(g->first + lane, g->last); }
 
 /* Row-major. */
 static inline void load_group(pack *to, const group *g, const td_stack *stack) {
     int rows = (int)stack->rows, columns = (int)stack->columns;
     const part *from[LANES];
-    for (int lane = 0; lane < LANES; lane++) from[lane] = td_stack_at(stack, group_index(g, lane));
+    if (stack->rank <= 1 && is_whole(g)) {
+        const char *matrix = td_stack_at(stack, g->first);
+        for (int lane = 0; lane < LANES; lane++)
+            from[lane] = (const part *)(matrix + lane * stack->byte_strides[0]);
+    } else {
+        for (int lane = 0; lane < LANES; lane++) from[lane] = td_stack_at(stack, group_index(g, lane));
+    }
     int done = 0;
     if ((columns == 1 || stack->column_stride == 1) && (rows == 1 || stack->row_stride == columns))
         for (int set = 0; set < LANES / WIDTH; set++)
@@ -220,7 +249,9 @@ static inline void load_group(pack *to, const group *g, const td_stack *stack) {
 
 static inline void store_group(const group *g, int output, pack *from, int count) {
     part *to[LANES];
-    for (int lane = 0; lane < LANES; lane++) to[lane] = td_job_output(g->job, output, group_index(g, lane));
+    part *first = td_job_output(g->job, output, g->first);
+    int last = (int)td_min(g->last - g->first, LANES);
+    for (int lane = 0; lane < LANES; lane++) to[lane] = first + (lane < last ? lane : last) * count * PARTS;
     int done = 0;
     for (int set = 0; set < LANES / WIDTH; set++)
         done = store_dense(to + set * WIDTH, (vec *)from + set, 2 / PARTS, count * PARTS) / PARTS;

@@ -6,10 +6,12 @@
 /* A matrix of packs. Swapping the strides transposes it. */
 typedef struct {
     pack *data;
-    ptrdiff_t down, across;
+    int down, across;
 } grid;
 
-static inline pack *cell(grid x, int row, int column) { return x.data + row * x.down + column * x.across; }
+static inline pack *cell(grid x, int row, int column) {
+    return x.data + (ptrdiff_t)row * x.down + (ptrdiff_t)column * x.across;
+}
 static inline grid transposed(grid x) { return (grid){x.data, x.across, x.down}; }
 
 static inline void report(const group *g, unsigned lanes, td_linalg_fault fault, int pivot) {
@@ -32,12 +34,12 @@ static void cholesky(const group *g, grid a, int n) {
     grid l = g->job->problem->options.upper ? transposed(a) : a;
     pack bad = real_constant(0);
     for (int j = 0; j < n; j++) {
+        fetch_ahead(g, j);
         pack square = *cell(l, j, j);
         bad = either(bad, is_not_finite(square));
         for (int p = 0; p < j; p++) square = minus_product(square, *cell(l, j, p), conjugate(*cell(l, j, p)));
         square = real_part(square);
-        report(g, lanes_of(is_greater(square, real_constant(0))) ^ ((1U << LANES) - 1),
-               TD_LINALG_NOT_POSITIVE, j);
+        report(g, lanes_of(is_greater(square, real_constant(0))) ^ ALL_LANES, TD_LINALG_NOT_POSITIVE, j);
         pack root = real_sqrt(square);
         *cell(l, j, j) = from_real(root);
         for (int i = j + 1; i < n; i++) {
@@ -57,11 +59,12 @@ static void cholesky(const group *g, grid a, int n) {
 /* Step j of it: row j changes places with the row whose mask is set, and each lower row loses a multiple. */
 typedef struct {
     int j, rows;
-    pack moved[TD_LANE_ORDER], multiple[TD_LANE_ORDER];
+    pack moved[TD_LANE_ORDER];
 } elimination;
 
 static inline void swap_rows(const elimination *step, grid x, int column) {
     pack old = *cell(x, step->j, column), top = old;
+#pragma GCC unroll 1
     for (int i = step->j + 1; i < step->rows; i++) {
         top = choose(step->moved[i], *cell(x, i, column), top);
         *cell(x, i, column) = choose(step->moved[i], old, *cell(x, i, column));
@@ -69,35 +72,53 @@ static inline void swap_rows(const elimination *step, grid x, int column) {
     *cell(x, step->j, column) = top;
 }
 
-static void apply(const elimination *step, grid x, int first, int end) {
+/* Swaps and subtracts in `count` neighbouring columns, which share the loads of the masks and multiples. */
+static inline __attribute__((always_inline)) void apply_to(const elimination *step, grid a, grid x,
+                                                           int column, int count) {
     int j = step->j, rows = step->rows;
-    for (int column = first; column < end; column++) {
-        pack old = *cell(x, j, column), top = old;
-        for (int i = j + 1; i < rows; i++) top = choose(step->moved[i], *cell(x, i, column), top);
-        *cell(x, j, column) = top;
-        for (int i = j + 1; i < rows; i++)
-            *cell(x, i, column) =
-                minus_product(choose(step->moved[i], old, *cell(x, i, column)), step->multiple[i], top);
+    pack old[2], top[2];
+    for (int c = 0; c < count; c++) put(&old[c], *cell(x, j, column + c)), put(&top[c], old[c]);
+#pragma GCC unroll 1
+    for (int i = j + 1; i < rows; i++)
+        for (int c = 0; c < count; c++) top[c] = choose(step->moved[i], *cell(x, i, column + c), top[c]);
+    for (int c = 0; c < count; c++) put(cell(x, j, column + c), top[c]);
+#pragma GCC unroll 1
+    for (int i = j + 1; i < rows; i++) {
+        pack moved = {step->moved[i].lo, step->moved[i].hi},
+             multiple = {cell(a, i, j)->lo, cell(a, i, j)->hi};
+        for (int c = 0; c < count; c++)
+            *cell(x, i, column + c) =
+                minus_product(choose(moved, old[c], *cell(x, i, column + c)), multiple, top[c]);
     }
 }
 
+static inline __attribute__((always_inline)) void apply(const elimination *step, grid a, grid x, int column,
+                                                        int end) {
+    x.across = 1;
+    for (; column + 2 <= end; column += 2) apply_to(step, a, x, column, 2);
+    if (column < end) apply_to(step, a, x, column, 1);
+}
+
 /* Does step j on a, leaving the multiples below the diagonal. Returns the lanes that swapped two rows. */
-static unsigned eliminate(elimination *step, grid a, int j, int columns) {
+static inline __attribute__((always_inline)) pack eliminate(elimination *step, grid a, int j, int columns) {
     step->j = j;
     pack best = magnitude(*cell(a, j, j)), best_row = real_constant((part)j);
+#pragma GCC unroll 1
     for (int i = j + 1; i < step->rows; i++) {
         pack size = magnitude(*cell(a, i, j)), better = is_greater(size, best);
         best = choose(better, size, best);
         best_row = choose(better, real_constant((part)i), best_row);
     }
+#pragma GCC unroll 1
     for (int i = j + 1; i < step->rows; i++) step->moved[i] = is_equal(best_row, real_constant((part)i));
     swap_rows(step, a, j);
 
     /* Under a zero pivot there are only zeros, and they stay. */
     divisor pivot = as_divisor(choose(is_zero(best), from_real(real_constant(1)), *cell(a, j, j)));
-    for (int i = j + 1; i < step->rows; i++) step->multiple[i] = *cell(a, i, j) = over(*cell(a, i, j), pivot);
-    apply(step, a, j + 1, columns);
-    return lanes_of(is_greater(best_row, real_constant((part)j)));
+#pragma GCC unroll 1
+    for (int i = j + 1; i < step->rows; i++) *cell(a, i, j) = over(*cell(a, i, j), pivot);
+    apply(step, a, a, j + 1, columns);
+    return is_greater(best_row, real_constant((part)j));
 }
 
 /* Solves with the upper triangle of a, in place. */
@@ -120,26 +141,55 @@ static void solve(const group *g, grid a, grid x, int n, int sides) {
     require_finite(g, a.data, n * n, TD_LINALG_A_NOT_FINITE);
     elimination step;
     step.rows = n;
-    for (int j = 0; j < n - 1; j++) {
+    for (int j = 0; j < n; j++) {
+        fetch_ahead(g, j);
+        if (j == n - 1) break;
         eliminate(&step, a, j, n);
-        apply(&step, x, 0, sides);
+        apply(&step, a, x, 0, sides);
     }
     require_pivots(g, a, n);
     substitute(a, x, n, sides, false);
     store_group(g, 0, x.data, n * sides);
 }
 
+static scaled careful_product(grid a, int n, int lane, bool negated) {
+    scaled product = {negated ? -1 : 1};
+    for (int j = 0; j < n; j++)
+        product = scaled_times(product, *lane_part(cell(a, j, j), lane, 0),
+                               PARTS == 2 ? *lane_part(cell(a, j, j), lane, 1) : 0);
+    return product;
+}
+
+/* The plain product of the pivots serves each matrix for which it stays well inside the dtype's range. */
 static void determinant(const group *g, grid a, int n) {
+    const part bound = sizeof(part) == sizeof(float) ? 0x1p100F : (part)0x1p900;
     elimination step;
     step.rows = n;
-    unsigned negated = 0;
-    for (int j = 0; j < n - 1; j++) negated ^= eliminate(&step, a, j, n);
+    pack zero = real_constant(0), product = from_real(real_constant(1)), negated = zero;
+    unsigned in_range = ALL_LANES;
+    for (int j = 0; j < n; j++) {
+        fetch_ahead(g, j);
+        if (j < n - 1) negated = differ(negated, eliminate(&step, a, j, n));
+        product = minus_product(zero, product, *cell(a, j, j));
+        in_range &= lanes_of(is_greater(real_constant(bound), magnitude(product))) &
+                    lanes_of(is_greater(magnitude(product), real_constant(1 / bound)));
+    }
+
+    /* Each of the n multiplications also changed the sign. */
+    pack opposite = {-product.lo, -product.hi};
+    product = n % 2 ? choose(negated, product, opposite) : choose(negated, opposite, product);
+
+    bool is_det = g->job->problem->kind == TD_LINALG_DET;
+    if (is_det) store_group(g, 0, &product, 1);
+    if (is_det && in_range == ALL_LANES) return;
     for (int lane = 0; lane < LANES && g->first + lane <= g->last; lane++) {
-        scaled product = {1 - 2 * (int)(negated >> lane & 1)};
-        for (int j = 0; j < n; j++)
-            product = scaled_times(product, *lane_part(cell(a, j, j), lane, 0),
-                                   PARTS == 2 ? *lane_part(cell(a, j, j), lane, 1) : 0);
-        store_determinant(g->job, g->first + lane, product);
+        if (!(in_range >> lane & 1))
+            store_determinant(g->job, g->first + lane,
+                              careful_product(a, n, lane, lanes_of(negated) >> lane & 1));
+        else if (!is_det)
+            store_determinant(
+                g->job, g->first + lane,
+                (scaled){*lane_part(&product, lane, 0), PARTS == 2 ? *lane_part(&product, lane, 1) : 0});
     }
 }
 
@@ -153,6 +203,7 @@ static void lu(const group *g, grid a, pack *spare, int m, int n) {
     elimination step;
     step.rows = m;
     for (int j = 0; j < k; j++) {
+        fetch_ahead(g, j);
         eliminate(&step, a, j, n);
         for (int column = 0; column < j; column++) swap_rows(&step, a, column);
         swap_rows(&step, (grid){numbers, 1, 0}, 0);
@@ -175,6 +226,7 @@ static void lu(const group *g, grid a, pack *spare, int m, int n) {
 static void triangular_solve(const group *g, grid a, grid b, int n) {
     const td_linalg_options *options = &g->job->problem->options;
     const td_stack *stack = &g->job->b;
+    for (int j = 0; j < n; j++) fetch_ahead(g, j);
     if (!options->unit_diagonal) require_pivots(g, a, n);
     if (PARTS == 2 && options->conjugate_a)
         for (int i = 0; i < n * n; i++) a.data[i] = conjugate(a.data[i]);
@@ -197,7 +249,16 @@ static size_t scratch_bytes(const td_linalg_sizes *sizes) {
 static void run(const td_linalg_job *job, int64_t first, int64_t end, void *scratch) {
     int m = (int)job->sizes.m, n = (int)job->sizes.n, sides = (int)job->sizes.b_columns;
     grid a = {scratch, n, 1}, b = {a.data + m * n, job->problem->b ? sides : n, 1};
-    for (group g = {job, first, end - 1}; g.first < end; g.first += LANES) {
+    size_t bytes[] = {(size_t)(m * n) * sizeof(elem), (size_t)(job->sizes.b_rows * sides) * sizeof(elem),
+                      job->output_bytes[0]};
+    group g = {job, first, end - 1};
+    for (int i = 0; i < 3 && end - first > LANES; i++)
+        g.ahead[i].share = bytes[i] * LANES / (size_t)job->sizes.k;
+    for (; g.first < end; g.first += LANES) {
+        int64_t next = td_min(g.first + LANES, job->sizes.count - 1);
+        g.ahead[0].start = (uintptr_t)td_stack_at(&job->a, next);
+        if (job->problem->b) g.ahead[1].start = (uintptr_t)td_stack_at(&job->b, next);
+        g.ahead[2].start = (uintptr_t)td_job_output(job, 0, next);
         load_group(a.data, &g, &job->a);
         if (job->problem->b) load_group(b.data, &g, &job->b);
         switch (job->problem->kind) {
