@@ -22,6 +22,12 @@
 #define LETTER z
 #endif
 
+#ifdef PART_IS_FLOAT
+#define REAL_LETTER s
+#else
+#define REAL_LETTER d
+#endif
+
 #ifdef TD_IS_COMPLEX
 #define REAL_OR_COMPLEX(real_name, complex_name) complex_name
 #define IF_COMPLEX(...) , __VA_ARGS__
@@ -38,10 +44,11 @@
 #define BLAS(name, ...) (td_blas_enter(), ROUTINE(cblas_, LETTER, name, )(__VA_ARGS__), td_blas_leave())
 
 /* Its value is `info`. */
-#define LAPACK(name, ...)                                                                                    \
+#define LAPACK(name, ...) LAPACK_IN(LETTER, name, __VA_ARGS__)
+#define LAPACK_IN(letter, name, ...)                                                                         \
     ({                                                                                                       \
         td_blas_enter();                                                                                     \
-        int info_ = ROUTINE(LAPACKE_, LETTER, name, _work)(LAPACK_COL_MAJOR, __VA_ARGS__);                   \
+        int info_ = ROUTINE(LAPACKE_, letter, name, _work)(LAPACK_COL_MAJOR, __VA_ARGS__);                   \
         td_blas_leave();                                                                                     \
         info_;                                                                                               \
     })
@@ -107,6 +114,10 @@ static inline elem *store(const td_matrix_task *task, int which, void *matrix, i
     elem *to = output(task, which);
     copy_matrix(task, by_rows(to, columns), by_columns(matrix, task->lda), rows, columns);
     return to;
+}
+
+static inline void conjugate_run(elem *run, int64_t count) {
+    for (int64_t i = 0; PARTS == 2 && i < count; i++) ((part *)run)[2 * i + 1] *= -1;
 }
 
 /* Both take row-major matrices. */

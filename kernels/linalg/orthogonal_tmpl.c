@@ -1,5 +1,5 @@
 /* What is built from reflections: QR, singular values, eigenvalues and least squares. */
-#include "kernels/linalg/lapack.h"
+#include "kernels/linalg/reflectors.h"
 
 /* A size comes back as a number of the dtype, and float32 has rounded it, perhaps down. */
 static double queried(elem size) {
@@ -16,46 +16,35 @@ static void store_values(const td_matrix_task *task, int which) {
     memcpy(output(task, which), task->values, (size_t)task->k * sizeof(part));
 }
 
-/* ---- QR; by panels, v holds each panel's triangular factor T, and otherwise the reflectors' scalars ---- */
-
-static bool qr_panel(td_matrix_task *task, int first, int width) {
-    int64_t panel = task->job->sizes.panel;
-    LAPACK(geqrt3, task->m - first, width, entry(task, task->a, first, first), task->lda,
-           (elem *)task->v + first * panel, (int)panel);
-    return true;
+/* Whether task->a, or its lower triangle, can do without the scaling that LAPACK's drivers apply first. */
+static bool is_moderate(const td_matrix_task *task, bool lower) {
+    const part bound = sizeof(part) == sizeof(float) ? 0x1p30F : (part)0x1p400;
+    part_bits too_large = 0, large_enough = 0;
+    for (int j = 0; j < task->n; j++) {
+        const part *column = (part *)entry(task, task->a, 0, j);
+        for (int i = lower ? j * PARTS : 0; i < task->m * PARTS; i++) {
+            part size = column[i] < 0 ? -column[i] : column[i];
+            too_large |= -(part_bits)(size > bound);
+            large_enough |= -(part_bits)(size > 1 / bound);
+        }
+    }
+    return large_enough && !too_large;
 }
 
-static void reflect(const td_matrix_task *task, char transpose, int first, int width, void *matrix,
-                    int column, int count) {
-    int64_t panel = task->job->sizes.panel;
-    LAPACK(larfb, 'L', transpose, 'F', 'C', task->m - first, count, width, entry(task, task->a, first, first),
-           task->lda, (elem *)task->v + first * panel, (int)panel, entry(task, matrix, first, column),
-           task->lda, (elem *)task->work + column * panel, count);
-}
-
-static void qr_update(const td_matrix_task *task, int first, int width, int column, int count) {
-    reflect(task, REAL_OR_COMPLEX('T', 'C'), first, width, task->a, column, count);
-}
-
-/* Columns of Q are reflected columns of the identity. The last cost most, so the ranges run from that end. */
-static void q_columns(const td_matrix_task *task, int from_end, int count) {
-    int panel = (int)task->job->sizes.panel, column = (int)task->job->sizes.q_columns - from_end - count;
-    memset(entry(task, task->u, 0, column), 0, (size_t)count * (size_t)task->lda * sizeof(elem));
-    for (int j = column; j < column + count; j++) *entry(task, task->u, j, j) = 1;
-    for (int first = ((int)td_min(column + count, task->k) - 1) / panel * panel; first >= 0; first -= panel)
-        reflect(task, 'N', first, (int)td_min(panel, task->k - first), task->u, column, count);
-}
+/* ---- QR ---- */
 
 static td_linalg_fault qr(td_matrix_task *task) {
     int m = task->m, n = task->n, k = task->k, lda = task->lda, columns = (int)task->job->sizes.q_columns;
     if (!load_a(task, 0)) return TD_LINALG_A_NOT_FINITE;
     if (k > TD_SINGLE_PANEL) {
-        td_factor_by_panels(task, &(td_panel_steps){qr_panel, qr_update});
-        td_for_ranges(task, columns, 2 * (int)task->job->sizes.panel, 2.0 * m * k, q_columns);
+        factor_qr(task);
+        reflection q = q_times(task, task->u, columns);
+        q.from_identity = true;
+        reflect(&q);
     } else {
-        LAPACK(geqrf, m, n, task->a, lda, task->v, task->work, task->lwork);
+        LAPACK(geqrf, m, n, task->a, lda, task->b, task->work, task->lwork);
         memcpy(task->u, task->a, (size_t)lda * (size_t)k * sizeof(elem));
-        LAPACK(REAL_OR_COMPLEX(orgqr, ungqr), m, columns, k, task->u, lda, task->v, task->work, task->lwork);
+        LAPACK(REAL_OR_COMPLEX(orgqr, ungqr), m, columns, k, task->u, lda, task->b, task->work, task->lwork);
     }
     store(task, 0, task->u, m, columns);
     clear_below_diagonal(store(task, 1, task->a, columns, n), columns, n);
@@ -68,7 +57,9 @@ static char svd_job(const td_matrix_task *task) {
     return !task->options->compute_uv ? 'N' : task->options->full_matrices ? 'A' : 'S';
 }
 
-static int ldv(const td_matrix_task *task) { return (int)td_max(task->job->sizes.v_rows, 1); }
+static int ldv(const td_matrix_task *task) {
+    return (int)td_leading_dimension(td_max(task->job->sizes.v_rows, 1));
+}
 
 static int gesdd(const td_matrix_task *task, elem *work, int lwork) {
     return LAPACK(gesdd, svd_job(task), task->m, task->n, task->a, task->lda, task->values, task->u,
@@ -81,22 +72,101 @@ static double svd_query(const td_matrix_task *task) {
     return queried(size);
 }
 
-static td_linalg_fault svd(td_matrix_task *task) {
+static td_linalg_fault svd_by_driver(const td_matrix_task *task, bool divide_and_conquer) {
     if (!load_a(task, 0)) return TD_LINALG_A_NOT_FINITE;
-    int info = gesdd(task, task->work, task->lwork);
-    if (info > 0) {
-        if (!load_a(task, 0)) return TD_LINALG_A_NOT_FINITE;
-        info =
-            LAPACK(gesvd, svd_job(task), svd_job(task), task->m, task->n, task->a, task->lda, task->values,
-                   task->u, task->lda, task->v, ldv(task), task->work, task->lwork IF_COMPLEX(task->rwork));
-    }
+    int info = divide_and_conquer ? gesdd(task, task->work, task->lwork)
+                                  : LAPACK(gesvd, svd_job(task), svd_job(task), task->m, task->n, task->a,
+                                           task->lda, task->values, task->u, task->lda, task->v, ldv(task),
+                                           task->work, task->lwork IF_COMPLEX(task->rwork));
     store_values(task, task->options->compute_uv ? 1 : 0);
     if (task->options->compute_uv) {
         store(task, 0, task->u, task->m, (int)task->job->sizes.q_columns);
-        copy_matrix(task, by_rows(output(task, 2), task->n), by_columns(task->v, ldv(task)), ldv(task),
-                    task->n);
+        copy_matrix(task, by_rows(output(task, 2), task->n), by_columns(task->v, ldv(task)),
+                    task->job->sizes.v_rows, task->n);
     }
     return converged(info);
+}
+
+/* The singular values of a bidiagonal matrix, whose diagonals are in task->values. Its left vectors go to the
+ * top of task->u, and its right ones to `right`. */
+static int bidiagonal_svd(const td_matrix_task *task, block right, int u_columns) {
+    int k = task->k;
+    ptrdiff_t leading = right.leading;
+    part *u = PARTS == 2 ? task->rwork : task->work, *vt = u + leading * k, *diagonal = task->values;
+    int info = LAPACK_IN(REAL_LETTER, bdsdc, 'U', 'I', k, diagonal, diagonal + k, u, right.leading, vt,
+                         right.leading, NULL, NULL, vt + leading * k, task->iwork);
+    set_identity_columns((block){task->u, task->lda}, task->m, 0, u_columns);
+    for (int j = 0; j < k; j++)
+        for (int i = 0; i < k; i++) {
+            *entry(task, task->u, i, j) = u[i + j * leading];
+            *from_corner(right, i, j).data = vt[j + i * leading];
+        }
+    return info;
+}
+
+/* The steps of gesdd for a matrix that is not wide, taken one by one so that workers can share the first and
+ * the last. U goes to task->u, and the transpose of Vh to `right`. */
+static int tall_svd(td_matrix_task *task, block right, int u_columns) {
+    int k = task->k, rows = task->m;
+    elem *triangles = (elem *)task->b + (int64_t)k * panel_of(task);
+    elem *left_scalars = triangles + (int64_t)k * panel_of(task), *right_scalars = left_scalars + k;
+    block reduced = {task->a, task->lda};
+
+    /* Past this shape it is cheaper to reduce the R of a QR factorization. */
+    bool through_qr = rows >= 11.0 * k / 6;
+    if (through_qr) {
+        factor_qr(task);
+        reduced = (block){right_scalars + k, right.leading};
+        rows = k;
+        for (int j = 0; j < k; j++)
+            for (int i = 0; i < k; i++)
+                *from_corner(reduced, i, j).data = i <= j ? *entry(task, task->a, i, j) : 0;
+    }
+    part *diagonal = task->values;
+    LAPACK(gebrd, rows, k, reduced.data, reduced.leading, diagonal, diagonal + k, left_scalars, right_scalars,
+           task->work, task->lwork);
+    int info = bidiagonal_svd(task, right, u_columns);
+    if (info != 0) return info;
+    reflect(&(reflection){
+        task, reduced, rows, k, triangles, {task->u, task->lda}, through_qr ? k : u_columns, left_scalars});
+
+    /* The right reflectors lie in the rows, conjugated. Moved to the columns, they give the conjugate of V.
+     */
+    for (int j = 0; j < k; j++)
+        for (int i = j + 2; i < k; i++) *from_corner(reduced, i, j).data = *from_corner(reduced, j, i).data;
+    conjugate_run(right_scalars, k - 1);
+    reflect(&(reflection){task, from_corner(reduced, 1, 0), k - 1, k - 1, triangles, from_corner(right, 1, 0),
+                          k, right_scalars});
+    if (through_qr) {
+        reflection q = q_times(task, task->u, u_columns);
+        reflect(&q);
+    }
+    return 0;
+}
+
+/* A wide matrix is decomposed as its transpose, which swaps the roles of the two factors. */
+static td_linalg_fault svd_in_steps(const td_matrix_task *task) {
+    bool is_wide = task->m < task->n;
+    td_matrix_task tall = *task;
+    if (is_wide) tall.m = task->n, tall.n = task->m, tall.lda = (int)td_leading_dimension(task->n);
+    copy_matrix(task, is_wide ? by_rows(tall.a, tall.lda) : by_columns(tall.a, tall.lda),
+                input(task, &task->job->a), task->m, task->n);
+    if (!a_is_finite(&tall, 0)) return TD_LINALG_A_NOT_FINITE;
+    if (!is_moderate(&tall, false)) return svd_by_driver(task, true);
+
+    int64_t q_columns = task->job->sizes.q_columns, v_rows = task->job->sizes.v_rows;
+    block left = {tall.u, tall.lda}, right = {tall.v, (int)td_leading_dimension(tall.k)};
+    int info = tall_svd(&tall, right, (int)(is_wide ? v_rows : q_columns));
+    block u = is_wide ? right : left, v = is_wide ? left : right;
+    copy_matrix(task, by_rows(output(task, 0), q_columns), by_columns(u.data, u.leading), task->m, q_columns);
+    store_values(task, 1);
+    copy_matrix(task, by_rows(output(task, 2), task->n), by_rows(v.data, v.leading), v_rows, task->n);
+    return converged(info);
+}
+
+static td_linalg_fault svd(td_matrix_task *task) {
+    td_linalg_fault fault = task->job->sizes.in_steps ? svd_in_steps(task) : svd_by_driver(task, true);
+    return fault == TD_LINALG_NOT_CONVERGED ? svd_by_driver(task, false) : fault;
 }
 
 /* ---- Eigenvalues ---- */
@@ -110,13 +180,38 @@ static double eigh_query(const td_matrix_task *task) {
     return queried(size);
 }
 
+/* The steps of syevd on the lower triangle, taken one by one so that workers can share the last. */
+static int eigh_in_steps(const td_matrix_task *task) {
+    int n = task->n;
+    part *diagonal = task->values;
+    elem *scalars = task->b;
+    block a = {task->a, task->lda}, vectors = {task->u, task->lda};
+    LAPACK(REAL_OR_COMPLEX(sytrd, hetrd), 'L', n, a.data, a.leading, diagonal, diagonal + n, scalars,
+           task->work, task->lwork);
+    int info = LAPACK(stedc, 'I', n, diagonal, diagonal + n, vectors.data, vectors.leading, task->work,
+                      task->lwork IF_COMPLEX(task->rwork, task->lrwork), task->iwork, task->liwork);
+    if (info == 0)
+        reflect(&(reflection){task, from_corner(a, 1, 0), n - 1, n - 1, scalars + n,
+                              from_corner(vectors, 1, 0), n, scalars});
+    return info;
+}
+
 static td_linalg_fault eigh(td_matrix_task *task) {
+    int n = task->n;
     if (!load_a(task, triangle(task))) return TD_LINALG_A_NOT_FINITE;
-    int info =
-        LAPACK(REAL_OR_COMPLEX(syevd, heevd), 'V', triangle(task), task->n, task->a, task->lda, task->values,
-               task->work, task->lwork IF_COMPLEX(task->rwork, task->lrwork), task->iwork, task->liwork);
+    bool in_steps = task->job->sizes.in_steps;
+    if (in_steps && task->options->upper)
+        for (int j = 0; j < n; j++) {
+            for (int i = j + 1; i < n; i++) *entry(task, task->a, i, j) = *entry(task, task->a, j, i);
+            conjugate_run(entry(task, task->a, j, j), n - j);
+        }
+    in_steps = in_steps && is_moderate(task, true);
+    int info = in_steps ? eigh_in_steps(task)
+                        : LAPACK(REAL_OR_COMPLEX(syevd, heevd), 'V', triangle(task), n, task->a, task->lda,
+                                 task->values, task->work, task->lwork IF_COMPLEX(task->rwork, task->lrwork),
+                                 task->iwork, task->liwork);
     store_values(task, 0);
-    store(task, 1, task->a, task->n, task->n);
+    store(task, 1, in_steps ? task->u : task->a, n, n);
     return converged(info);
 }
 

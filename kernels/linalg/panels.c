@@ -15,7 +15,7 @@ static int span_for(int least, double flops_each) {
 }
 
 typedef struct {
-    const td_matrix_task *task;
+    const void *context;
     td_range_fn *fn;
     int total, span;
 } ranges;
@@ -24,11 +24,12 @@ static void range_tile(const void *context, int64_t tile, void *scratch) {
     (void)scratch;
     const ranges *all = context;
     int first = (int)tile * all->span;
-    all->fn(all->task, first, (int)td_min(all->span, all->total - first));
+    all->fn(all->context, first, (int)td_min(all->span, all->total - first));
 }
 
-void td_for_ranges(const td_matrix_task *task, int total, int least, double flops_each, td_range_fn *fn) {
-    ranges all = {task, fn, total, span_for(least, flops_each)};
+void td_for_ranges(const td_matrix_task *task, int total, int least, double flops_each, td_range_fn *fn,
+                   const void *context) {
+    ranges all = {context, fn, total, span_for(least, flops_each)};
     spread(task, td_ceil_div(total, all.span), range_tile, &all);
 }
 

@@ -4,10 +4,11 @@
 
 #include "kernels/linalg/job.h"
 
-typedef void td_range_fn(const td_matrix_task *task, int first, int count);
+typedef void td_range_fn(const void *context, int first, int count);
 
 /* Cuts [0, total) into independent ranges, each `least` long or more and worth a worker's time. */
-void td_for_ranges(const td_matrix_task *task, int total, int least, double flops_each, td_range_fn *fn);
+void td_for_ranges(const td_matrix_task *task, int total, int least, double flops_each, td_range_fn *fn,
+                   const void *context);
 
 typedef struct {
     /* Factors columns [first, first + width), from the diagonal down. False ends the factorization. */

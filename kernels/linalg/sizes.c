@@ -5,7 +5,7 @@
 
 static int64_t panel_width(td_linalg_kind kind, int64_t order) {
     if (order <= TD_SINGLE_PANEL) return order;
-    if (kind == TD_LINALG_QR) return order <= 512 ? 32 : order <= 2048 ? 64 : 128;
+    if (kind >= TD_LINALG_QR) return order <= 512 ? 32 : order <= 2048 ? 64 : 128;
     return order <= 768 ? 64 : order <= 2560 ? 128 : 256;
 }
 
@@ -25,9 +25,28 @@ td_linalg_sizes td_linalg_measure(const td_linalg_problem *problem) {
     if (singular_vectors || kind == TD_LINALG_QR)
         sizes.q_columns = options->full_matrices ? sizes.m : sizes.k;
     if (singular_vectors) sizes.v_rows = options->full_matrices ? sizes.n : sizes.k;
+    sizes.in_steps = (singular_vectors || kind == TD_LINALG_EIGH) && sizes.k > TD_SINGLE_PANEL;
     sizes.in_lanes = kind <= TD_LINALG_SLOGDET && td_max(sizes.m, sizes.n) <= TD_LANE_ORDER &&
                      td_max(sizes.b_rows, sizes.b_columns) <= TD_LANE_SIDES;
     return sizes;
+}
+
+/* The steps work on the matrix or its transpose, whichever is tall, and fall back on the driver's arrays. */
+static void make_room_for_svd_steps(td_linalg_workspace *space, const td_linalg_sizes *sizes,
+                                    bool is_complex) {
+    int64_t longer = td_max(sizes->m, sizes->n);
+    double k = (double)sizes->k, panel = (double)sizes->panel,
+           square = (double)td_leading_dimension(sizes->k) * k;
+    double leading = (double)td_leading_dimension(longer),
+           columns = (double)td_max(sizes->q_columns, sizes->v_rows);
+    space->a = fmax(space->a, leading * k);
+    space->u = fmax(space->u, leading * columns);
+    space->v = fmax(space->v, square);
+    space->b = 2 * (panel + 1) * k + square;
+    space->values = 2 * k;
+    space->work = fmax(space->work, panel * fmax(columns, 3 * k));
+    double *reals = is_complex ? &space->rwork : &space->work;
+    *reals = fmax(*reals, 2 * square + 3 * k * k + 4 * k);
 }
 
 /* gelsd solves subproblems of this order directly. */
@@ -43,19 +62,22 @@ td_linalg_workspace td_linalg_minimum(const td_linalg_problem *problem, const td
     td_linalg_workspace space = {.a = lda * n, .u = lda * q_columns};
     switch (problem->kind) {
     case TD_LINALG_QR:
-        space.v = panel * k;
+        space.b = panel * k;
         space.work = td_max(td_min(sizes->panel, 32), sizes->k > TD_SINGLE_PANEL ? sizes->panel : 0) *
                      fmax(n, q_columns);
         break;
     case TD_LINALG_SVD:
-        space.v = (double)sizes->v_rows * n;
+        space.v = sizes->v_rows ? (double)td_leading_dimension(sizes->v_rows) * n : 0;
         space.values = k;
         space.work = (sizes->v_rows ? (is_complex ? 1 : 4) * k * k : 0) + 10 * k + longer;
         if (is_complex) space.rwork = 7 * k + (sizes->v_rows ? fmax(5 * k * k, 2 * (longer + k) * k) : 0);
         space.iwork = 8 * k;
+        if (sizes->in_steps) make_room_for_svd_steps(&space, sizes, is_complex);
         break;
     case TD_LINALG_EIGH:
-        space.values = n;
+        space.u = sizes->in_steps ? lda * n : 0;
+        space.b = sizes->in_steps ? (1 + panel) * n : 0;
+        space.values = 2 * n;
         space.work = 1 + 6 * n + (is_complex ? 1 : 2) * n * n;
         if (is_complex) space.rwork = 1 + 5 * n + 2 * n * n;
         space.iwork = 3 + 5 * n;
@@ -113,7 +135,8 @@ double td_linalg_matrix_nanoseconds(const td_linalg_problem *problem, const td_l
     double moved = m * n + b + extra + (problem->kind == TD_LINALG_LU ? m * m : 0);
     if (problem->kind == TD_LINALG_LSTSQ) moved += n * (double)sizes->b_columns;
     double width = td_dtype_in(problem->a->dtype, TD_SET_COMPLEX) ? 3 : 1;
-    if (sizes->in_lanes) return width * (5 + moved * (0.6 + k * 0.08));
+    if (sizes->in_lanes)
+        return width * (8 + moved * (0.4 + k * 0.08) * (problem->kind == TD_LINALG_INV ? 3 : 1));
     double cube = rates[problem->kind].cube * m * n * k + 0.15 * (b + extra) * k;
     return rates[problem->kind].call +
            width * (rates[problem->kind].element * moved + rates[problem->kind].square * k * k + cube);

@@ -83,7 +83,8 @@ static void lu_update(const td_matrix_task *task, int first, int width, int colu
 static const td_panel_steps lu_steps = {lu_panel, lu_update};
 
 /* A panel of L has yet to follow the swaps of the panels after it. */
-static void finish_swaps(const td_matrix_task *task, int first, int count) {
+static void finish_swaps(const void *context, int first, int count) {
+    const td_matrix_task *task = context;
     int panel = (int)task->job->sizes.panel;
     for (int column = first; column < first + count; column += panel)
         swap_rows(task, column, panel, column + panel, task->k);
@@ -91,7 +92,7 @@ static void finish_swaps(const td_matrix_task *task, int first, int count) {
 
 static void factor_lu(td_matrix_task *task) {
     td_factor_by_panels(task, &lu_steps);
-    td_for_ranges(task, task->k, (int)task->job->sizes.panel, 20.0 * task->k, finish_swaps);
+    td_for_ranges(task, task->k, (int)task->job->sizes.panel, 20.0 * task->k, finish_swaps, task);
 }
 
 /* The row of a that the swaps bring to this place. */
@@ -101,7 +102,8 @@ static int source_row(const td_matrix_task *task, int row) {
     return row;
 }
 
-static void permutation_rows(const td_matrix_task *task, int first, int count) {
+static void permutation_rows(const void *context, int first, int count) {
+    const td_matrix_task *task = context;
     elem *row = (elem *)output(task, 0) + (int64_t)first * task->m;
     for (int i = first; i < first + count; i++, row += task->m) {
         memset(row, 0, (size_t)task->m * sizeof(elem));
@@ -110,7 +112,7 @@ static void permutation_rows(const td_matrix_task *task, int first, int count) {
 }
 
 static void store_permutation(const td_matrix_task *task) {
-    td_for_ranges(task, task->m, 16, 20.0 * task->m, permutation_rows);
+    td_for_ranges(task, task->m, 16, 20.0 * task->m, permutation_rows, task);
 }
 
 static td_linalg_fault lu(td_matrix_task *task) {
@@ -156,7 +158,8 @@ static int sides_of(const td_matrix_task *task) {
 }
 
 /* Row-major, the column-major factors read as their transposes. */
-static void solve_columns(const td_matrix_task *task, int first, int count) {
+static void solve_columns(const void *context, int first, int count) {
+    const td_matrix_task *task = context;
     int n = task->n, sides = sides_of(task);
     elem *x = (elem *)output(task, 0) + first;
     if (sides == 1) {
@@ -170,7 +173,8 @@ static void solve_columns(const td_matrix_task *task, int first, int count) {
          task->lda, x, sides);
 }
 
-static void swap_and_solve_columns(const td_matrix_task *task, int first, int count) {
+static void swap_and_solve_columns(const void *context, int first, int count) {
+    const td_matrix_task *task = context;
     int64_t sides = sides_of(task);
     elem *x = (elem *)output(task, 0) + first;
     for (int i = 0; i < task->n; i++) {
@@ -195,12 +199,14 @@ static td_linalg_fault solve(td_matrix_task *task) {
     if (!task->same_a) factor_lu(task);
     if (find_zero_pivot(task)) return TD_LINALG_SINGULAR;
     if (inverting) store_permutation(task);
-    td_for_ranges(task, sides, LEAST_SIDES, 2.0 * n * n, inverting ? solve_columns : swap_and_solve_columns);
+    td_for_ranges(task, sides, LEAST_SIDES, 2.0 * n * n, inverting ? solve_columns : swap_and_solve_columns,
+                  task);
     return TD_LINALG_DONE;
 }
 
 /* Columns of b when a is on the left, else rows. Here task->a is row-major. */
-static void triangular_range(const td_matrix_task *task, int first, int count) {
+static void triangular_range(const void *context, int first, int count) {
+    const td_matrix_task *task = context;
     const td_linalg_options *options = task->options;
     int n = task->n, columns = sides_of(task);
     bool left = options->left_side;
@@ -216,12 +222,11 @@ static td_linalg_fault triangular_solve(td_matrix_task *task) {
     if (!task->same_a) {
         copy_matrix(task, by_rows(task->a, task->lda), input(task, &task->job->a), n, n);
         if (!task->options->unit_diagonal && find_zero_pivot(task)) return TD_LINALG_SINGULAR;
-        if (PARTS == 2 && task->options->conjugate_a)
-            for (int64_t i = 0; i < (int64_t)task->lda * n; i++) ((part *)task->a)[2 * i + 1] *= -1;
+        if (task->options->conjugate_a) conjugate_run(task->a, (int64_t)task->lda * n);
     }
     copy_matrix(task, by_rows(output(task, 0), b->columns), input(task, b), b->rows, b->columns);
     td_for_ranges(task, (int)(task->options->left_side ? b->columns : b->rows), LEAST_SIDES, (double)n * n,
-                  triangular_range);
+                  triangular_range, task);
     return TD_LINALG_DONE;
 }
 

@@ -72,8 +72,8 @@ static void try_squares(void (*property)(void)) {
 
 static void try_rectangles(void (*property)(void)) {
     try_squares(property);
-    static const int shapes[][3] = {{5, 1, 7},   {19, 3, 16}, {3, 15, 16},  {2, 5, 17},
-                                    {2, 27, 90}, {1, 2, 300}, {1, 100, 145}};
+    static const int shapes[][3] = {{5, 1, 7},   {19, 3, 16}, {3, 15, 16},   {2, 5, 17},
+                                    {2, 27, 90}, {1, 2, 300}, {1, 100, 145}, {1, 97, 180}};
     for (int wide = 0; wide < 2; wide++)
         for (size_t i = 0; i < TD_COUNT_OF(shapes); i++)
             try_shape(property, shapes[i][0], shapes[i][2 - wide], shapes[i][1 + wide]);

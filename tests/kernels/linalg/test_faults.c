@@ -1,5 +1,6 @@
 /* What is refused, and the inputs on which LAPACK alone would hang, overrun its workspace or lose a NaN. */
 #include <criterion/criterion.h>
+#include <dlfcn.h>
 #include <float.h>
 #include <lapacke.h>
 #include <math.h>
@@ -141,6 +142,53 @@ Test(faults, lapack_reports_reach_us) {
     LAPACKE_dpotrf_work(LAPACK_COL_MAJOR, 'L', 1, &a, 0);
     LAPACKE_dgeqrf_work(LAPACK_COL_MAJOR, 1, 1, &a, 0, &a, &a, 1);
     cr_assert_eq(td_lapack_refusals, before + 2);
+}
+
+/* No matrix is known on which these two fail in every LAPACK, so the test program stands in for them. */
+static bool fast_svd_fails, slow_svd_fails;
+
+int LAPACKE_dgesdd_work(int layout_code, char job, int m, int n, double *a, int lda, double *s, double *u,
+                        int ldu, double *vt, int ldvt, double *work, int lwork, int *iwork) {
+    __typeof__(&LAPACKE_dgesdd_work) real = dlsym(RTLD_NEXT, __func__);
+    int info = real(layout_code, job, m, n, a, lda, s, u, ldu, vt, ldvt, work, lwork, iwork);
+    if (!fast_svd_fails || lwork < 0) return info;
+    *s = NAN;
+    return 1;
+}
+
+int LAPACKE_dgesvd_work(int layout_code, char job_u, char job_vt, int m, int n, double *a, int lda, double *s,
+                        double *u, int ldu, double *vt, int ldvt, double *work, int lwork) {
+    __typeof__(&LAPACKE_dgesvd_work) real = dlsym(RTLD_NEXT, __func__);
+    return slow_svd_fails ? 1
+                          : real(layout_code, job_u, job_vt, m, n, a, lda, s, u, ldu, vt, ldvt, work, lwork);
+}
+
+Test(faults, svd_tries_the_slower_driver) {
+    td_view a = random_batch(TD_FLOAT64, 3, 9, 7, ROW_MAJOR);
+    fast_svd_fails = true;
+    results got = run(TD_LINALG_SVD, &a, NULL);
+    cr_assert_eq(got.report.fault, TD_LINALG_DONE);
+    cr_assert_lt(distance(times(scaled_columns(got.outputs[0], got.outputs[1]), got.outputs[2]), a), 1e-13);
+    slow_svd_fails = true;
+    expect(TD_LINALG_SVD, &a, NULL, (td_linalg_report){TD_LINALG_NOT_CONVERGED});
+}
+
+/* Large matrices go through LAPACK's steps one by one, which do not scale as its drivers do. */
+Test(faults, large_matrices_of_extreme_scale) {
+    for (int exponent = -120; exponent <= 120; exponent += 240)
+        for (int dtype = 0; dtype < 4; dtype += 2) {
+            td_view plain = definite_batch(linalg_dtypes[dtype], 1, 100, ROW_MAJOR);
+            td_view a = new_batch(plain.dtype, 1, 100, 100, ROW_MAJOR);
+            for (int i = 0; i < 100 * 100; i++)
+                set(&a, 0, i / 100, i % 100, get(&plain, 0, i / 100, i % 100) * exp2(exponent));
+            results want = run(TD_LINALG_EIGH, &plain, NULL), eigh = run(TD_LINALG_EIGH, &a, NULL),
+                    svd = run(TD_LINALG_SVD, &a, NULL);
+            for (int i = 0; i < 100; i++) {
+                double value = creal(get(&want.outputs[0], 0, 0, i));
+                cr_assert_float_eq(creal(get(&eigh.outputs[0], 0, 0, i)) / exp2(exponent), value, 1e-4);
+                cr_assert_float_eq(creal(get(&svd.outputs[1], 0, 0, 99 - i)) / exp2(exponent), value, 1e-4);
+            }
+        }
 }
 
 static td_linalg_problem shapes_only(td_linalg_kind kind, td_dtype dtype, int64_t m, int64_t n) {
