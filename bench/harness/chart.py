@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from html import escape
 
 from .session import Figures, Row
+from .timing import OURS
 
 WIDTH, LEFT, RIGHT, TOP, STEP = 860, 280, 720, 78, 22
 
@@ -39,7 +40,8 @@ def svg(results: Sequence[tuple[Row, Figures]], threads: int) -> str:
     def x_of(ratio: float) -> float:
         return LEFT + (RIGHT - LEFT) * (math.log2(ratio) - low) / (high - low)
 
-    title = "tensord, round trip included, against the fastest of NumPy, PyTorch, JAX and ONNX Runtime"
+    peers = dict.fromkeys(name for _, figures in results for name in figures.seconds if name != OURS)
+    title = f"tensord, round trip included, against the fastest of {', '.join(peers)}"
     detail = f"{threads} threads each; float32 unless marked; geometric mean {mean:.2f}×"
     parts = [
         f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {WIDTH} {bottom + 36}" role="img">',

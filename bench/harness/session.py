@@ -81,23 +81,20 @@ class Session:
         arrays = [spec.make(seed) for seed, spec in enumerate(case.inputs)]
         with self.daemon.connect() as client:
             call = daemon.Call.on(client, case, arrays)
-            return self.race_peers(case, arrays, among, call, call.answer)
+            figures, answers = self.race_peers(case, arrays, among, call)
+            ours = call.answer() if answers else []
+        for name, theirs in answers.items():
+            if fault := difference(case.nodes[-1].op, ours, theirs):
+                figures.disagreements.append(f"{name}: {fault}")
+        return figures
 
     def race_peers(
-        self,
-        case: Case,
-        arrays: Sequence[Array],
-        among: Sequence[str],
-        call: Callable[[], object],
-        answer: Callable[[], Sequence[Array]],
-    ) -> Figures:
+        self, case: Case, arrays: Sequence[Array], among: Sequence[str], call: Callable[[], object]
+    ) -> tuple[Figures, dict[str, list[Array]]]:
+        """Also gives each peer's answer."""
         with self._loaded(case, arrays, among) as rivals:
             figures = self.race({OURS: sampler(call)} | {name: peer.sample for name, peer in rivals.items()})
-            ours = answer() if rivals else []
-            for name, peer in rivals.items():
-                if fault := difference(case.nodes[-1].op, ours, peer.answer(self.folder)):
-                    figures.disagreements.append(f"{name}: {fault}")
-        return figures
+            return figures, {name: peer.answer(self.folder) for name, peer in rivals.items()}
 
     @contextlib.contextmanager
     def _loaded(

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import tensord
 
-from . import chart, kernels, peers, report, transport, workloads
+from . import chart, encoder, kernels, peers, report, transport, workloads
 from .session import Figures, Row, Session
 
 PEER_FLAGS = dict(zip(("numpy", "torch", "jax", "ort"), peers.MODULES, strict=True))
@@ -38,6 +38,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--einsum", type=Path, metavar="FILE", help="JSON lines of {name, equation, shapes, dtype, path}"
     )
     parser.add_argument("--transposes", type=Path, metavar="FILE", help="JSON lines of {name, shape, perm}")
+    parser.add_argument(
+        "--minilm",
+        type=Path,
+        nargs=2,
+        metavar=("FOLDER", "ONNX"),
+        help="the files of sentence-transformers/all-MiniLM-L6-v2, and onnx/model.onnx of Xenova/all-MiniLM-L6-v2",
+    )
     parser.add_argument("--chart", type=Path, metavar="FILE", help="draw the kernel rows as an SVG")
 
 
@@ -47,6 +54,8 @@ def chosen_rows(arguments: argparse.Namespace) -> list[Row]:
         rows += workloads.einsum_rows(arguments.einsum)
     if arguments.transposes:
         rows += workloads.transpose_rows(arguments.transposes)
+    if arguments.minilm:
+        rows += encoder.rows(*arguments.minilm)
 
     def matches(row: Row, pattern: str) -> bool:
         return pattern == row.group or fnmatch.fnmatchcase(row.name, pattern)
