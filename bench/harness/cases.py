@@ -51,7 +51,7 @@ class Input:
         width = np.float64 if self.dtype in ("float64", "complex128") else np.float32
         if self.fill == "signed":
             return np.asarray(random.standard_normal(self.shape, width))
-        uniform = np.asarray(random.random(self.shape, width))
+        uniform: Array = np.asarray(random.random(self.shape, width))
         spread = {"near_one": 1e-3, "definite": 2}.get(self.fill, 1)
         return np.asarray((uniform - 0.5) * spread + (self.fill != "definite"))
 

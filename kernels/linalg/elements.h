@@ -7,7 +7,11 @@
 #include "kernels/linalg/job.h"
 #include "kernels/template.h"
 
-enum { PARTS = sizeof(elem) / sizeof(part) };
+#ifdef TD_IS_COMPLEX
+enum { PARTS = 2 };
+#else
+enum { PARTS = 1 };
+#endif
 
 #if defined TD_IS_FLOAT32 || defined TD_IS_COMPLEX64
 #define PART_IS_FLOAT

@@ -54,7 +54,8 @@ static td_linalg_fault qr(td_matrix_task *task) {
 /* ---- Singular values ---- */
 
 static char svd_job(const td_matrix_task *task) {
-    return !task->options->compute_uv ? 'N' : task->options->full_matrices ? 'A' : 'S';
+    if (!task->options->compute_uv) return 'N';
+    return task->options->full_matrices ? 'A' : 'S';
 }
 
 static int ldv(const td_matrix_task *task) {

@@ -86,7 +86,8 @@ def _embed_diagonal(x: Array) -> Array:
 
 def _index_add(x: Array, indices: Array, source: Array, axis: int = 0) -> Array:
     y = x.copy()
-    np.add.at(y, (slice(None),) * axis + (indices,), source)
+    where: Any = (slice(None),) * axis + (indices,)
+    np.add.at(y, where, source)
     return y
 
 
