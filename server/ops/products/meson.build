@@ -1,1 +1,2 @@
-op_sources += files('dot_general.c', 'family.c', 'matmul.c', 'products.c')
+op_sources += files('anneal.c', 'dot_general.c', 'einsum.c', 'equation.c', 'family.c', 'greedy.c', 'matmul.c', 'order.c',
+  'order_cache.c', 'products.c', 'schedule.c', 'tree.c')
