@@ -4,7 +4,6 @@ import functools
 
 import numpy as np
 import pytest
-
 import tensord
 
 INTS = ["int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64"]
