@@ -1,3 +1,4 @@
 protocol = declare_dependency(
-  link_with: static_library('td_protocol', 'address.c', 'error.c', 'reader.c', 'text.c', dependencies: [base, msgpack]),
+  link_with: static_library('td_protocol', 'address.c', 'error.c', 'fields.c', 'reader.c', 'scanner.c', 'tensor.c', 'text.c',
+    'writer.c', dependencies: [base, msgpack]),
   dependencies: [base, msgpack])
