@@ -1,0 +1,120 @@
+#include "server/exec/job.h"
+
+#include "server/exec/watchdog.h"
+#include "server/exec/workers.h"
+
+static td_job *job_of(td_runtime *runtime) { return TD_CONTAINER(runtime, td_job, runtime); }
+
+static bool has_ended(const td_job *job) { return job->state == TD_JOB_STOPPED || job->signal; }
+
+bool td_job_stop(td_job *job) {
+    int state = TD_JOB_LIVE;
+    return atomic_compare_exchange_strong(&job->state, &state, TD_JOB_STOPPED) || state == TD_JOB_STOPPED;
+}
+
+bool td_job_commit(td_job *job) {
+    int state = TD_JOB_LIVE;
+    return atomic_compare_exchange_strong(&job->state, &state, TD_JOB_COMMITTED);
+}
+
+td_status td_job_check(td_job *job) {
+    if (job->signal) {
+        td_fail(job->error, TD_KERNEL_FAULT, "the kernel crashed with %s", td_signal_name(job->signal));
+        return td_error_word(job->error, "signal", td_signal_name(job->signal));
+    }
+    return job->state == TD_JOB_STOPPED ? td_fail(job->error, TD_CANCELLED, "the request was stopped")
+                                        : TD_OK;
+}
+
+static void note_fault(td_job *job, int outcome) {
+    int none = 0;
+    if (outcome > 0) atomic_compare_exchange_strong(&job->signal, &none, outcome);
+}
+
+static void *borrow(td_runtime *runtime, size_t bytes) {
+    td_job *job = job_of(runtime);
+    td_buffer *buffer = td_buffer_new(bytes, TD_NEED_TENSOR);
+    if (!buffer) {
+        td_memory_refusal(bytes, job->error);
+        td_guard_leave();
+    }
+    buffer->next = job->borrowed;
+    if (job->borrowed) job->borrowed->previous = buffer;
+    job->borrowed = buffer;
+    return td_buffer_data(buffer);
+}
+
+static void give_back(td_runtime *runtime, void *memory) {
+    td_buffer *buffer = td_buffer_of(memory);
+    *(buffer->previous ? &buffer->previous->next : &job_of(runtime)->borrowed) = buffer->next;
+    if (buffer->next) buffer->next->previous = buffer->previous;
+    td_buffer_release(buffer);
+}
+
+typedef struct {
+    td_team *team;
+    void *scratch;
+    bool (*should_leave)(void);
+} lane;
+
+static void take_tiles(void *argument) {
+    const lane *self = argument;
+    td_team *team = self->team;
+    while (!has_ended(team->job) && !(self->should_leave && self->should_leave())) {
+        int64_t tile = team->next_tile++;
+        if (tile >= team->tiles) return;
+        td_watchdog_beat(team->job);
+        team->fn(team->context, tile, self->scratch);
+    }
+}
+
+void td_team_work(td_team *team, void *scratch, bool (*should_leave)(void)) {
+    note_fault(team->job, td_guarded(take_tiles, &(lane){team, scratch, should_leave}, team->job->shared));
+}
+
+/* Shared tiles have a guard of their own, so this frame and the kernel's context outlive every helper. */
+static void for_tiles(td_runtime *runtime, int64_t tiles, size_t scratch_bytes, td_tile_fn *fn,
+                      const void *context) {
+    td_job *job = job_of(runtime);
+    if (tiles <= 0) return;
+    void *scratch = scratch_bytes ? borrow(runtime, scratch_bytes) : NULL;
+    if (tiles == 1) {
+        td_watchdog_beat(job);
+        if (!has_ended(job)) fn(context, 0, scratch);
+    } else {
+        td_team team = {job, fn, context, tiles, scratch_bytes};
+        bool invited = td_workers_invite(&team);
+        td_team_work(&team, scratch, NULL);
+        if (invited) td_workers_dismiss(&team);
+    }
+    if (td_job_check(job)) td_guard_leave();
+    if (scratch) give_back(runtime, scratch);
+}
+
+void td_job_init(td_job *job, td_error *error) {
+    *job = (td_job){{borrow, give_back, for_tiles}, error};
+    td_list_init(&job->link);
+}
+
+typedef struct {
+    td_status (*fn)(void *);
+    void *argument;
+    td_status status;
+} invocation;
+
+static void invoke(void *argument) {
+    invocation *self = argument;
+    self->status = self->fn(self->argument);
+}
+
+td_status td_job_run(td_job *job, td_status (*fn)(void *), void *argument) {
+    TD_TRY(td_job_check(job));
+    td_watchdog_beat(job);
+    invocation call = {fn, argument};
+    int outcome = td_guarded(invoke, &call, job->shared);
+    td_buffer_release_all(job->borrowed);
+    job->borrowed = NULL;
+    if (outcome == TD_GUARD_RETURNED) return call.status;
+    note_fault(job, outcome);
+    return outcome == TD_GUARD_LEFT ? job->error->code : td_job_check(job);
+}
