@@ -27,7 +27,7 @@ subdir('server')
 subdir('client')
 
 # The programs are declared here so that they land directly in the build folder.
-tensord = executable('tensord', server_main, dependencies: [server, jemalloc], export_dynamic: true, install: true)
+tensord = executable('tensord', server_main, dependencies: server, export_dynamic: true, install: true)
 program_targets = [tensord]
 foreach name, tool : client_tools
   program_targets += executable(name, tool['sources'], dependencies: tool['dependencies'], install: true)

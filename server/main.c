@@ -1,3 +1,86 @@
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
 
-int main(void) { return puts("tensord " TD_VERSION) < 0; }
+#include "base/checked.h"
+#include "kernels/isa.h"
+#include "server/memory/buffer.h"
+#include "server/memory/shm.h"
+#include "server/net/http.h"
+#include "server/process/flags.h"
+#include "server/process/machine.h"
+#include "server/process/server.h"
+#include "server/process/supervisor.h"
+#include "server/util/log.h"
+#include "server/util/settings.h"
+
+enum { EXIT_USAGE = 2, MAX_TOKEN_BYTES = 2048, OWN_FILES = 32 + TD_MAX_HTTP_CLIENTS };
+
+/* Otherwise a socket could become standard error, and receive the log. */
+static void open_standard_files(void) {
+    for (int fd = 0; fd <= STDERR_FILENO; fd++)
+        if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDWR) < 0) exit(EXIT_FAILURE);
+}
+
+static td_status read_token(const char *path, td_error *error) {
+    static char token[MAX_TOKEN_BYTES + 3];
+    FILE *file = fopen(path, "re");
+    if (!file) return td_fail(error, TD_INVALID_CONFIG, "--token-file %s: %s", path, strerror(errno));
+    size_t length = fread(token, 1, sizeof token, file);
+    fclose(file);
+    while (length > 0 && (token[length - 1] == '\n' || token[length - 1] == '\r')) length--;
+    if (length == 0 || length > MAX_TOKEN_BYTES)
+        return td_fail(error, TD_INVALID_CONFIG, "--token-file %s: the token is %s", path,
+                       length ? "longer than 2048 bytes" : "empty");
+    td_settings.token = (td_text){token, length};
+    return TD_OK;
+}
+
+static td_status fit_to_machine(td_error *error) {
+    if (!td_settings.workers) td_settings.workers = td_min(td_available_cpus(), TD_MAX_WORKERS);
+    if (!td_settings.max_memory) td_settings.max_memory = td_available_memory() / 4 * 3;
+    td_isa_active = td_settings.isa == TD_ISA_CAP_BASELINE ? TD_ISA_BASELINE : td_isa_detect();
+
+    int64_t possible = td_max(td_raise_file_limit() - OWN_FILES - 2 * td_settings.listen.count, 1);
+    if (possible < td_settings.max_connections) {
+        td_log(TD_LOG_WARN, "file_limit", "the limit on open files leaves room for %" PRId64 " connections",
+               possible);
+        td_settings.max_connections = possible;
+    }
+    if (td_settings.token_file) TD_TRY(read_token(td_settings.token_file, error));
+    if (td_settings.shm_dir && !td_shm_open_folder(td_settings.shm_dir))
+        return td_fail(error, TD_INVALID_CONFIG, "--shm-dir %s: %s", td_settings.shm_dir, strerror(errno));
+    return TD_OK;
+}
+
+static void report_ready(void) { td_notify_service_manager("READY=1"); }
+
+int main(int count, char **arguments) {
+    static td_listeners listeners;
+    td_error error;
+    open_standard_files();
+    if (td_read_flags(count, arguments, &error)) {
+        fprintf(stderr, "tensord: %s\nTry tensord --help.\n", error.message);
+        return EXIT_USAGE;
+    }
+    td_log_configure((td_log_level)td_settings.log_level, td_settings.log_format == TD_LOG_AS_JSON);
+    if (!td_set_up_blas(arguments)) {
+        td_log(TD_LOG_ERROR, "start_failed",
+               "this serial build of OpenBLAS gives wrong results on several threads: install "
+               "libopenblas0-pthread");
+        return EXIT_FAILURE;
+    }
+    signal(SIGPIPE, SIG_IGN);
+    if (fit_to_machine(&error) || td_listeners_open(&listeners, &error)) {
+        td_log(TD_LOG_ERROR, "start_failed", "%s", error.message);
+        return EXIT_FAILURE;
+    }
+    int status = td_settings.no_supervisor ? td_serve(&listeners, 0, report_ready) : td_supervise(&listeners);
+    td_listeners_close(&listeners, false);
+    td_listeners_close(&listeners, true);
+    return status;
+}

@@ -1,0 +1,108 @@
+/* Drops dead steps, finds each slot's last use, and fuses chains of elementwise steps. Linear in the steps.
+ */
+#include "server/graph/plan.h"
+
+static void drop_dead_steps(td_plan *plan) {
+    for (int i = 0; i < plan->output_count; i++)
+        plan->slots[plan->outputs[i]->slot].last_use = TD_USED_TO_THE_END;
+    td_step *end = plan->steps + plan->step_count, *first_live = end;
+    for (int index = plan->step_count - 1; index >= 0; index--) {
+        const td_step *step = &plan->steps[index];
+        bool is_live = false;
+        for (int i = 0; i < step->output_count; i++)
+            is_live |= plan->slots[step->outputs[i]->slot].last_use != TD_NEVER_USED;
+        if (!is_live) continue;
+        for (int i = 0; i < step->input_count; i++) {
+            td_slot_plan *slot = &plan->slots[step->inputs[i]->slot];
+            if (slot->last_use == TD_NEVER_USED) slot->last_use = step->node;
+        }
+        if (--first_live != step) *first_live = *step;
+    }
+    plan->steps = first_live;
+    plan->step_count = (int)(end - first_live);
+}
+
+typedef struct {
+    const td_step *first;
+    const td_place *inputs[TD_MAP_MAX_INPUTS];
+    int operands[TD_MAP_MAX_STEPS][TD_MAP_MAX_ARITY];
+    int input_count, length;
+} chain;
+
+/* The operand number of a place, or -1 if the chain cannot reach it. */
+static int find_operand(chain *self, const td_place *place) {
+    for (int i = 0; i < self->length; i++) {
+        const td_place *result = self->first[i].outputs[0];
+        if (result->slot == place->slot)
+            return result == place ? TD_MAP_MAX_INPUTS + i : -1; /* a view needs all of it */
+    }
+    for (int i = 0; i < self->input_count; i++)
+        if (self->inputs[i] == place) return i;
+    if (self->input_count == TD_MAP_MAX_INPUTS) return -1;
+    self->inputs[self->input_count] = place;
+    return self->input_count++;
+}
+
+static bool lengthen(chain *self) {
+    const td_step *step = self->first + self->length;
+    if (!step->chain || self->length == TD_MAP_MAX_STEPS ||
+        !td_layout_same_shape(step->outputs[0]->layout, self->first->outputs[0]->layout))
+        return false;
+    int input_count = self->input_count;
+    for (int i = 0; i < step->input_count; i++) {
+        if ((self->operands[self->length][i] = find_operand(self, step->inputs[i])) >= 0) continue;
+        self->input_count = input_count;
+        return false;
+    }
+    self->length++;
+    return true;
+}
+
+static td_status fuse(const chain *self, const td_plan *plan, td_arena *arena, td_step *fused,
+                      td_error *error) {
+    td_step step = *self->first;
+    if (self->length > 1) {
+        TD_ALLOCATE(step.inputs, self->input_count, arena, error);
+        TD_ALLOCATE(step.outputs, self->length, arena, error);
+        TD_ALLOCATE(step.chain, self->length, arena, error);
+    }
+    TD_ALLOCATE(step.chain_nodes, self->length, arena, error);
+    step.node = self->first[self->length - 1].node;
+    step.chain_length = self->length;
+    step.input_count = self->input_count;
+    step.output_count = 0;
+    step.nanoseconds = 0;
+    for (int i = 0; i < self->input_count; i++) step.inputs[i] = self->inputs[i];
+    for (int i = 0; i < self->length; i++) {
+        const td_step *link = &self->first[i];
+        step.chain[i] = *link->chain;
+        step.chain_nodes[i] = link->node;
+        step.nanoseconds += link->nanoseconds;
+        for (int j = 0; j < link->input_count; j++) step.chain[i].operands[j] = self->operands[i][j];
+        bool is_needed_later = plan->slots[link->outputs[0]->slot].last_use > step.node;
+        step.chain[i].output = is_needed_later ? step.output_count : -1;
+        if (is_needed_later) step.outputs[step.output_count++] = link->outputs[0];
+    }
+    *fused = step;
+    return TD_OK;
+}
+
+td_status td_plan_schedule(td_plan *plan, td_arena *arena, td_error *error) {
+    drop_dead_steps(plan);
+    int count = plan->step_count;
+    plan->step_count = 0;
+    for (int next = 0; next < count;) {
+        td_step *step = &plan->steps[plan->step_count++];
+        chain links;
+        links.first = &plan->steps[next];
+        links.input_count = links.length = 0;
+        while (next < count && lengthen(&links)) next++;
+        if (links.length > 0)
+            TD_TRY(fuse(&links, plan, arena, step, error));
+        else
+            *step = plan->steps[next++];
+        plan->nanoseconds += step->nanoseconds;
+        plan->most_views = (int)td_max(plan->most_views, step->input_count + step->output_count);
+    }
+    return TD_OK;
+}

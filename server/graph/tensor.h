@@ -1,0 +1,85 @@
+/* A view in as few bytes as its rank needs: a graph can hold hundreds of thousands. */
+#pragma once
+
+#include "kernels/view.h"
+#include "server/memory/arena.h"
+
+typedef struct {
+    td_dtype dtype;
+    int rank;
+    const int64_t *shape; /* the strides follow the extents */
+} td_layout;
+
+typedef struct {
+    td_layout layout;
+    char *data;
+    td_buffer *buffer; /* that holds `data`; NULL for a small tensor in an arena, and for shared memory */
+    td_buffer *packed; /* its form for products, or NULL */
+} td_tensor;
+
+static inline void td_layout_view(td_layout layout, char *data, td_view *view) {
+    view->data = data;
+    view->dtype = layout.dtype;
+    view->rank = layout.rank;
+    for (int axis = 0; axis < layout.rank; axis++) {
+        view->shape[axis] = layout.shape[axis];
+        view->strides[axis] = layout.shape[layout.rank + axis];
+    }
+}
+
+/* `numbers` has room for twice the rank. */
+static inline td_layout td_layout_in(const td_view *view, int64_t *numbers) {
+    for (int axis = 0; axis < view->rank; axis++) {
+        numbers[axis] = view->shape[axis];
+        numbers[view->rank + axis] = view->strides[axis];
+    }
+    return (td_layout){view->dtype, view->rank, numbers};
+}
+
+static inline td_status td_layout_keep(const td_view *view, td_arena *arena, td_layout *layout,
+                                       td_error *error) {
+    int64_t *numbers;
+    TD_ALLOCATE(numbers, 2 * view->rank, arena, error);
+    *layout = td_layout_in(view, numbers);
+    return TD_OK;
+}
+
+static inline int64_t td_layout_count(td_layout layout) {
+    int64_t count = 1;
+    for (int axis = 0; axis < layout.rank; axis++) count *= layout.shape[axis];
+    return count;
+}
+
+/* Its size when dense. */
+static inline size_t td_layout_bytes(td_layout layout) {
+    return (size_t)td_layout_count(layout) * td_element_size(layout.dtype);
+}
+
+static inline bool td_layout_same_shape(td_layout a, td_layout b) {
+    if (a.rank != b.rank) return false;
+    for (int axis = 0; axis < a.rank; axis++)
+        if (a.shape[axis] != b.shape[axis]) return false;
+    return true;
+}
+
+static inline bool td_layout_is_dense(td_layout layout, bool column_major) {
+    td_view view;
+    td_layout_view(layout, NULL, &view);
+    return column_major ? td_view_is_column_major(&view) : td_view_is_row_major(&view);
+}
+
+/* On the wire any byte but 0 is true; kernels count on 0 and 1. */
+static inline void td_normalize_bools(char *bools, size_t count) {
+    for (size_t i = 0; i < count; i++) bools[i] = (char)(bools[i] != 0);
+}
+
+static inline void td_tensor_retain(const td_tensor *tensor) {
+    td_buffer_retain(tensor->buffer);
+    td_buffer_retain(tensor->packed);
+}
+
+static inline void td_tensor_release(td_tensor *tensor) {
+    td_buffer_release(tensor->buffer);
+    td_buffer_release(tensor->packed);
+    tensor->buffer = tensor->packed = NULL;
+}

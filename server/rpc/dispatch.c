@@ -1,0 +1,318 @@
+#include "server/rpc/dispatch.h"
+
+#include "protocol/writer.h"
+#include "server/rpc/stats.h"
+#include "server/util/log.h"
+#include "server/util/settings.h"
+
+/* A frame up to this size is decoded on the loop. Its diverted payloads do not count: they are not read. */
+enum { SMALL_FRAME_BYTES = 8192 };
+
+/* Handing work to a sleeping worker and back takes about this long. */
+#define INLINE_TIME (20 * TD_MICROSECOND)
+
+static td_link ready = {&ready, &ready};
+static td_dispatch_load load;
+static bool refuses_new;
+
+void td_dispatch_refuse_new(void) { refuses_new = true; }
+td_dispatch_load td_dispatch_count(void) { return load; }
+
+static bool is_with_workers(td_stage stage) {
+    return stage == TD_STAGE_DECODING || stage == TD_STAGE_RUNNING;
+}
+static bool is_waiting(td_stage stage) { return stage == TD_STAGE_BLOCKED || stage == TD_STAGE_WAITING; }
+
+static void set_stage(td_request *request, td_stage stage) {
+    load.waiting += is_waiting(stage) - is_waiting(request->stage);
+    load.with_workers += is_with_workers(stage) - is_with_workers(request->stage);
+    request->stage = stage;
+    if (stage == TD_STAGE_LOOP || request->deadline >= request->session->next_deadline) return;
+    request->session->next_deadline = request->deadline;
+    td_session_touch(request->session);
+}
+
+static void wait_in(td_link *list, td_request *request) {
+    set_stage(request, TD_STAGE_WAITING);
+    td_list_append(list, &request->waiting);
+}
+
+static void on_unblocked(td_turn *turn) {
+    td_request *request = TD_CONTAINER(turn, td_request, turn);
+    if (request->stage == TD_STAGE_BLOCKED) wait_in(&ready, request);
+}
+
+/* ---- Endings ---- */
+
+static const char *name_of(const td_request *request) {
+    return request->op ? request->op->op->name : request->method ? request->method->name : NULL;
+}
+
+static void record(const td_request *request, td_status status, bool was_timed) {
+    int index = request->op       ? td_stats_op_index(request->op)
+                : request->method ? td_stats_method_index(request->method)
+                                  : TD_UNKNOWN_METHOD;
+    td_stats_count(index, status);
+    if (!was_timed) return;
+    int64_t queued = request->started - request->arrival, ran = request->ended - request->started;
+    td_stats_time(index, queued, ran);
+    if (td_settings.slow_ms > 0 && queued + ran >= td_settings.slow_ms * TD_MILLISECOND)
+        td_log_limited(TD_LOG_WARN, "slow_request", "%s waited %.1f ms and ran %.1f ms: %s", name_of(request),
+                       (double)queued / TD_MILLISECOND, (double)ran / TD_MILLISECOND, td_status_text(status));
+}
+
+static void answer_with_error(td_request *request, td_error error) {
+    if (!error.op) error.op = name_of(request);
+    if (td_log_wants(TD_LOG_DEBUG))
+        td_log_limited(TD_LOG_DEBUG, "request_failed", "%s: %s: %s", td_status_text(error.code),
+                       error.op ?: "-", error.message);
+    if (!request->is_notification)
+        td_session_reply_error(request->session, request->id, &error, request->fails_as_text);
+}
+
+static void mark_answered(td_request *request) {
+    td_session *session = request->session;
+    request->is_answered = true;
+    td_list_remove(&request->link);
+    td_list_remove(&request->waiting);
+    session->unfinished--;
+    session->held_bytes -= request->held_bytes;
+    load.unanswered--;
+    td_session_touch(session);
+}
+
+static void make_way(td_request *request) {
+    td_unlock_names(request, &ready);
+    if (td_is_linked(&request->turn.link))
+        td_order_narrow(&request->session->order, &request->turn, (td_claims){0}, on_unblocked);
+}
+
+static void destroy(td_request *request) {
+    td_session *session = request->session;
+    set_stage(request, TD_STAGE_LOOP);
+    make_way(request);
+    td_output_clear(&request->reply);
+    td_release_request(request);
+    td_session_release(session);
+}
+
+/* After TD_OK, the reply has been written already. */
+static void finish(td_request *request, td_status status) {
+    if (status)
+        answer_with_error(request, request->error);
+    else
+        td_commit_names(request);
+    record(request, status, request->ended);
+    mark_answered(request);
+    destroy(request);
+}
+
+bool td_request_abort(td_request *request, const td_error *error) {
+    if (request->is_answered) return false;
+    bool is_held = is_with_workers(request->stage) && !td_workers_withdraw(&request->job);
+    if (is_held && !td_job_stop(&request->job)) return false;
+    answer_with_error(request, *error);
+    record(request, error->code, false);
+    mark_answered(request);
+    if (!is_held)
+        destroy(request);
+    else if (request->stage == TD_STAGE_DECODING ||
+             !request->has_into) /* else it may yet write to shared memory */
+        make_way(request);
+    return true;
+}
+
+void td_request_blame_deadline(const td_request *request, td_error *error) {
+    double milliseconds = (double)(request->deadline - request->arrival) / TD_MILLISECOND;
+    td_fail(error, TD_DEADLINE_EXCEEDED, "not done within %.10g ms (%s)", milliseconds,
+            milliseconds < (double)td_settings.max_run_ms ? "deadline_ms" : "--max-run-ms");
+}
+
+void td_dispatch_give_up(td_job *job) {
+    td_request *request = TD_CONTAINER(job, td_request, job);
+    td_error error;
+    td_fail(&error, TD_KERNEL_FAULT, "the kernel hangs; the server restarts");
+    td_log(TD_LOG_ERROR, "hang", "a worker hangs in %s", name_of(request));
+    td_request_abort(request, &error);
+}
+
+/* ---- Work, on whichever thread ---- */
+
+static td_status perform(td_request *request, td_output *output) {
+    request->started = td_now();
+    td_status status = request->method->computes ? td_compute(request) : TD_OK;
+    request->ended = request->method->computes ? td_now() : request->started;
+    if (status) return status;
+
+    td_reply reply;
+    td_reply_begin(&reply, output);
+    td_put_reply_head(&reply.packer, request->id);
+    status = request->method->answer(request, &reply);
+    if (!status && !request->is_notification) return td_reply_end(&reply, &request->error);
+    td_reply_discard(&reply);
+    return status;
+}
+
+static void decode_on_worker(td_job *job) {
+    td_request *request = TD_CONTAINER(job, td_request, job);
+    request->status = td_decode_body(request);
+}
+
+static void run_on_worker(td_job *job) {
+    td_request *request = TD_CONTAINER(job, td_request, job);
+    request->status = perform(request, &request->reply);
+}
+
+/* ---- Stages ---- */
+
+static td_status check_queue(td_request *request) {
+    int64_t queued = td_workers_queued() + load.waiting;
+    if (queued < td_settings.max_queue) return TD_OK;
+    return td_fail(&request->error, TD_OVERLOADED,
+                   "%" PRId64 " requests are queued, which is the limit (--max-queue)", queued);
+}
+
+static td_status submit(td_request *request, td_stage stage, double nanoseconds) {
+    td_session *session = request->session;
+    if (!request->was_queued) TD_TRY(check_queue(request));
+    request->was_queued = true;
+    request->job.work = stage == TD_STAGE_DECODING ? decode_on_worker : run_on_worker;
+    request->job.nanoseconds = nanoseconds;
+    set_stage(request, stage);
+    td_workers_submit(request->holds_locks ? &session->locking_flow : &session->flow, &request->job);
+    return TD_OK;
+}
+
+/* Here and below, an error is for the caller to finish the request with; after TD_OK it may be gone. */
+static td_status start(td_request *request) {
+    if (request->time_limit >= 0 && td_now() >= request->deadline) {
+        td_request_blame_deadline(request, &request->error);
+        return TD_DEADLINE_EXCEEDED;
+    }
+    bool must_wait;
+    td_link *queue;
+    TD_TRY(td_bind_names(request, &must_wait, &queue));
+    if (must_wait) {
+        wait_in(queue ?: &ready, request);
+        return TD_OK;
+    }
+    if (request->method->computes) {
+        TD_TRY(td_plan_request(request, true));
+        double nanoseconds = request->run.plan ? td_request_nanoseconds(request) : TD_MILLISECOND;
+        if (!(nanoseconds <= INLINE_TIME)) return submit(request, TD_STAGE_RUNNING, nanoseconds);
+    }
+    finish(request, perform(request, &request->session->output));
+    return TD_OK;
+}
+
+static void adopt_options(td_request *request) {
+    request->fails_as_text = request->wants_text_errors;
+    request->deadline =
+        request->arrival +
+        (request->time_limit >= 0 ? request->time_limit : td_settings.max_run_ms * TD_MILLISECOND);
+}
+
+static td_status take_turn(td_request *request) {
+    td_link *order = &request->session->order;
+    td_claims claims;
+    TD_TRY(td_claim_names(request, &claims));
+    if (td_is_linked(&request->turn.link)) {
+        td_order_narrow(order, &request->turn, claims, on_unblocked);
+    } else if (!td_claims_are_empty(&claims)) {
+        request->turn.claims = claims;
+        td_order_join(order, &request->turn);
+    }
+    if (request->turn.blockers == 0) return start(request);
+    if (!request->was_queued) TD_TRY(check_queue(request));
+    request->was_queued = true;
+    set_stage(request, TD_STAGE_BLOCKED);
+    return TD_OK;
+}
+
+static td_status admit(td_request *request) {
+    td_session *session = request->session;
+    if (!session->is_authenticated && !(request->method && request->method->is_public))
+        return td_fail(&request->error, TD_UNAUTHENTICATED,
+                       "this daemon needs a token: call hello with it first");
+    if (!request->method) return td_refuse_method(request);
+    if (refuses_new)
+        return td_fail(&request->error, TD_SHUTTING_DOWN, "the daemon is stopping and takes no new requests");
+    if (request->is_small) {
+        TD_TRY(td_decode_body(request));
+        adopt_options(request);
+        return take_turn(request);
+    }
+    /* Until a worker has read it, it might touch any name. */
+    request->turn.claims = td_claims_everything();
+    td_order_join(&session->order, &request->turn);
+    return submit(request, TD_STAGE_DECODING, 0);
+}
+
+void td_request_arrive(td_request *request, td_session *session, td_arena *arena, td_item frame,
+                       size_t length) {
+    const td_scanner *scanner = &session->intake.scanner;
+    memset(request, 0, offsetof(td_request, error));
+    request->session = session;
+    request->arena = request->run.arena = arena;
+    request->id = scanner->id;
+    request->is_notification = scanner->is_notification;
+    request->is_small = length <= SMALL_FRAME_BYTES;
+    request->arrival = td_now();
+    request->wants_values = session->wants_values;
+    request->wants_text_errors = session->wants_text_errors;
+    request->time_limit = request->target_count = -1;
+    request->lifetime = TD_NEVER;
+    request->run.job = &request->job;
+    td_job_init(&request->job, &request->error);
+    td_graph_init(&request->graph, arena);
+    td_list_init(&request->waiting);
+    td_list_init(&request->turn.link);
+
+    request->params = frame;
+    for (int skipped = request->is_notification ? 2 : 3; skipped > 0; skipped--) td_take(&request->params);
+    request->method_name = td_token_text(td_take(&request->params));
+    td_find_method(request);
+    td_peek_body(request, scanner, frame);
+    adopt_options(request);
+
+    td_list_append(&session->requests, &request->link);
+    session->references++;
+    session->unfinished++;
+    session->held_bytes += request->held_bytes = arena->bytes;
+    load.unanswered++;
+    td_stats.requests++;
+    td_status status = admit(request);
+    if (status) finish(request, status);
+}
+
+void td_dispatch_collect(void) {
+    td_link jobs;
+    td_list_init(&jobs);
+    td_workers_collect(&jobs);
+    for (td_link *link; (link = td_list_pop(&jobs));) {
+        td_request *request = TD_CONTAINER(link, td_request, job.link);
+        td_status status = request->status;
+        bool was_decoding = request->stage == TD_STAGE_DECODING;
+        set_stage(request, TD_STAGE_LOOP);
+        if (request->is_answered) {
+            destroy(request);
+        } else if (was_decoding) {
+            if (status || (status = take_turn(request))) finish(request, status);
+        } else {
+            if (!request->session->is_closed) td_output_move(&request->session->output, &request->reply);
+            finish(request, status);
+        }
+    }
+}
+
+bool td_dispatch_has_ready(void) { return !td_list_is_empty(&ready); }
+
+void td_dispatch_resume(void) {
+    if (!td_dispatch_has_ready()) return;
+    for (int64_t until = td_now() + TD_LOOP_TURN; td_dispatch_has_ready() && td_now() < until;) {
+        td_request *request = TD_CONTAINER(td_list_pop(&ready), td_request, waiting);
+        set_stage(request, TD_STAGE_LOOP);
+        td_status status = start(request);
+        if (status) finish(request, status);
+    }
+}

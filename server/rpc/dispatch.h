@@ -1,0 +1,36 @@
+/* Takes requests through their stages: decode, wait for names, plan, run, commit names, reply. On the loop.
+ */
+#pragma once
+
+#include "server/rpc/request.h"
+#include "server/util/clock.h"
+
+/* How long the loop works for one client, or on one list, before it looks at the others. */
+#define TD_LOOP_TURN (300 * TD_MICROSECOND)
+
+/* `request` is fresh memory in the arena, which also holds the frame. The envelope is in the session's
+ * scanner. */
+void td_request_arrive(td_request *request, td_session *session, td_arena *arena, td_item frame,
+                       size_t length);
+
+/* Answers an unfinished request with this error, and stops its work. False if it is too late for that. */
+bool td_request_abort(td_request *request, const td_error *error);
+void td_request_blame_deadline(const td_request *request, td_error *error);
+
+/* Finishes what the workers have done. */
+void td_dispatch_collect(void);
+
+/* Gives the requests that have become ready a turn, which may not be enough for all of them. */
+void td_dispatch_resume(void);
+bool td_dispatch_has_ready(void);
+
+/* From now on, new requests get shutting_down. */
+void td_dispatch_refuse_new(void);
+
+/* Answers the request whose job hangs. */
+void td_dispatch_give_up(td_job *job);
+
+typedef struct {
+    int unanswered, waiting, with_workers;
+} td_dispatch_load;
+td_dispatch_load td_dispatch_count(void);
