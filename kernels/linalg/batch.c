@@ -120,8 +120,8 @@ static size_t make_task(td_matrix_task *task, const batch *all, char *memory) {
     task->rwork = carve(memory, &used, space->rwork, part_size);
     task->iwork = carve(memory, &used, space->iwork, sizeof(int));
 
-    /* Some of OpenBLAS's complex gemv kernels read one stride past the end of a row vector. */
-    carve(memory, &used, (double)td_max(task->lda, task->n), size);
+    /* OpenBLAS's complex gemv reads one stride past the end of its vector. */
+    carve(memory, &used, (double)td_leading_dimension(td_max(task->lda, task->n)), size);
     return used;
 }
 

@@ -82,6 +82,8 @@ static inline unsigned lanes_of(pack mask) {
 /* ---- Numbers ---- */
 
 static inline pack real_constant(part x) { return (pack){(vec){0} + x, (vec){0} + x}; }
+static inline pack minus(pack a, pack b) { return (pack){a.lo - b.lo, a.hi - b.hi}; }
+static inline pack greater_of(pack a, pack b) { return choose(is_greater(a, b), a, b); }
 static inline pack over_real(pack x, pack real) { return (pack){x.lo / real.lo, x.hi / real.hi}; }
 
 #ifdef TD_IS_COMPLEX

@@ -4,6 +4,7 @@
 #include "kernels/runtime.h"
 #include "kernels/view.h"
 
+/* Those up to QR take a fixed number of steps, and the rest iterate. */
 typedef enum {
     TD_LINALG_CHOLESKY,
     TD_LINALG_TRIANGULAR_SOLVE,

@@ -26,7 +26,7 @@ td_linalg_sizes td_linalg_measure(const td_linalg_problem *problem) {
         sizes.q_columns = options->full_matrices ? sizes.m : sizes.k;
     if (singular_vectors) sizes.v_rows = options->full_matrices ? sizes.n : sizes.k;
     sizes.in_steps = (singular_vectors || kind == TD_LINALG_EIGH) && sizes.k > TD_SINGLE_PANEL;
-    sizes.in_lanes = kind <= TD_LINALG_SLOGDET && td_max(sizes.m, sizes.n) <= TD_LANE_ORDER &&
+    sizes.in_lanes = kind <= TD_LINALG_QR && td_max(sizes.m, sizes.n) <= TD_LANE_ORDER &&
                      td_max(sizes.b_rows, sizes.b_columns) <= TD_LANE_SIDES;
     return sizes;
 }

@@ -24,9 +24,9 @@ static void require_finite(const group *g, const pack *x, int count, td_linalg_f
     report(g, lanes_of(bad), fault, 0);
 }
 
-static void set_identity(grid x, int order) {
-    for (int i = 0; i < order; i++)
-        for (int j = 0; j < order; j++) *cell(x, i, j) = from_real(real_constant(i == j));
+static void set_identity(grid x, int rows, int columns) {
+    for (int i = 0; i < rows; i++)
+        for (int j = 0; j < columns; j++) *cell(x, i, j) = from_real(real_constant(i == j));
 }
 
 /* The upper factor is the transpose of the lower factor of the transpose. */
@@ -241,6 +241,64 @@ static void triangular_solve(const group *g, grid a, grid b, int n) {
     store_group(g, 0, b.data, (int)(stack->rows * stack->columns));
 }
 
+/* ---- QR ---- */
+
+/* Turns column j into a reflector as LAPACK does, so that the signs are the same: R's element on the
+ * diagonal, and below it the vector, whose first element is an implied 1. Returns the reflector's scalar. */
+static pack make_reflector(grid a, int j, int m) {
+    pack zero = real_constant(0), one = real_constant(1), head = *cell(a, j, j);
+    pack tail = magnitude(minus(head, from_real(real_part(head))));
+    for (int i = j + 1; i < m; i++) tail = greater_of(tail, magnitude(*cell(a, i, j)));
+    pack is_done = is_equal(tail, zero);
+
+    /* In units of the largest element, no square overflows or vanishes. */
+    pack unit = choose(is_done, one, greater_of(tail, magnitude(head))), squares = zero;
+    for (int i = j; i < m; i++) {
+        pack x = over_real(*cell(a, i, j), unit);
+        put(cell(a, i, j), x);
+        squares = minus_product(squares, x, conjugate(x));
+    }
+    pack length = real_sqrt(minus(zero, real_part(squares)));
+    pack beta = choose(is_greater(zero, real_part(head)), length, minus(zero, length));
+    pack gap = minus(*cell(a, j, j), from_real(beta));
+    divisor scale = as_divisor(choose(is_done, from_real(one), gap));
+    for (int i = j + 1; i < m; i++) *cell(a, i, j) = over(*cell(a, i, j), scale);
+    *cell(a, j, j) =
+        choose(is_done, head, minus_product(zero, from_real(beta), from_real(minus(zero, unit))));
+    return choose(is_done, zero, over_real(gap, minus(zero, beta)));
+}
+
+static void reflect(grid a, int j, int m, pack scalar, grid x, int first, int end) {
+    for (int column = first; column < end; column++) {
+        pack opposite = minus(real_constant(0), *cell(x, j, column));
+        for (int i = j + 1; i < m; i++)
+            opposite = minus_product(opposite, conjugate(*cell(a, i, j)), *cell(x, i, column));
+        pack share = minus_product(real_constant(0), scalar, opposite);
+        *cell(x, j, column) = minus(*cell(x, j, column), share);
+        for (int i = j + 1; i < m; i++)
+            *cell(x, i, column) = minus_product(*cell(x, i, column), *cell(a, i, j), share);
+    }
+}
+
+static void qr(const group *g, grid a, pack *spare, int m, int n) {
+    int k = m < n ? m : n, columns = (int)g->job->sizes.q_columns;
+    require_finite(g, a.data, m * n, TD_LINALG_A_NOT_FINITE);
+    pack scalars[TD_LANE_ORDER];
+    for (int j = 0; j < k; j++) {
+        fetch_ahead(g, j);
+        scalars[j] = make_reflector(a, j, m);
+        reflect(a, j, m, conjugate(scalars[j]), a, j + 1, n);
+    }
+    grid q = {spare, columns, 1};
+    set_identity(q, m, columns);
+    for (int j = k - 1; j >= 0; j--) {
+        reflect(a, j, m, scalars[j], q, j, columns);
+        for (int i = j + 1; i < m; i++) *cell(a, i, j) = real_constant(0);
+    }
+    store_group(g, 0, q.data, m * columns);
+    store_group(g, 1, a.data, columns * n);
+}
+
 static size_t scratch_bytes(const td_linalg_sizes *sizes) {
     return (size_t)(sizes->m * sizes->n + td_max(sizes->b_rows * sizes->b_columns, sizes->m * sizes->m)) *
            sizeof(pack);
@@ -265,12 +323,13 @@ static void run(const td_linalg_job *job, int64_t first, int64_t end, void *scra
         case TD_LINALG_CHOLESKY: cholesky(&g, a, n); break;
         case TD_LINALG_TRIANGULAR_SOLVE: triangular_solve(&g, a, b, n); break;
         case TD_LINALG_LU: lu(&g, a, b.data, m, n); break;
+        case TD_LINALG_QR: qr(&g, a, b.data, m, n); break;
         case TD_LINALG_SOLVE:
             require_finite(&g, b.data, n * sides, TD_LINALG_B_NOT_FINITE);
             solve(&g, a, b, n, sides);
             break;
         case TD_LINALG_INV:
-            set_identity(b, n);
+            set_identity(b, n, n);
             solve(&g, a, b, n, n);
             break;
         default: determinant(&g, a, n);

@@ -92,6 +92,17 @@ def test_qr_has_the_signs_of_numpy(client, dtype, full):
 
 
 @every_dtype
+@pytest.mark.parametrize("scale", [1e-30, 1, 1e30])
+def test_qr_of_zero_columns_and_extreme_scales(client, dtype, scale):
+    a = np.stack(
+        [np.triu(normal((5, 4), dtype)), np.where([1, 0, 1, 1], normal((5, 4), dtype), 0), np.zeros((5, 4))]
+    )
+    a = (a * scale).astype(dtype)
+    for got, want in zip(client.call("qr", a), np.linalg.qr(a), strict=True):
+        assert_close(got, want, dtype)
+
+
+@every_dtype
 @pytest.mark.parametrize("full", [False, True])
 def test_svd(client, dtype, full):
     for shape in RECTANGLES:
