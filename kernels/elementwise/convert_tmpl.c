@@ -2,7 +2,9 @@
 #include "kernels/elementwise/loop.h"
 #include "kernels/template.h"
 
-#if defined __F16C__ && (defined TD_IS_FLOAT16 || defined TD_IS_FLOAT32)
+#if defined TD_IS_FLOAT32 || defined TD_IS_FLOAT64
+#include "kernels/elementwise/float_vector.h"
+#elif defined TD_IS_FLOAT16 && defined __F16C__
 #include <immintrin.h>
 #endif
 
@@ -58,8 +60,11 @@ const td_conversion_table TD_NAME(conversions) = {{
 #else
 
 UNARY(to_bool, elem, uint8_t, a != 0)
-UNARY(to_float32, elem, float, a)
-UNARY(to_float64, elem, double, a)
+
+typedef union {
+    double value;
+    uint64_t bits;
+} double_bits;
 
 /* Clears the bits of `low`, and sets the one above them if any was set: all that a later rounding needs to
  * know of them. */
@@ -67,17 +72,33 @@ static inline uint64_t round_to_odd(uint64_t bits, uint64_t low) {
     return (bits | ((bits & low) + low)) & ~low;
 }
 
+#if defined TD_IS_INT64 || defined TD_IS_UINT64
+/* x86 has no vector conversion for these. Each half is put into the mantissa of a power of two, which is then
+ * subtracted, so only the last addition rounds. */
+static inline double nearest_double(elem a) {
+    const uint64_t biased = (uint64_t)a ^ (uint64_t)TD_LOWEST;
+    const double_bits high = {.bits = biased >> 32 | UINT64_C(0x453) << 52};
+    const double_bits low = {.bits = (biased & UINT32_MAX) | UINT64_C(0x433) << 52};
+    return high.value - (0x1p84 + 0x1p52 - (double)TD_LOWEST) + low.value;
+}
+
+/* A double that rounds to any narrower float as `a` itself does. */
+static inline double faithful_double(elem a) {
+    const uint64_t large = ((uint64_t)a + (TD_LOWEST ? UINT64_C(1) << 52 : 0)) >> 53;
+    return nearest_double((elem)round_to_odd((uint64_t)a, -large >> 53));
+}
+UNARY(to_float32, elem, float, faithful_double(a))
+UNARY(to_float64, elem, double, nearest_double(a))
+#else
+static inline double faithful_double(elem a) { return a; }
+UNARY(to_float32, elem, float, a)
+UNARY(to_float64, elem, double, a)
+#endif
+
 /* Keeps 13 bits, two more than a float16 has. A float32 holds those exactly, down to bfloat16's subnormals.
  */
 static inline float odd_float32(elem a) {
-#if defined TD_IS_INT64 || defined TD_IS_UINT64
-    bool fits = (uint64_t)a + (TD_LOWEST ? UINT64_C(1) << 52 : 0) < UINT64_C(1) << 53;
-    if (!fits) a = (elem)round_to_odd((uint64_t)a, 0x7ff);
-#endif
-    union {
-        double value;
-        uint64_t bits;
-    } x = {(double)a};
+    double_bits x = {faithful_double(a)};
     x.bits = round_to_odd(x.bits, (UINT64_C(1) << 40) - 1);
     return (float)x.value;
 }
@@ -85,24 +106,56 @@ UNARY(to_odd_float32, elem, float, sizeof(elem) <= 2 ? (float)a : odd_float32(a)
 
 #ifdef TD_IS_FLOAT
 
-/* Ends that the float holds exactly can be clamped to. The others round up, to the first value out of range.
- */
-static inline int32_t clamped(elem a, elem lowest, elem highest) {
-    a = a == a ? a : 0;
-    a = a > lowest ? a : lowest;
-    return (int32_t)(a < highest ? a : highest);
-}
-#define SATURATED(type, lowest, highest)                                                                     \
-    (a >= (elem)(highest) ? (highest) : (type)(a > (elem)(lowest) ? a : a == a ? (elem)(lowest) : 0))
+typedef int32_t whole_vector __attribute__((vector_size(LANES * sizeof(int32_t))));
 
-UNARY(to_int8, elem, int8_t, clamped(a, INT8_MIN, INT8_MAX))
-UNARY(to_int16, elem, int16_t, clamped(a, INT16_MIN, INT16_MAX))
-UNARY(to_int32, elem, int32_t, SATURATED(int32_t, INT32_MIN, INT32_MAX))
-UNARY(to_int64, elem, int64_t, SATURATED(int64_t, INT64_MIN, INT64_MAX))
-UNARY(to_uint8, elem, uint8_t, clamped(a, 0, UINT8_MAX))
-UNARY(to_uint16, elem, uint16_t, clamped(a, 0, UINT16_MAX))
-UNARY(to_uint32, elem, uint32_t, SATURATED(uint32_t, 0, UINT32_MAX))
-UNARY(to_uint64, elem, uint64_t, SATURATED(uint64_t, 0, UINT64_MAX))
+/* Clamps a grain and converts it to int32, which every vector unit can. False if that is too narrow. */
+TD_INLINE bool clamp_grain(const elem *from, elem lowest, elem highest, int32_t *to) {
+    const bool may_exceed = highest > UINT16_MAX;
+    vector largest = splat(0);
+#pragma GCC unroll 16
+    for (int i = 0; i < TD_LOOP_GRAIN; i += LANES) {
+        vector x = td_load(from + i);
+        x = td_vmax(keep(x == x, x), splat(lowest));
+        if (may_exceed) {
+            largest = td_vmax(td_vabs(x), largest);
+            x = keep(td_vabs(x) < 0x1p31F, x);
+        } else {
+            x = td_vmin(x, splat(highest));
+        }
+        const whole_vector whole = __builtin_convertvector(x, whole_vector);
+        memcpy(to + i, &whole, sizeof whole);
+    }
+    return !td_any(largest >= 0x1p31F);
+}
+
+/* A `highest` that the float cannot hold rounds up, to the first value that is out of range. */
+#define SATURATING(type, lowest, highest)                                                                    \
+    UNARY(any_##type, elem, type##_t,                                                                        \
+          a >= (elem)(highest) ? (highest)                                                                   \
+                               : (type##_t)(a > (elem)(lowest) ? a                                           \
+                                            : a == a           ? (elem)(lowest)                              \
+                                                               : 0))                                                   \
+    LOOP(to_##type) {                                                                                        \
+        for (int64_t start = 0; start < count; start += TD_LOOP_GRAIN) {                                     \
+            const elem *from = (const elem *)operands[0] + start;                                            \
+            type##_t *to = (type##_t *)result + start;                                                       \
+            int32_t whole[TD_LOOP_GRAIN];                                                                    \
+            if (clamp_grain(from, (elem)(lowest), (elem)(highest), whole))                                   \
+                for (int i = 0; i < TD_LOOP_GRAIN; i++) to[i] = (type##_t)whole[i];                          \
+            else                                                                                             \
+                any_##type##_loop(TD_LOOP_GRAIN, (const void *[]){from}, to, 0);                             \
+        }                                                                                                    \
+        return true;                                                                                         \
+    }
+
+SATURATING(int8, INT8_MIN, INT8_MAX)
+SATURATING(int16, INT16_MIN, INT16_MAX)
+SATURATING(int32, INT32_MIN, INT32_MAX)
+SATURATING(int64, INT64_MIN, INT64_MAX)
+SATURATING(uint8, 0, UINT8_MAX)
+SATURATING(uint16, 0, UINT16_MAX)
+SATURATING(uint32, 0, UINT32_MAX)
+SATURATING(uint64, 0, UINT64_MAX)
 
 LOOP(to_complex) {
     const elem *from = operands[0];

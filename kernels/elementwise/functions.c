@@ -3,9 +3,7 @@
 #include "kernels/elementwise/loop.h"
 #include "kernels/isa.h"
 
-#define EACH_BUT_HALF(X, t, n) TD_EACH_BOOL(X, t, n) TD_EACH_INT(X, t, n) TD_EACH_BLAS(X, t, n)
-
-TD_DISPATCH(td_loop_table, arithmetic_loops, EACH_BUT_HALF)
+TD_DISPATCH(td_loop_table, arithmetic_loops, TD_EACH_DTYPE)
 TD_DISPATCH(td_loop_table, math_loops, TD_EACH_BLAS)
 TD_DISPATCH(td_conversion_table, conversions, TD_EACH_DTYPE)
 
@@ -28,17 +26,16 @@ static td_loop_entry find_entry(td_function function, td_dtype dtype) {
 }
 
 td_loop td_function_loop(td_function function, td_dtype dtype) {
-    bool half = td_dtype_in(dtype, TD_SET_HALF);
-    if (function == TD_FN_SELECT) { /* moves bits, so the half types need no widening */
-        td_loop_entry entry = find_entry(function, half ? TD_UINT16 : dtype);
-        return (td_loop){entry.fn, {TD_BOOL, dtype, dtype}, dtype, .nanoseconds = entry.nanoseconds};
+    td_loop_entry entry = find_entry(function, dtype);
+    if (!entry.fn && td_dtype_in(dtype, TD_SET_HALF)) {
+        dtype = TD_FLOAT32;
+        entry = find_entry(function, dtype);
+        entry.nanoseconds += 0.2F;
     }
-    td_dtype wide = half ? TD_FLOAT32 : dtype;
-    td_loop_entry entry = find_entry(function, wide);
     return (td_loop){entry.fn,
-                     {wide, wide, wide},
-                     td_function_dtype(function, wide),
-                     .nanoseconds = entry.nanoseconds + (half ? 0.2 : 0)};
+                     {function == TD_FN_SELECT ? TD_BOOL : dtype, dtype, dtype},
+                     td_function_dtype(function, dtype),
+                     .nanoseconds = entry.nanoseconds};
 }
 
 td_loop_fn *td_direct_conversion(td_dtype from, td_dtype to) {

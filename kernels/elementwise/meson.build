@@ -6,6 +6,7 @@ isa_sources += files('blocks.c')
 templates += [
   [files('convert_tmpl.c'), all_dtypes],
   [files('integer_tmpl.c'), ['bool'] + int_dtypes],
+  [files('half_tmpl.c'), half_dtypes],
   [files('float_tmpl.c', 'math_tmpl.c'), native_float_dtypes],
   [files('complex_tmpl.c', 'complex_math_tmpl.c'), complex_dtypes],
 ]

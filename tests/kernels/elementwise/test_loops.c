@@ -2,6 +2,7 @@
 #include <criterion/criterion.h>
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "tests/kernels/elementwise/tensors.h"
 
@@ -115,7 +116,7 @@ static bool is_same_number(number a, number b) {
     return is_same(creall(a), creall(b)) && is_same(cimagl(a), cimagl(b));
 }
 
-static void check(td_function function, td_dtype dtype, int64_t count, uint64_t *seed) {
+static void check(td_function function, td_dtype dtype, int64_t count, bool scalar_b, uint64_t *seed) {
     td_view inputs[3], output = new_tensor(td_function_dtype(function, dtype), 1, &count);
     for (int i = 0; i < 3; i++) {
         const bool predicate = function == TD_FN_SELECT && i == 0;
@@ -123,12 +124,14 @@ static void check(td_function function, td_dtype dtype, int64_t count, uint64_t 
         fill_tensor(&inputs[i], seed);
     }
     if (td_dtype_in(dtype, TD_SET_INT)) admit(function, &inputs[1]);
+    inputs[1].strides[0] = !scalar_b;
     td_loop loop = td_function_loop(function, dtype);
     loop.parameter = SLOPE;
     if (map_one(loop, td_function_arity(function), inputs, &output) != -1)
         cr_assert_fail("function %d refused", function);
     for (int64_t i = 0; i < count; i++) {
-        const number x[] = {element(&inputs[0], i), element(&inputs[1], i), element(&inputs[2], i)};
+        const number x[] = {element(&inputs[0], i), element(&inputs[1], scalar_b ? 0 : i),
+                            element(&inputs[2], i)};
         const number expected = reference(function, dtype, x), got = element(&output, i);
         if (!is_same_number(got, expected))
             cr_assert_fail("function %d, %s, %s: (%La, %La, %La) gave %La, not %La", function,
@@ -164,9 +167,18 @@ Test(loops, every_exact_function_in_every_dtype_and_tail) {
     EACH_ISA for (td_function function = 0; function < TD_FN_COUNT; function++) {
         for (td_dtype dtype = TD_BOOL; dtype <= TD_COMPLEX128; dtype++) {
             if (!td_dtype_in(dtype, dtypes[function])) continue;
-            for (int64_t count = 0; count <= TD_LOOP_GRAIN + 1; count++) check(function, dtype, count, &seed);
-            check(function, dtype, 2100, &seed);
+            for (int64_t count = 0; count <= TD_LOOP_GRAIN + 1; count++)
+                check(function, dtype, count, false, &seed);
+            check(function, dtype, 2100, false, &seed);
         }
+    }
+}
+
+Test(loops, division_by_one_integer) {
+    uint64_t seed = 5;
+    EACH_ISA for (td_dtype dtype = TD_INT8; dtype <= TD_UINT64; dtype++) {
+        for (int round = 0; round < 400; round++)
+            check(round % 2 ? TD_FN_DIV : TD_FN_REM, dtype, 150, true, &seed);
     }
 }
 
@@ -183,12 +195,21 @@ static number converted(number x, td_dtype from, td_dtype to) {
     return isnan(real) || fabsl(real) < 1 ? 0 : fminl(fmaxl(truncl(real), lowest), highest);
 }
 
+/* One large value sends its whole grain down the general path, so the quick one needs a stretch without any.
+ */
+static void keep_within_int32(const td_view *floats, int64_t count) {
+    const int64_t size = (int64_t)td_element_size(floats->dtype);
+    for (int64_t i = 0; i < count; i++)
+        if (cabsl(element(floats, i)) >= 0x1p31) memset(floats->data + i * size, 0, (size_t)size);
+}
+
 Test(loops, every_conversion) {
     const int64_t count = 6007;
     uint64_t seed = 2;
     for (td_dtype from = TD_BOOL; from <= TD_COMPLEX128; from++) {
         td_view input = new_tensor(from, 1, &count);
         fill_tensor(&input, &seed);
+        if (from == TD_FLOAT32 || from == TD_FLOAT64) keep_within_int32(&input, count / 2);
         EACH_ISA for (td_dtype to = TD_BOOL; to <= TD_COMPLEX128; to++) {
             td_view output = new_tensor(to, 1, &count);
             cr_assert_eq(map_one(td_convert_loop(from, to), 1, &input, &output), -1);

@@ -1,0 +1,26 @@
+/* The functions of the half types that only look at bits. All others run in float32. */
+#include "kernels/elementwise/loop.h"
+#include "kernels/template.h"
+
+enum { SIGN = 0x8000, MAGNITUDE = 0x7fff, INFINITE = TD_DTYPE == TD_FLOAT16 ? 0x7c00 : 0x7f80 };
+
+UNARY(copy, elem, elem, a)
+UNARY(zero, elem, elem, 0)
+UNARY(neg, elem, elem, a ^ SIGN)
+UNARY(abs, elem, elem, (a & MAGNITUDE))
+UNARY(relu, elem, elem, a > SIGN && a <= (SIGN | INFINITE) ? 0 : a)
+UNARY(is_nan, elem, uint8_t, (a & MAGNITUDE) > INFINITE)
+UNARY(is_finite, elem, uint8_t, (a & MAGNITUDE) < INFINITE)
+TERNARY(select, uint8_t, elem, a ? b : c)
+
+const td_loop_table TD_NAME(arithmetic_loops) = {{
+    [TD_FN_NEG] = {neg_loop, LIGHT},
+    [TD_FN_ABS] = {abs_loop, LIGHT},
+    [TD_FN_CONJ] = {copy_loop, LIGHT},
+    [TD_FN_REAL] = {copy_loop, LIGHT},
+    [TD_FN_IMAG] = {zero_loop, LIGHT},
+    [TD_FN_RELU] = {relu_loop, LIGHT},
+    [TD_FN_IS_NAN] = {is_nan_loop, LIGHT},
+    [TD_FN_IS_FINITE] = {is_finite_loop, LIGHT},
+    [TD_FN_SELECT] = {select_loop, LIGHT},
+}};
