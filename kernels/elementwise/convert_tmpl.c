@@ -106,23 +106,34 @@ UNARY(to_odd_float32, elem, float, sizeof(elem) <= 2 ? (float)a : odd_float32(a)
 
 #ifdef TD_IS_FLOAT
 
-typedef int32_t whole_vector __attribute__((vector_size(LANES * sizeof(int32_t))));
+/* Clamps, with 0 for NaN. A range wider than an int32's is only watched, in `largest`. */
+TD_INLINE vector clamped(const elem *from, elem lowest, elem highest, vector *largest) {
+    vector x = td_load(from);
+    x = td_vmax(keep(x == x, x), splat(lowest));
+    if (highest <= UINT16_MAX) return td_vmin(x, splat(highest));
+    *largest = td_vmax(td_vabs(x), *largest);
+    return keep(td_vabs(x) < 0x1p31F, x);
+}
 
 /* Clamps a grain and converts it to int32, which every vector unit can. False if that is too narrow. */
 TD_INLINE bool clamp_grain(const elem *from, elem lowest, elem highest, int32_t *to) {
-    const bool may_exceed = highest > UINT16_MAX;
     vector largest = splat(0);
-#pragma GCC unroll 16
-    for (int i = 0; i < TD_LOOP_GRAIN; i += LANES) {
-        vector x = td_load(from + i);
-        x = td_vmax(keep(x == x, x), splat(lowest));
-        if (may_exceed) {
-            largest = td_vmax(td_vabs(x), largest);
-            x = keep(td_vabs(x) < 0x1p31F, x);
-        } else {
-            x = td_vmin(x, splat(highest));
-        }
-        const whole_vector whole = __builtin_convertvector(x, whole_vector);
+#pragma GCC unroll 8
+    for (int i = 0; i < TD_LOOP_GRAIN; i += TD_F32_LANES) {
+        const vector x = clamped(from + i, lowest, highest, &largest);
+#ifdef TD_IS_FLOAT32
+        const td_i32v whole = __builtin_convertvector(x, td_i32v);
+#else
+        /* Stored whole, because a load that spans two recent stores stalls. */
+        typedef int32_t half __attribute__((vector_size(TD_VECTOR_BYTES / 2)));
+        const half low = __builtin_convertvector(x, half);
+        const half high = __builtin_convertvector(clamped(from + i + LANES, lowest, highest, &largest), half);
+#if TD_VECTOR_BYTES == 32
+        const td_i32v whole = __builtin_shufflevector(low, high, 0, 1, 2, 3, 4, 5, 6, 7);
+#else
+        const td_i32v whole = __builtin_shufflevector(low, high, 0, 1, 2, 3);
+#endif
+#endif
         memcpy(to + i, &whole, sizeof whole);
     }
     return !td_any(largest >= 0x1p31F);
