@@ -8,35 +8,54 @@ typedef struct {
     vector re, im;
 } pair;
 
+#ifdef __clang__
+#define SHUFFLE(a, b, order) __builtin_shufflevector(a, b, order)
+#else
+#define SHUFFLE(a, b, order) __builtin_shuffle(a, b, (mask){order})
+#endif
+
 /* Lanes are shuffled within 128-bit halves, which is cheap, so a pair's lanes are not in the order of memory:
  * `in_order` sorts them. */
-#if TD_VECTOR_BYTES == 32
-#define EVEN(a, b) BY_WIDTH(__builtin_shufflevector(a, b, 0, 2, 8, 10, 4, 6, 12, 14), LOW(a, b))
-#define ODD(a, b) BY_WIDTH(__builtin_shufflevector(a, b, 1, 3, 9, 11, 5, 7, 13, 15), HIGH(a, b))
-#define LOW(a, b)                                                                                            \
-    BY_WIDTH(__builtin_shufflevector(a, b, 0, 8, 1, 9, 4, 12, 5, 13),                                        \
-             __builtin_shufflevector(a, b, 0, 4, 2, 6))
-#define HIGH(a, b)                                                                                           \
-    BY_WIDTH(__builtin_shufflevector(a, b, 2, 10, 3, 11, 6, 14, 7, 15),                                      \
-             __builtin_shufflevector(a, b, 1, 5, 3, 7))
-TD_INLINE vector in_order(vector x) { return (vector)_mm256_permute4x64_pd((td_f64v)x, 0xd8); }
+// clang-format off
+#if defined __AVX2__ && defined TD_IS_COMPLEX64
+#define EVEN 0, 2, 8, 10, 4, 6, 12, 14
+#define ODD  1, 3, 9, 11, 5, 7, 13, 15
+#define LOW  0, 8, 1, 9, 4, 12, 5, 13
+#define HIGH 2, 10, 3, 11, 6, 14, 7, 15
+#elif defined __AVX2__
+#define EVEN 0, 4, 2, 6
+#define ODD  1, 5, 3, 7
+#define LOW  EVEN
+#define HIGH ODD
+#elif defined TD_IS_COMPLEX64
+#define EVEN 0, 2, 4, 6
+#define ODD  1, 3, 5, 7
+#define LOW  0, 4, 1, 5
+#define HIGH 2, 6, 3, 7
 #else
-#define EVEN(a, b) BY_WIDTH(__builtin_shufflevector(a, b, 0, 2, 4, 6), LOW(a, b))
-#define ODD(a, b) BY_WIDTH(__builtin_shufflevector(a, b, 1, 3, 5, 7), HIGH(a, b))
-#define LOW(a, b) BY_WIDTH(__builtin_shufflevector(a, b, 0, 4, 1, 5), __builtin_shufflevector(a, b, 0, 2))
-#define HIGH(a, b) BY_WIDTH(__builtin_shufflevector(a, b, 2, 6, 3, 7), __builtin_shufflevector(a, b, 1, 3))
-TD_INLINE vector in_order(vector x) { return x; }
+#define EVEN 0, 2
+#define ODD  1, 3
+#define LOW  EVEN
+#define HIGH ODD
 #endif
+// clang-format on
+
+TD_INLINE vector in_order(vector x) {
+#ifdef __AVX2__
+    x = (vector)_mm256_permute4x64_pd((td_f64v)x, 0xd8);
+#endif
+    return x;
+}
 
 TD_INLINE pair load_pair(const void *elements, int64_t i) {
     vector low = td_load((const part *)elements + 2 * i),
            high = td_load((const part *)elements + 2 * i + LANES);
-    return (pair){EVEN(low, high), ODD(low, high)};
+    return (pair){SHUFFLE(low, high, EVEN), SHUFFLE(low, high, ODD)};
 }
 
 TD_INLINE void store_pair(void *elements, int64_t i, pair z) {
-    td_store((part *)elements + 2 * i, LOW(z.re, z.im));
-    td_store((part *)elements + 2 * i + LANES, HIGH(z.re, z.im));
+    td_store((part *)elements + 2 * i, SHUFFLE(z.re, z.im, LOW));
+    td_store((part *)elements + 2 * i + LANES, SHUFFLE(z.re, z.im, HIGH));
 }
 
 TD_INLINE void store_real(void *elements, int64_t i, vector x) {

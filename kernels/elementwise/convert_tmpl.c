@@ -128,10 +128,11 @@ TD_INLINE bool clamp_grain(const elem *from, elem lowest, elem highest, int32_t 
         typedef int32_t half __attribute__((vector_size(TD_VECTOR_BYTES / 2)));
         const half low = __builtin_convertvector(x, half);
         const half high = __builtin_convertvector(clamped(from + i + LANES, lowest, highest, &largest), half);
-#if TD_VECTOR_BYTES == 32
-        const td_i32v whole = __builtin_shufflevector(low, high, 0, 1, 2, 3, 4, 5, 6, 7);
+#ifdef __AVX2__
+
+        const td_i32v whole = (td_i32v)_mm256_set_m128i((__m128i)high, (__m128i)low);
 #else
-        const td_i32v whole = __builtin_shufflevector(low, high, 0, 1, 2, 3);
+        const td_i32v whole = {low[0], low[1], high[0], high[1]};
 #endif
 #endif
         memcpy(to + i, &whole, sizeof whole);

@@ -49,7 +49,7 @@ static inline elem quotient(elem a, elem b) {
 BINARY(quotient, elem, elem, quotient(a, b))
 BINARY(remainder, elem, elem, widen(a) - widen(quotient(a, b)) * widen(b))
 
-/* One divisor for a whole block becomes a multiplication and two shifts of the dividend's magnitude, as in
+/* One divisor for a whole block becomes a multiplication and a shift of the dividend's magnitude, as in
  * Granlund and Montgomery's "Division by invariant integers using multiplication". */
 #if defined TD_IS_INT64 || defined TD_IS_UINT64
 typedef uint64_t magnitude;
@@ -73,12 +73,16 @@ static inline __attribute__((always_inline)) void divide_all(const elem *as, ele
                                                              bool remainder, elem *results) {
     const magnitude divisor = negate_if((magnitude)b, sign_mask(b));
     const int shift = 63 - __builtin_clzll((uint64_t)divisor - 1);
-    const magnitude factor = (magnitude)(((((product)2 << shift) - divisor) << BITS) / divisor + 1);
+    /* A dividend that fills all the bits needs a factor with one more, which is added separately. */
+    const bool full = TD_HIGHEST == (magnitude)-1;
+    const magnitude factor = (magnitude)(full ? ((((product)2 << shift) - divisor) << BITS) / divisor + 1
+                                              : (((product)1 << (BITS + shift)) - 1) / divisor + 1);
     const int64_t padded = td_whole_grains(count);
     INDEPENDENT for (int64_t i = 0; i < padded; i++) {
         const elem a = as[i];
         const magnitude dividend = negate_if((magnitude)a, sign_mask(a)), high = high_half(dividend, factor);
-        const magnitude sum = (magnitude)(high + (magnitude)((magnitude)(dividend - high) >> 1));
+        const magnitude sum =
+            full ? (magnitude)(high + (magnitude)((magnitude)(dividend - high) >> 1)) : high;
         const magnitude size = (magnitude)(sum >> (shift & (BITS - 1)));
         const elem whole = (elem)negate_if(size, sign_mask(a) ^ sign_mask(b));
         results[i] = remainder ? narrow(widen(a) - widen(whole) * widen(b)) : whole;
