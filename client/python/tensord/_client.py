@@ -13,14 +13,14 @@ from typing import Any, Literal, TypeAlias, TypeVar, overload
 import numpy as np
 
 from ._connection import Connection, Future
-from ._dtypes import Array, dtype_name
+from ._dtypes import Array
 from ._graph import Graph, Value, trace
 from ._handles import TEMPORARY_PREFIX, Handle, PreparedGraph, Tensor
 from ._operands import Operand, plain_config, plain_inputs
 from ._ops import Ops, output_count
 from ._shared import SharedMemory
 from ._wire import to_array
-from .errors import NotFound, ShapeMismatch
+from .errors import NotFound
 
 DEFAULT_ADDRESS = "127.0.0.1:7654"
 
@@ -293,7 +293,7 @@ class Client(Ops[Array]):
             if "ref" in tensor:
                 return Tensor(self, tensor["ref"], tensor["dtype"], tensor["shape"], store is True)
             if "shm" in tensor:
-                return _written(targets[at], tensor)
+                return targets[at] if isinstance(targets[at], np.ndarray) else tensor
             return to_array(tensor)
 
         return self._connection.submit(
@@ -333,7 +333,8 @@ class Client(Ops[Array]):
             raise ValueError(
                 f"`into` needs a writable {order or 'C'}-contiguous array in attached shared memory"
             )
-        return {"shm": place["shm"], "offset": place["offset"]}
+        place.pop("order", None)
+        return place
 
     def _name_of(self, what: Handle | str) -> str:
         return what if isinstance(what, str) else what._name_for(self)
@@ -374,14 +375,3 @@ def _with_arrays(result: Any) -> Any:
     if isinstance(result, dict) and isinstance(result.get("outputs"), list):
         result["outputs"] = [to_array(output) if "data" in output else output for output in result["outputs"]]
     return result
-
-
-def _written(target: object, tensor: dict[str, Any]) -> object:
-    if not isinstance(target, np.ndarray):
-        return tensor
-    if (tensor["dtype"], tuple(tensor["shape"])) != (dtype_name(target.dtype), target.shape):
-        raise ShapeMismatch(
-            f"the daemon wrote {tensor['dtype']}{tensor['shape']} "
-            f"over an `into` of {target.dtype}{list(target.shape)}"
-        )
-    return target

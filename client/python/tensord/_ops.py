@@ -5,7 +5,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from typing import Any, Generic, Literal, TypeVar
+from typing import Any, Generic, Literal, TypeAlias, TypeVar, overload
 
 from numpy.typing import DTypeLike
 
@@ -13,10 +13,27 @@ from ._operands import Bounds, Int, Ints, Operand, Pairs, Scalar
 
 T = TypeVar("T")
 
-_OUTPUT_COUNTS: dict[str, int] = {}
+Approximate: TypeAlias = Literal["none", "tanh"]
+Combine: TypeAlias = Literal["add", "mul", "min", "max", "set"]
+Direction: TypeAlias = Literal["eq", "ne", "lt", "le", "gt", "ge"]
+Semiring: TypeAlias = Literal[
+    "plus_times",
+    "max_plus",
+    "min_plus",
+    "max_times",
+    "max_min",
+    "log_sum_exp",
+    "or_and",
+]
+
+_OUTPUT_COUNTS: dict[str, int] = {"eig": 2, "eigh": 2, "lu": 3, "qr": 2, "slogdet": 2, "top_k": 2}
 
 
 def output_count(op: str, config: Mapping[str, object]) -> int:
+    if op == "split":
+        return len(sizes) if isinstance(sizes := config.get("sizes"), list) else 1
+    if op == "svd":
+        return 3 if config.get("compute_uv", True) else 1
     return _OUTPUT_COUNTS.get(op, 1)
 
 
@@ -34,3 +51,891 @@ class Ops(ABC, Generic[T]):
         """An op by name. Gives its output, or a tuple of several."""
         outputs = self._apply(op, inputs, config)
         return outputs[0] if len(outputs) == 1 else outputs
+
+    def abs(self, x: Operand) -> T:
+        """The magnitude of each element. A complex input gives the float dtype of its parts. The lowest
+        value of a signed dtype wraps to itself.
+        """
+        return self._apply("abs", [x], {})[0]
+
+    def add(self, a: Operand, b: Operand) -> T:
+        """`a + b`. Integers wrap. The inputs broadcast."""
+        return self._apply("add", [a, b], {})[0]
+
+    def and_(self, a: Operand, b: Operand) -> T:
+        """The logical and of bools, or the bitwise and of integers. The inputs broadcast."""
+        return self._apply("and", [a, b], {})[0]
+
+    def argmax(self, x: Operand, *, axis: Int | None = None, keepdims: bool = False) -> T:
+        """The int64 index of the largest element, the first among equals. A NaN or an empty axis is
+        invalid_value.
+
+        axis: The axis to search. Without it the index counts through the whole tensor in row-major order.
+        keepdims: Leave each reduced axis in place, with extent 1.
+        """
+        return self._apply("argmax", [x], {"axis": axis, "keepdims": keepdims})[0]
+
+    def argmin(self, x: Operand, *, axis: Int | None = None, keepdims: bool = False) -> T:
+        """The int64 index of the smallest element, the first among equals. A NaN or an empty axis is
+        invalid_value.
+
+        axis: The axis to search. Without it the index counts through the whole tensor in row-major order.
+        keepdims: Leave each reduced axis in place, with extent 1.
+        """
+        return self._apply("argmin", [x], {"axis": axis, "keepdims": keepdims})[0]
+
+    def argsort(self, x: Operand, *, axis: Int = -1, descending: bool = False) -> T:
+        """The int64 indices that put an axis in order. Among equal elements the lower index comes first,
+        in both directions. NaN counts as the largest.
+
+        axis: The axis to order.
+        descending: Put the largest first.
+        """
+        return self._apply("argsort", [x], {"axis": axis, "descending": descending})[0]
+
+    def atan2(self, a: Operand, b: Operand) -> T:
+        """The angle of the point with height `a` and abscissa `b`, from -pi to pi. The inputs broadcast."""
+        return self._apply("atan2", [a, b], {})[0]
+
+    def broadcast_in_dim(self, x: Operand, shape: Ints, *, dims: Ints | None = None) -> T:
+        """Repeats a tensor to fill a larger shape. Each axis of x must have extent 1 or that of the axis
+        it becomes.
+
+        shape: The result's extents.
+        dims: Axis i of x becomes axis dims[i] of the result; without it, the last axes line up.
+        """
+        return self._apply("broadcast_in_dim", [x], {"shape": shape, "dims": dims})[0]
+
+    def ceil(self, x: Operand) -> T:
+        """Rounds up to a whole number, in the same dtype."""
+        return self._apply("ceil", [x], {})[0]
+
+    def cholesky(self, a: Operand, *, upper: bool = False) -> T:
+        """The lower triangular L with a = L L^H, for each matrix in the last two axes. Only the lower
+        triangle is read. A matrix that is not positive definite in its own precision is
+        not_positive_definite, with details.batch and details.pivot. A NaN or an infinity in what is read
+        is invalid_value.
+
+        upper: Read the upper triangle, and give the upper factor U with a = U^H U.
+        """
+        return self._apply("cholesky", [a], {"upper": upper})[0]
+
+    def clamp(self, x: Operand, lower: Operand, upper: Operand) -> T:
+        """Limits `x` to a range, as `minimum(maximum(x, lower), upper)`: a NaN in any input gives NaN, and
+        `upper` wins where the bounds cross. The inputs broadcast.
+        """
+        return self._apply("clamp", [x, lower, upper], {})[0]
+
+    def compare(self, a: Operand, b: Operand, direction: Direction) -> T:
+        """A bool tensor, true where the relation holds. With a NaN only `ne` holds. Complex inputs take
+        only `eq` and `ne`. The inputs broadcast.
+
+        direction: The relation to test: `lt` is `a < b`, `ge` is `a >= b`, and so on.
+        """
+        return self._apply("compare", [a, b], {"direction": direction})[0]
+
+    def complex(self, re: Operand, im: Operand) -> T:
+        """Builds complex numbers from their parts: `complex64` from `float32`, and `complex128` from
+        `float64`. The inputs broadcast.
+        """
+        return self._apply("complex", [re, im], {})[0]
+
+    def concatenate(self, *x: Operand, axis: Int = 0) -> T:
+        """Joins tensors along an axis. Their other extents must be equal.
+
+        axis: The axis to join along.
+        """
+        return self._apply("concatenate", x, {"axis": axis})[0]
+
+    def conj(self, x: Operand) -> T:
+        """The complex conjugate. A real input is unchanged."""
+        return self._apply("conj", [x], {})[0]
+
+    def convert(self, x: Operand, dtype: DTypeLike) -> T:
+        """Changes the dtype. A float becomes an integer by dropping its fraction and stopping at the ends
+        of the range, with 0 for NaN. Between integers the value wraps. A real dtype takes the real part of
+        a complex number, and bool takes `x != 0`. A float result is the one nearest to the source.
+
+        dtype: The dtype of the result.
+        """
+        return self._apply("convert", [x], {"dtype": dtype})[0]
+
+    def cos(self, x: Operand) -> T:
+        """The cosine of an angle in radians."""
+        return self._apply("cos", [x], {})[0]
+
+    def cumsum(self, x: Operand, *, axis: Int = -1) -> T:
+        """The running sum along an axis, each element included. Its dtype and accuracy are those of
+        reduce_sum.
+
+        axis: The axis to work along.
+        """
+        return self._apply("cumsum", [x], {"axis": axis})[0]
+
+    def det(self, a: Operand) -> T:
+        """The determinant of each square matrix; that of a 0 by 0 matrix is 1. The product of the pivots
+        overflows only if the result does. NaNs and infinities propagate.
+        """
+        return self._apply("det", [a], {})[0]
+
+    def div(self, a: Operand, b: Operand) -> T:
+        """`a / b`. An integer quotient is rounded toward zero, the lowest value divided by -1 wraps, and
+        an integer divisor of 0 is `invalid_value`. The inputs broadcast.
+        """
+        return self._apply("div", [a, b], {})[0]
+
+    def dot_general(
+        self,
+        lhs: Operand,
+        rhs: Operand,
+        lhs_contracting_dims: Ints,
+        rhs_contracting_dims: Ints,
+        *,
+        lhs_batch_dims: Ints = (),
+        rhs_batch_dims: Ints = (),
+        semiring: Semiring = "plus_times",
+    ) -> T:
+        """Sums products over pairs of axes, as StableHLO's dot_general does. The result has the batch axes
+        in the order given, then the other axes of lhs, then those of rhs. Nothing broadcasts, and no axis
+        may be both a batch and a contracting one.
+
+        lhs_contracting_dims: The axes of lhs to sum over.
+        rhs_contracting_dims: The axes of rhs that pair with them, in order and of equal extents.
+        lhs_batch_dims: The axes of lhs that run in step with axes of rhs.
+        rhs_batch_dims: The axes of rhs that pair with them, in order and of equal extents.
+        semiring: What stands for + and *. plus_times takes numeric dtypes, or_and takes bool, and the rest
+            take floats. log_sum_exp sums by log(exp(a) + exp(b)) and multiplies by +. max_times refuses
+            negative values. An empty sum is the semiring's zero, and NaN propagates.
+        """
+        return self._apply("dot_general", [lhs, rhs], {
+            "lhs_contracting_dims": lhs_contracting_dims,
+            "rhs_contracting_dims": rhs_contracting_dims,
+            "lhs_batch_dims": lhs_batch_dims,
+            "rhs_batch_dims": rhs_batch_dims,
+            "semiring": semiring,
+        })[0]
+
+    def dynamic_slice(self, x: Operand, starts: Operand, sizes: Ints) -> T:
+        """Takes a window whose position is a tensor. starts has one index for each axis, and each is
+        clamped so that the window lies inside x; a negative one means 0.
+
+        sizes: The window's extent on each axis, at most that of x.
+        """
+        return self._apply("dynamic_slice", [x, starts], {"sizes": sizes})[0]
+
+    def dynamic_update_slice(self, x: Operand, update: Operand, starts: Operand) -> T:
+        """Returns x with a window replaced by update. starts has one index for each axis, and each is
+        clamped so that the window lies inside x; a negative one means 0. Stored back to the name of its
+        first input, which nothing else holds, it costs only the update.
+        """
+        return self._apply("dynamic_update_slice", [x, update, starts], {})[0]
+
+    def eig(self, a: Operand) -> tuple[T, T]:
+        """Eigenvalues and right eigenvectors of each square matrix, in no set order. Both outputs are
+        always complex, and the columns of V have length 1. A NaN or an infinity in what is read is
+        invalid_value.
+        """
+        outputs = self._apply("eig", [a], {})
+        return outputs[0], outputs[1]
+
+    def eigh(self, a: Operand, *, upper: bool = False) -> tuple[T, T]:
+        """Eigenvalues and eigenvectors of each symmetric or Hermitian matrix, of which only the lower
+        triangle is read. w is real and ascending, and the columns of V are orthonormal. A NaN or an
+        infinity in what is read is invalid_value.
+
+        upper: Read the upper triangle in place of the lower.
+        """
+        outputs = self._apply("eigh", [a], {"upper": upper})
+        return outputs[0], outputs[1]
+
+    def einsum(
+        self,
+        equation: str,
+        *x: Operand,
+        path: Pairs | None = None,
+        semiring: Semiring = "plus_times",
+    ) -> T:
+        """Multiplies up to 10,000 tensors and sums over the labels that the result lacks, as NumPy's
+        einsum does. A label repeated in one term takes a diagonal, and an extent of 1 broadcasts between
+        terms. The tensors are contracted in pairs; an intermediate that cannot fit is limit_exceeded.
+
+        equation: A term per input, such as "ij,jk->ik". Letters, digits and characters beyond ASCII are
+            labels, "..." stands for the axes that have none, and spaces are ignored. Without "->" the
+            result has the ellipsis, then the labels that occur once, in the order of their code points.
+        path: The order of contraction, as opt_einsum writes it: each pair names two positions in the list
+            of operands, which leave the list while their product joins its end. Without it the daemon
+            searches for an order, for about as long as the contraction takes and under a second, and
+            remembers it.
+        semiring: What stands for + and *. plus_times takes numeric dtypes, or_and takes bool, and the rest
+            take floats. log_sum_exp sums by log(exp(a) + exp(b)) and multiplies by +. max_times refuses
+            negative values. An empty sum is the semiring's zero, and NaN propagates.
+        """
+        return self._apply("einsum", x, {"equation": equation, "path": path, "semiring": semiring})[0]
+
+    def embed_diagonal(self, x: Operand, *, axis_a: Int = -1, axis_b: Int = -1) -> T:
+        """Adds an axis as long as axis_a, and puts x on the diagonal of the two with zeros elsewhere. With
+        the defaults, vectors become diagonal matrices.
+
+        axis_a: The axis of x that goes on the diagonal.
+        axis_b: Where the new axis is in the result.
+        """
+        return self._apply("embed_diagonal", [x], {"axis_a": axis_a, "axis_b": axis_b})[0]
+
+    def erf(self, x: Operand) -> T:
+        """The error function."""
+        return self._apply("erf", [x], {})[0]
+
+    def exp(self, x: Operand) -> T:
+        """e to the power of each element."""
+        return self._apply("exp", [x], {})[0]
+
+    def expm1(self, x: Operand) -> T:
+        """`exp(x) - 1`, without the loss of digits near 0."""
+        return self._apply("expm1", [x], {})[0]
+
+    def extract_diagonal(self, x: Operand, *, axis_a: Int = -2, axis_b: Int = -1) -> T:
+        """Takes the elements that have the same index on two axes. The diagonal is as long as the shorter
+        of the two.
+
+        axis_a: The axis that the diagonal replaces.
+        axis_b: The axis that is dropped.
+        """
+        return self._apply("extract_diagonal", [x], {"axis_a": axis_a, "axis_b": axis_b})[0]
+
+    def eye(self, n: Int, *, dtype: DTypeLike = "float64") -> T:
+        """The identity matrix.
+
+        n: The number of rows and of columns.
+        dtype: The result's dtype.
+        """
+        return self._apply("eye", [], {"n": n, "dtype": dtype})[0]
+
+    def floor(self, x: Operand) -> T:
+        """Rounds down to a whole number, in the same dtype."""
+        return self._apply("floor", [x], {})[0]
+
+    def full(self, shape: Ints, value: Scalar, *, dtype: DTypeLike = "float64") -> T:
+        """A tensor that holds one value everywhere. A value that the dtype cannot hold, such as 1.5 or 300
+        for uint8, is dtype_mismatch; floats are rounded.
+
+        shape: The result's extents.
+        value: A bool, a number, or [re, im].
+        dtype: The result's dtype.
+        """
+        return self._apply("full", [], {"shape": shape, "value": value, "dtype": dtype})[0]
+
+    def gather(
+        self,
+        operand: Operand,
+        start_indices: Operand,
+        offset_dims: Ints,
+        collapsed_slice_dims: Ints,
+        start_index_map: Ints,
+        index_vector_dim: Int,
+        slice_sizes: Ints,
+    ) -> T:
+        """StableHLO's gather: takes one window of operand for each index vector in start_indices. Starts
+        are clamped so that the window lies inside. For ONNX's Gather or NumPy's take, use index_select.
+
+        offset_dims: The axes of the result that run through a window, ascending. The others run through
+            the batch.
+        collapsed_slice_dims: The axes of operand, of slice size 1, that the result leaves out.
+        start_index_map: The axis of operand that each element of an index vector is a start on; on the
+            other axes, windows start at 0.
+        index_vector_dim: The axis of the indices that holds each index vector, or their rank if every
+            vector is a single index.
+        slice_sizes: The window's extent on each axis of operand.
+        """
+        return self._apply("gather", [operand, start_indices], {
+            "offset_dims": offset_dims,
+            "collapsed_slice_dims": collapsed_slice_dims,
+            "start_index_map": start_index_map,
+            "index_vector_dim": index_vector_dim,
+            "slice_sizes": slice_sizes,
+        })[0]
+
+    def gelu(self, x: Operand, *, approximate: Approximate = "none") -> T:
+        """The Gaussian error linear unit, `x * (1 + erf(x / sqrt(2))) / 2`. At -inf it is NaN. Its error
+        is a few units in the last place of `x`, so the tiny results far below zero have few correct
+        digits.
+
+        approximate: `tanh` computes `x * (1 + tanh(sqrt(2 / pi) * (x + 0.044715 * x^3))) / 2` instead.
+        """
+        return self._apply("gelu", [x], {"approximate": approximate})[0]
+
+    def gemm(
+        self,
+        a: Operand,
+        b: Operand,
+        c: Operand | None = None,
+        *,
+        alpha: float = 1.0,
+        beta: float = 1.0,
+        trans_a: bool = False,
+        trans_b: bool = False,
+    ) -> T:
+        """alpha * a @ b + beta * c for two matrices, with an optional c that broadcasts to the result. It
+        is faster when b was put with pack and is not transposed.
+
+        alpha: Scales the product. A NaN in the product stays NaN when this is 0.
+        beta: Scales c, which is not read when this is 0.
+        trans_a: Transposes a first, without conjugating.
+        trans_b: Transposes b first, without conjugating.
+        """
+        return self._apply("gemm", _given(a, b, c), {
+            "alpha": alpha,
+            "beta": beta,
+            "trans_a": trans_a,
+            "trans_b": trans_b,
+        })[0]
+
+    def identity(self, x: Operand) -> T:
+        """Returns its input. Use it to turn a literal into a tensor, or to store a tensor under another
+        name.
+        """
+        return self._apply("identity", [x], {})[0]
+
+    def imag(self, x: Operand) -> T:
+        """The imaginary part, in the float dtype of the parts. A real input gives zeros."""
+        return self._apply("imag", [x], {})[0]
+
+    def index_add(
+        self,
+        x: Operand,
+        indices: Operand,
+        src: Operand,
+        *,
+        axis: Int = 0,
+        combine: Combine = "add",
+    ) -> T:
+        """Returns x with slice i of src combined into slice indices[i] along an axis. indices has one
+        axis, src broadcasts, and repeated indices apply in order. An index that is negative or past the
+        end is index_out_of_bounds. Stored back to the name of its first input, which nothing else holds,
+        it costs only the update.
+
+        axis: The axis of x that is indexed.
+        combine: How an update meets the element that is there. Bool has no add or mul, and complex no min
+            or max; in min and max a NaN wins.
+        """
+        return self._apply("index_add", [x, indices, src], {"axis": axis, "combine": combine})[0]
+
+    def index_select(self, x: Operand, indices: Operand, *, axis: Int = 0) -> T:
+        """Picks slices along an axis, as NumPy's take does: the axes of indices, of any rank, take that
+        axis's place. An index that is negative or past the end is index_out_of_bounds.
+
+        axis: The axis of x that is indexed.
+        """
+        return self._apply("index_select", [x, indices], {"axis": axis})[0]
+
+    def inv(self, a: Operand) -> T:
+        """The inverse of each square matrix. A pivot that is exactly zero is singular_matrix, with
+        details.batch and details.pivot. A NaN or an infinity in what is read is invalid_value.
+        """
+        return self._apply("inv", [a], {})[0]
+
+    def iota(self, shape: Ints, *, axis: Int = 0, dtype: DTypeLike = "int64") -> T:
+        """A tensor whose elements are their own index along one axis. Integers wrap, floats are rounded,
+        and a bool is true from index 1 on.
+
+        shape: The result's extents.
+        axis: The axis to count along.
+        dtype: The result's dtype.
+        """
+        return self._apply("iota", [], {"shape": shape, "axis": axis, "dtype": dtype})[0]
+
+    def is_finite(self, x: Operand) -> T:
+        """A bool tensor, false where the element, or either part of it, is NaN or infinite."""
+        return self._apply("is_finite", [x], {})[0]
+
+    def is_nan(self, x: Operand) -> T:
+        """A bool tensor, true where the element, or either part of it, is NaN."""
+        return self._apply("is_nan", [x], {})[0]
+
+    def layer_norm(
+        self,
+        x: Operand,
+        scale: Operand | None = None,
+        bias: Operand | None = None,
+        *,
+        axis: Int = -1,
+        epsilon: float = 1e-05,
+    ) -> T:
+        """(x - mean) / sqrt(variance + epsilon) * scale + bias, with the mean and the population variance
+        taken over axis and all later axes. scale and bias broadcast to x. It stays accurate when the mean
+        is far larger than the spread.
+
+        axis: The first of the trailing axes that are normalized together.
+        epsilon: Added to the variance; not negative.
+        """
+        return self._apply("layer_norm", _given(x, scale, bias), {"axis": axis, "epsilon": epsilon})[0]
+
+    def leaky_relu(self, x: Operand, *, alpha: float = 0.01) -> T:
+        """`alpha * x` where `x` is negative, and `x` elsewhere.
+
+        alpha: The slope below zero.
+        """
+        return self._apply("leaky_relu", [x], {"alpha": alpha})[0]
+
+    def log(self, x: Operand) -> T:
+        """The natural logarithm: -inf at 0, NaN for a negative float, and the principal value for a
+        complex input.
+        """
+        return self._apply("log", [x], {})[0]
+
+    def log1p(self, x: Operand) -> T:
+        """`log(1 + x)`, without the loss of digits near 0."""
+        return self._apply("log1p", [x], {})[0]
+
+    def log_softmax(self, x: Operand, *, axis: Int = -1) -> T:
+        """x minus its logsumexp along an axis. An element of -inf stays -inf. A line that holds NaN, +inf
+        or only -inf gives NaN throughout.
+
+        axis: The axis to work along.
+        """
+        return self._apply("log_softmax", [x], {"axis": axis})[0]
+
+    def logsumexp(self, x: Operand, *, axes: Ints | None = None, keepdims: bool = False) -> T:
+        """log(sum(exp(x))) over axes, shifted by the maximum so that nothing overflows. Of nothing, or of
+        only -inf, it is -inf.
+
+        axes: The axes to reduce. Without it all are reduced; an empty list reduces none.
+        keepdims: Leave each reduced axis in place, with extent 1.
+        """
+        return self._apply("logsumexp", [x], {"axes": axes, "keepdims": keepdims})[0]
+
+    def lstsq(self, a: Operand, b: Operand, *, vectors: bool = False, rcond: float | None = None) -> T:
+        """The x that minimizes the length of a x - b, for m by n matrices a of any rank; of several, the
+        shortest. The batch axes broadcast. A NaN or an infinity in what is read is invalid_value.
+
+        vectors: b is a batch of vectors, not of matrices. A 1-D b is always a vector.
+        rcond: Singular values up to this share of the largest count as zero. By default it is the dtype's
+            epsilon times max(m, n). As in NumPy, a value that is not between 0 and 1 means the rounding
+            unit.
+        """
+        return self._apply("lstsq", [a, b], {"vectors": vectors, "rcond": rcond})[0]
+
+    def lu(self, a: Operand) -> tuple[T, T, T]:
+        """Factors each m by n matrix as P a = L U, with partial pivoting. With k = min(m, n), P is an m by
+        m permutation, L is m by k and lower triangular with a unit diagonal, and U is k by n and upper
+        triangular. A singular matrix is no error. A NaN or an infinity in what is read is invalid_value.
+        """
+        outputs = self._apply("lu", [a], {})
+        return outputs[0], outputs[1], outputs[2]
+
+    def matmul(self, a: Operand, b: Operand, *, semiring: Semiring = "plus_times") -> T:
+        """The matrix product over the last two axes; the axes before them broadcast. A vector on the left
+        is a row and one on the right a column, and the result lacks that axis. Integers wrap, and half
+        floats are summed in float32 and rounded once. It is faster when b was put with pack.
+
+        semiring: What stands for + and *. plus_times takes numeric dtypes, or_and takes bool, and the rest
+            take floats. log_sum_exp sums by log(exp(a) + exp(b)) and multiplies by +. max_times refuses
+            negative values. An empty sum is the semiring's zero, and NaN propagates.
+        """
+        return self._apply("matmul", [a, b], {"semiring": semiring})[0]
+
+    def maximum(self, a: Operand, b: Operand) -> T:
+        """The larger of `a` and `b`, or NaN if either is. +0 is larger than -0. The inputs broadcast."""
+        return self._apply("maximum", [a, b], {})[0]
+
+    def minimum(self, a: Operand, b: Operand) -> T:
+        """The smaller of `a` and `b`, or NaN if either is. -0 is smaller than +0. The inputs broadcast."""
+        return self._apply("minimum", [a, b], {})[0]
+
+    def mul(self, a: Operand, b: Operand) -> T:
+        """`a * b`, element by element. Integers wrap. The inputs broadcast."""
+        return self._apply("mul", [a, b], {})[0]
+
+    def neg(self, x: Operand) -> T:
+        """Negates each element. Integers wrap, unsigned ones too."""
+        return self._apply("neg", [x], {})[0]
+
+    def not_(self, x: Operand) -> T:
+        """Negates a bool, and flips every bit of an integer."""
+        return self._apply("not", [x], {})[0]
+
+    def ones(self, shape: Ints, *, dtype: DTypeLike = "float64") -> T:
+        """A tensor of ones.
+
+        shape: The result's extents.
+        dtype: The result's dtype.
+        """
+        return self._apply("ones", [], {"shape": shape, "dtype": dtype})[0]
+
+    def or_(self, a: Operand, b: Operand) -> T:
+        """The logical or of bools, or the bitwise or of integers. The inputs broadcast."""
+        return self._apply("or", [a, b], {})[0]
+
+    def pad(
+        self,
+        x: Operand,
+        value: Operand | None = None,
+        *,
+        low: Ints,
+        high: Ints,
+        interior: Ints | None = None,
+    ) -> T:
+        """Puts a scalar, zero unless value is given, around and between the elements, as StableHLO's pad
+        does. The interior padding comes first, so cropping can remove some of it.
+
+        low: For each axis, how many elements to put in front; a negative number removes that many.
+        high: The same at the end of each axis.
+        interior: For each axis, how many elements to put between neighbours; without it, none.
+        """
+        return self._apply("pad", _given(x, value), {"low": low, "high": high, "interior": interior})[0]
+
+    def pow(self, a: Operand, b: Operand) -> T:
+        """`a` to the power `b`. Integers wrap, and a negative integer exponent is `invalid_value`. The
+        inputs broadcast.
+        """
+        return self._apply("pow", [a, b], {})[0]
+
+    def qr(self, a: Operand, *, full_matrices: bool = False) -> tuple[T, T]:
+        """Factors each m by n matrix as a = Q R. With k = min(m, n), Q is m by k with orthonormal columns,
+        and R is k by n and upper triangular. A NaN or an infinity in what is read is invalid_value.
+
+        full_matrices: Give Q as m by m and R as m by n.
+        """
+        outputs = self._apply("qr", [a], {"full_matrices": full_matrices})
+        return outputs[0], outputs[1]
+
+    def real(self, x: Operand) -> T:
+        """The real part, in the float dtype of the parts. A real input is unchanged."""
+        return self._apply("real", [x], {})[0]
+
+    def reduce_max(self, x: Operand, *, axes: Ints | None = None, keepdims: bool = False) -> T:
+        """The largest element over axes, or NaN if there is one. Of nothing it is -inf, or the dtype's
+        lowest value.
+
+        axes: The axes to reduce. Without it all are reduced; an empty list reduces none.
+        keepdims: Leave each reduced axis in place, with extent 1.
+        """
+        return self._apply("reduce_max", [x], {"axes": axes, "keepdims": keepdims})[0]
+
+    def reduce_mean(self, x: Operand, *, axes: Ints | None = None, keepdims: bool = False) -> T:
+        """The mean over axes, summed as accurately as in reduce_sum. The mean of nothing is NaN.
+
+        axes: The axes to reduce. Without it all are reduced; an empty list reduces none.
+        keepdims: Leave each reduced axis in place, with extent 1.
+        """
+        return self._apply("reduce_mean", [x], {"axes": axes, "keepdims": keepdims})[0]
+
+    def reduce_min(self, x: Operand, *, axes: Ints | None = None, keepdims: bool = False) -> T:
+        """The smallest element over axes, or NaN if there is one. Of nothing it is +inf, or the dtype's
+        highest value.
+
+        axes: The axes to reduce. Without it all are reduced; an empty list reduces none.
+        keepdims: Leave each reduced axis in place, with extent 1.
+        """
+        return self._apply("reduce_min", [x], {"axes": axes, "keepdims": keepdims})[0]
+
+    def reduce_prod(self, x: Operand, *, axes: Ints | None = None, keepdims: bool = False) -> T:
+        """The product over axes. Bool and signed integers give int64 and unsigned ones uint64, which wrap.
+        A float product overflows or underflows by its final value, not on the way. The product of nothing
+        is 1.
+
+        axes: The axes to reduce. Without it all are reduced; an empty list reduces none.
+        keepdims: Leave each reduced axis in place, with extent 1.
+        """
+        return self._apply("reduce_prod", [x], {"axes": axes, "keepdims": keepdims})[0]
+
+    def reduce_sum(self, x: Operand, *, axes: Ints | None = None, keepdims: bool = False) -> T:
+        """The sum over axes. Bool and signed integers give int64 and unsigned ones uint64, which wrap.
+        Floats are added in float64, and float64 with its rounding errors carried along, so the error does
+        not grow with the length. The sum of nothing is 0.
+
+        axes: The axes to reduce. Without it all are reduced; an empty list reduces none.
+        keepdims: Leave each reduced axis in place, with extent 1.
+        """
+        return self._apply("reduce_sum", [x], {"axes": axes, "keepdims": keepdims})[0]
+
+    def relu(self, x: Operand) -> T:
+        """Replaces each negative element with 0. A NaN passes through."""
+        return self._apply("relu", [x], {})[0]
+
+    def rem(self, a: Operand, b: Operand) -> T:
+        """The remainder of `a / b` with the quotient rounded toward zero, so it has the sign of `a`, like
+        C's `fmod`. An integer divisor of 0 is `invalid_value`. The inputs broadcast.
+        """
+        return self._apply("rem", [a, b], {})[0]
+
+    def reshape(self, x: Operand, shape: Ints) -> T:
+        """Gives the elements, taken in row-major order, another shape of the same size.
+
+        shape: The new extents. One may be -1, and is then worked out from the others.
+        """
+        return self._apply("reshape", [x], {"shape": shape})[0]
+
+    def reverse(self, x: Operand, *, axes: Ints | None = None) -> T:
+        """Reverses the order of the elements along some axes.
+
+        axes: The axes to reverse; without it, all.
+        """
+        return self._apply("reverse", [x], {"axes": axes})[0]
+
+    def round(self, x: Operand) -> T:
+        """Rounds to the nearest whole number, in the same dtype. A tie goes to the even one."""
+        return self._apply("round", [x], {})[0]
+
+    def rsqrt(self, x: Operand) -> T:
+        """`1 / sqrt(x)`."""
+        return self._apply("rsqrt", [x], {})[0]
+
+    def scatter(
+        self,
+        operand: Operand,
+        scatter_indices: Operand,
+        updates: Operand,
+        update_window_dims: Ints,
+        inserted_window_dims: Ints,
+        scatter_dims_to_operand_dims: Ints,
+        index_vector_dim: Int,
+        *,
+        combine: Combine = "add",
+    ) -> T:
+        """StableHLO's scatter: returns operand with one window of updates combined into it for each index
+        vector in scatter_indices. The elements of updates apply in row-major order, and one that falls
+        outside operand is skipped. Stored back to the name of its first input, which nothing else holds,
+        it costs only the update.
+
+        update_window_dims: The axes of updates that run through a window, ascending. The others run
+            through the batch.
+        inserted_window_dims: The axes of operand that updates leaves out; there a window has extent 1.
+        scatter_dims_to_operand_dims: The axis of operand that each element of an index vector is a start
+            on; on the other axes, windows start at 0.
+        index_vector_dim: The axis of the indices that holds each index vector, or their rank if every
+            vector is a single index.
+        combine: How an update meets the element that is there. Bool has no add or mul, and complex no min
+            or max; in min and max a NaN wins.
+        """
+        return self._apply("scatter", [operand, scatter_indices, updates], {
+            "update_window_dims": update_window_dims,
+            "inserted_window_dims": inserted_window_dims,
+            "scatter_dims_to_operand_dims": scatter_dims_to_operand_dims,
+            "index_vector_dim": index_vector_dim,
+            "combine": combine,
+        })[0]
+
+    def select(self, pred: Operand, on_true: Operand, on_false: Operand) -> T:
+        """Takes `on_true` where `pred` is true, and `on_false` elsewhere. `pred` may have any dtype: all
+        but zero is true, NaN included. The inputs broadcast.
+        """
+        return self._apply("select", [pred, on_true, on_false], {})[0]
+
+    def sigmoid(self, x: Operand) -> T:
+        """The logistic function, `1 / (1 + exp(-x))`."""
+        return self._apply("sigmoid", [x], {})[0]
+
+    def sign(self, x: Operand) -> T:
+        """-1, 0 or 1 by the sign of each element; a NaN and a signed zero stay as they are. A complex
+        element gives `x / abs(x)`, and 0 at 0.
+        """
+        return self._apply("sign", [x], {})[0]
+
+    def silu(self, x: Operand) -> T:
+        """`x * sigmoid(x)`, also called swish. At -inf it is NaN."""
+        return self._apply("silu", [x], {})[0]
+
+    def sin(self, x: Operand) -> T:
+        """The sine of an angle in radians."""
+        return self._apply("sin", [x], {})[0]
+
+    def slice(
+        self,
+        x: Operand,
+        starts: Bounds,
+        ends: Bounds,
+        *,
+        steps: Ints | None = None,
+        axes: Ints | None = None,
+    ) -> T:
+        """Takes x[start:end:step] along some axes, by Python's rules: a negative bound counts from the
+        end, a bound outside the axis is clamped, and nil leaves that side open.
+
+        starts: The first index on each axis, or nil.
+        ends: The index to stop before, or nil.
+        steps: The distance between indices: not 0, and negative to go backwards. Without it, 1.
+        axes: The axes that the other lists speak of; without it, the leading ones.
+        """
+        return self._apply("slice", [x], {"starts": starts, "ends": ends, "steps": steps, "axes": axes})[0]
+
+    def slogdet(self, a: Operand) -> tuple[T, T]:
+        """The sign of each determinant (for complex input, a number of magnitude 1) and the natural
+        logarithm of its magnitude. A singular matrix gives 0 and -inf. NaNs and infinities propagate.
+        """
+        outputs = self._apply("slogdet", [a], {})
+        return outputs[0], outputs[1]
+
+    def softmax(self, x: Operand, *, axis: Int = -1) -> T:
+        """exp(x) divided by its sum along an axis, shifted by the maximum so that nothing overflows. An
+        element of -inf gives exactly 0. A line that holds NaN, +inf or only -inf gives NaN throughout.
+
+        axis: The axis to work along.
+        """
+        return self._apply("softmax", [x], {"axis": axis})[0]
+
+    def solve(self, a: Operand, b: Operand, *, vectors: bool = False) -> T:
+        """Solves a x = b for square matrices a, by LU with partial pivoting. The batch axes broadcast. A
+        pivot that is exactly zero is singular_matrix, with details.batch and details.pivot. A NaN or an
+        infinity in what is read is invalid_value.
+
+        vectors: b is a batch of vectors, not of matrices. A 1-D b is always a vector.
+        """
+        return self._apply("solve", [a, b], {"vectors": vectors})[0]
+
+    def sort(self, x: Operand, *, axis: Int = -1, descending: bool = False) -> T:
+        """The elements in order along an axis. Equal ones, such as 0 and -0, keep their order in both
+        directions. NaN counts as the largest.
+
+        axis: The axis to order.
+        descending: Put the largest first.
+        """
+        return self._apply("sort", [x], {"axis": axis, "descending": descending})[0]
+
+    def split(self, x: Operand, sizes: Ints, *, axis: Int = 0) -> tuple[T, ...]:
+        """Cuts a tensor into consecutive parts along an axis, with one output for each size.
+
+        sizes: The extent of each part. They must add up to that of the axis.
+        axis: The axis to cut.
+        """
+        outputs = self._apply("split", [x], {"sizes": sizes, "axis": axis})
+        return outputs
+
+    def sqrt(self, x: Operand) -> T:
+        """The square root. It is correctly rounded for floats, and NaN for a negative one; a complex input
+        gives the principal root.
+        """
+        return self._apply("sqrt", [x], {})[0]
+
+    def squeeze(self, x: Operand, *, axes: Ints | None = None) -> T:
+        """Drops axes of extent 1. Naming an axis of another extent is shape_mismatch.
+
+        axes: The axes to drop; without it, every axis of extent 1.
+        """
+        return self._apply("squeeze", [x], {"axes": axes})[0]
+
+    def sub(self, a: Operand, b: Operand) -> T:
+        """`a - b`. Integers wrap. The inputs broadcast."""
+        return self._apply("sub", [a, b], {})[0]
+
+    @overload
+    def svd(
+        self,
+        a: Operand,
+        *,
+        full_matrices: bool = False,
+        compute_uv: Literal[True] = True,
+    ) -> tuple[T, T, T]: ...
+    @overload
+    def svd(self, a: Operand, *, full_matrices: bool = False, compute_uv: Literal[False]) -> T: ...
+    @overload
+    def svd(self, a: Operand, *, full_matrices: bool = False, compute_uv: bool) -> T | tuple[T, T, T]: ...
+    def svd(self, a: Operand, *, full_matrices: bool = False, compute_uv: bool = True) -> Any:
+        """The singular value decomposition a = U diag(S) Vh of each m by n matrix. With k = min(m, n), U
+        is m by k, Vh is k by n, and S holds k real values, largest first. If divide and conquer does not
+        converge, QR iteration is tried before no_convergence. A NaN or an infinity in what is read is
+        invalid_value.
+
+        full_matrices: Give U as m by m and Vh as n by n.
+        compute_uv: False gives S as the only output.
+        """
+        outputs = self._apply("svd", [a], {"full_matrices": full_matrices, "compute_uv": compute_uv})
+        return outputs if compute_uv else outputs[0]
+
+    def take_along_axis(self, x: Operand, indices: Operand, *, axis: Int = -1) -> T:
+        """Picks elements along an axis, with separate indices for each position on the other axes, as
+        argsort gives them. x and indices have one rank and broadcast on the other axes. An index that is
+        negative or past the end is index_out_of_bounds.
+
+        axis: The axis of x that is indexed.
+        """
+        return self._apply("take_along_axis", [x, indices], {"axis": axis})[0]
+
+    def tan(self, x: Operand) -> T:
+        """The tangent of an angle in radians."""
+        return self._apply("tan", [x], {})[0]
+
+    def tanh(self, x: Operand) -> T:
+        """The hyperbolic tangent."""
+        return self._apply("tanh", [x], {})[0]
+
+    def top_k(self, x: Operand, k: Int, *, axis: Int = -1, largest: bool = True) -> tuple[T, T]:
+        """The k largest or smallest elements along an axis and their int64 indices, best first. Among
+        equal elements the lower index comes first. NaN counts as the largest.
+
+        k: How many to keep; at most the axis's extent.
+        axis: The axis to order.
+        largest: False keeps the smallest.
+        """
+        outputs = self._apply("top_k", [x], {"k": k, "axis": axis, "largest": largest})
+        return outputs[0], outputs[1]
+
+    def transpose(self, x: Operand, *, perm: Ints | None = None) -> T:
+        """Permutes the axes.
+
+        perm: Axis i of the result is axis perm[i] of x; without it, the axes come in reverse order.
+        """
+        return self._apply("transpose", [x], {"perm": perm})[0]
+
+    def triangular_solve(
+        self,
+        a: Operand,
+        b: Operand,
+        *,
+        left_side: bool = True,
+        lower: bool = True,
+        transpose_a: bool = False,
+        conjugate_a: bool = False,
+        unit_diagonal: bool = False,
+    ) -> T:
+        """Solves a x = b for triangular matrices a, reading one triangle only. b is matrices, and the
+        batch axes broadcast. A zero on the diagonal is singular_matrix, with details.batch and
+        details.pivot. NaNs and infinities propagate.
+
+        left_side: Solve a x = b; false solves x a = b.
+        lower: The triangle of a that is read, before any transposing; false is the upper one.
+        transpose_a: Use the transpose of a.
+        conjugate_a: Use the complex conjugate of a; with transpose_a, its adjoint.
+        unit_diagonal: Take the diagonal of a to be ones, without reading it.
+        """
+        return self._apply("triangular_solve", [a, b], {
+            "left_side": left_side,
+            "lower": lower,
+            "transpose_a": transpose_a,
+            "conjugate_a": conjugate_a,
+            "unit_diagonal": unit_diagonal,
+        })[0]
+
+    def tril(self, x: Operand, *, k: Int = 0) -> T:
+        """Keeps the lower triangle of each matrix in the last two axes, where column - row <= k, and sets
+        the rest to zero.
+
+        k: The last diagonal to keep: 0 is the main one, and positive ones are above it.
+        """
+        return self._apply("tril", [x], {"k": k})[0]
+
+    def triu(self, x: Operand, *, k: Int = 0) -> T:
+        """Keeps the upper triangle of each matrix in the last two axes, where column - row >= k, and sets
+        the rest to zero.
+
+        k: The last diagonal to keep: 0 is the main one, and positive ones are above it.
+        """
+        return self._apply("triu", [x], {"k": k})[0]
+
+    def unsqueeze(self, x: Operand, axes: Ints) -> T:
+        """Inserts axes of extent 1.
+
+        axes: Where the new axes are in the result.
+        """
+        return self._apply("unsqueeze", [x], {"axes": axes})[0]
+
+    def xor(self, a: Operand, b: Operand) -> T:
+        """The exclusive or of bools, or of each bit of integers. The inputs broadcast."""
+        return self._apply("xor", [a, b], {})[0]
+
+    def zeros(self, shape: Ints, *, dtype: DTypeLike = "float64") -> T:
+        """A tensor of zeros.
+
+        shape: The result's extents.
+        dtype: The result's dtype.
+        """
+        return self._apply("zeros", [], {"shape": shape, "dtype": dtype})[0]
