@@ -107,10 +107,11 @@ static void start(td_blocks *blocks, leftover *rest, const td_nest *nest) {
     start_side(&blocks->rows);
     start_side(&blocks->columns);
     rest->nest.rank = nest->rank;
-    for (int i = 0; i < nest->rank; i++) {
+    int i = 0;
+    do { /* build_nest leaves at least one axis */
         rest->nest.axes[i] = nest->axes[i];
         rest->cut_by[i] = NULL;
-    }
+    } while (++i < nest->rank);
 }
 
 static td_block_kind plan_runs(td_blocks *blocks, leftover *rest) {
@@ -257,7 +258,7 @@ static int64_t side_count(const td_blocks *blocks, const td_block_side *side, co
 
 void td_blocks_copy(const td_blocks *blocks, char *to, const char *from, int64_t first, int64_t count) {
     if (count == 0) return;
-    td_cursor cursor;
+    td_cursor cursor = {0};
     td_cursor_seek(&cursor, &blocks->outer, first);
     for (; count > 0; count--, td_cursor_advance(&cursor, &blocks->outer))
         blocks->move(blocks, to + blocks->to_start + cursor.to, from + blocks->from_start + cursor.from,
