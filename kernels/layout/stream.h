@@ -34,7 +34,7 @@ static inline __attribute__((always_inline)) void td_move_bytes(char *to, const 
     } else if (bytes >= 2) {
         td_move_ends(to, from, bytes, 2);
     } else if (bytes == 1) {
-        *to = *from;
+        memcpy(to, from, 1);
     }
 }
 
