@@ -14,6 +14,8 @@ static inline pair times(pair a, pair b) {
 }
 static inline double size_of(pair z) { return fabs(z.re) + fabs(z.im); }
 
+static inline bool is_in_range(pair z) { return (size_of(z) > 0x1p-900) & (size_of(z) < 0x1p900); }
+
 static __attribute__((noinline)) pair near_one(pair z, int64_t *exponent) {
     if (!isfinite(z.re) || !isfinite(z.im)) return z;
     int shift;
@@ -24,8 +26,7 @@ static __attribute__((noinline)) pair near_one(pair z, int64_t *exponent) {
 
 static inline pair multiply(pair total, double re, double im, int64_t *exponent) {
     pair product = times(total, (pair){re, im});
-    double size = size_of(product);
-    if (__builtin_expect(size > 0x1p-900 && size < 0x1p900, 1)) return product;
+    if (__builtin_expect(is_in_range(product), 1)) return product;
     if (!(size_of(total) > 0)) return product; /* 0 and NaN stay */
     return times(near_one(total, exponent), near_one((pair){re, im}, exponent));
 }
@@ -47,12 +48,32 @@ static void multiply_rows(td_totals totals, const td_patch *patch) {
     }
 }
 
+/* In vectors, for the usual case: false, and `products` is of no use, if one of them needs rescaling. */
+static __attribute__((noinline)) bool try_plain_products(const pair *restrict totals, const part *restrict x,
+                                                         int64_t count, pair *restrict products) {
+    int64_t drifted = 0;
+    for (int64_t i = 0; i < count; i++) {
+        products[i] = times(totals[i], (pair){x[2 * i], x[2 * i + 1]});
+        drifted |= !is_in_range(products[i]) & (size_of(totals[i]) > 0);
+    }
+    return !drifted;
+}
+
 static void multiply_columns(td_totals totals, const td_patch *patch) {
-    pair *total = totals.value;
+    enum { WIDTH = 128 };
+    pair products[WIDTH];
     for (int64_t row = 0; row < patch->count; row++) {
-        const part *x = (const part *)patch->x + 2 * row * patch->stride;
-        for (int64_t i = 0, outputs = patch->outputs; i < outputs; i++)
-            total[i] = multiply(total[i], x[2 * i], x[2 * i + 1], (int64_t *)totals.extra + i);
+        for (int64_t first = 0; first < patch->outputs; first += WIDTH) {
+            const part *x = (const part *)patch->x + 2 * (row * patch->stride + first);
+            pair *total = (pair *)totals.value + first;
+            int64_t count = td_min(WIDTH, patch->outputs - first),
+                    *exponents = (int64_t *)totals.extra + first;
+            if (try_plain_products(total, x, count, products))
+                memcpy(total, products, (size_t)count * sizeof *total);
+            else
+                for (int64_t i = 0; i < count; i++)
+                    total[i] = multiply(total[i], x[2 * i], x[2 * i + 1], &exponents[i]);
+        }
     }
 }
 

@@ -6,7 +6,7 @@
 #define INLINE static inline __attribute__((always_inline))
 #define NOINLINE __attribute__((noinline))
 
-/* ---- The best of a run ---- */
+/* ---- The best of a run, and of four rows ---- */
 
 #ifdef TD_IS_FLOAT
 #include "kernels/axes/lanes.h"
@@ -53,6 +53,22 @@ INLINE score best_of(bool largest, const elem *x, int64_t count) {
     });
     return td_any(nans) ? NAN : extreme_lane(better_lanes(largest, best, other), largest)[0];
 }
+
+INLINE void absorb_rows(bool largest, score *best, const elem *const rows[4], int64_t width) {
+    const elem *first = rows[0], *second = rows[1], *third = rows[2], *fourth = rows[3];
+    FOR_EACH_VECTOR(LANES, width, {
+        vector a = load(first + at, present, 0), b = load(second + at, present, 0);
+        vector c = load(third + at, present, 0), d = load(fourth + at, present, 0);
+        vector y = present < LANES ? td_load_first(best + at, present, 0) : td_load(best + at);
+        y = better_lanes(largest,
+                         better_lanes(largest, better_lanes(largest, a, b), better_lanes(largest, c, d)), y);
+        y = td_select((vector_mask)(unordered(a, b) | unordered(c, d)), td_splat((part)NAN), y);
+        if (present < LANES)
+            td_store_first(best + at, present, y);
+        else
+            td_store(best + at, y);
+    });
+}
 #else
 typedef elem score;
 INLINE score score_of(elem x) { return x; }
@@ -78,7 +94,20 @@ INLINE score best_of(bool largest, const elem *x, int64_t count) {
     }
     return best;
 }
+
+INLINE void absorb_rows(bool largest, score *restrict best, const elem *const rows[4], int64_t width) {
+    const elem *a = rows[0], *b = rows[1], *c = rows[2], *d = rows[3];
+    for (int64_t i = 0; i < width; i++)
+        best[i] = pick(largest, pick(largest, pick(largest, a[i], b[i]), pick(largest, c[i], d[i])), best[i]);
+}
 #endif
+
+static NOINLINE void raise_to_rows(score *restrict best, const elem *const rows[4], int64_t width) {
+    absorb_rows(true, best, rows, width);
+}
+static NOINLINE void lower_to_rows(score *restrict best, const elem *const rows[4], int64_t width) {
+    absorb_rows(false, best, rows, width);
+}
 
 static NOINLINE score largest_of(const elem *x, int64_t count) { return best_of(true, x, count); }
 static NOINLINE score smallest_of(const elem *x, int64_t count) { return best_of(false, x, count); }
@@ -100,17 +129,12 @@ INLINE void add_rows(bool largest, score *best, td_patch patch) {
 }
 
 /* Four rows at a time; the last may be read more than once. */
-INLINE void add_columns(bool largest, score *restrict best, td_patch patch) {
+INLINE void add_columns(bool largest, score *best, td_patch patch) {
     for (int64_t row = 0; row < patch.count; row += 4) {
-        const elem *restrict a = (const elem *)patch.x + row * patch.stride;
-        int64_t last = patch.count - 1 - row;
-        int64_t b = td_min(1, last) * patch.stride, c = td_min(2, last) * patch.stride,
-                d = td_min(3, last) * patch.stride;
-        for (int64_t i = 0; i < patch.outputs; i++) {
-            score early = better(largest, score_of(a[b + i]), score_of(a[i]));
-            score late = better(largest, score_of(a[d + i]), score_of(a[c + i]));
-            best[i] = better(largest, better(largest, late, early), best[i]);
-        }
+        const elem *rows[4];
+        for (int i = 0; i < 4; i++)
+            rows[i] = (const elem *)patch.x + td_min(row + i, patch.count - 1) * patch.stride;
+        (largest ? raise_to_rows : lower_to_rows)(best, rows, patch.outputs);
     }
 }
 

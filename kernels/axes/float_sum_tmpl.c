@@ -13,20 +13,22 @@ typedef struct {
 } tally;
 
 #ifdef PART_IS_DOUBLE
-enum { COMPENSATES = 1, ROWS_AT_ONCE = 4 };
+enum { COMPENSATES = 1 };
 #else
-enum { COMPENSATES = 0, ROWS_AT_ONCE = 8 };
+enum { COMPENSATES = 0 };
 #endif
 
 TD_INLINE bool has_extra(fold kind) { return kind == PRODUCT || COMPENSATES; }
 TD_INLINE part neutral(fold kind) { return kind == SUM ? -0.0F : 1; }
 TD_INLINE tally empty(fold kind) { return (tally){td_splat((double)neutral(kind)), {0}}; }
 
+/* Knuth's two-sum. Some of its subtractions are written as products, to share the work with the multipliers.
+ */
 TD_INLINE tally add(tally total, td_f64v x) {
-    td_f64v sum = total.value + x;
+    td_f64v sum = total.value + x, minus_one = td_splat(-1.0);
     if (!COMPENSATES) return (tally){sum, total.extra};
-    td_f64v share = sum - total.value;
-    return (tally){sum, total.extra + ((total.value - (sum - share)) + (x - share))};
+    td_f64v share = sum - total.value, lost = td_fma(td_fma(share, minus_one, sum), minus_one, total.value);
+    return (tally){sum, total.extra + (lost + td_fma(share, minus_one, x))};
 }
 
 /* Leaves the value in [0.5, 1), unless it is 0 or not finite. */
@@ -47,6 +49,20 @@ TD_INLINE tally multiply(tally total, td_f64v x) {
 
 TD_INLINE tally take_in(fold kind, tally total, td_f64v x) {
     return kind == SUM ? add(total, x) : multiply(total, x);
+}
+
+/* Takes in `count` vectors that are `step` apart. A double holds the product of four floats of any size. */
+TD_INLINE tally take_in_several(fold kind, tally total, const number *x, int count, int64_t step,
+                                int64_t present) {
+    td_f64v product = td_splat(1.0);
+    for (int i = 0; i < count; i++) {
+        td_f64v next = load_as_doubles(x + i * step, present, 0);
+        if (kind == PRODUCT && !COMPENSATES)
+            product *= next;
+        else
+            total = take_in(kind, total, next);
+    }
+    return kind == PRODUCT && !COMPENSATES ? multiply(total, product) : total;
 }
 
 TD_INLINE tally combine(fold kind, tally a, tally b) {
@@ -85,13 +101,16 @@ TD_INLINE void merge(fold kind, td_totals totals, td_totals later, int64_t outpu
 
 /* The result is in the first PARTS lanes. */
 TD_INLINE tally fold_row(fold kind, const number *x, int64_t count) {
+    const int chains = kind == SUM ? 4 : 2, each = kind == PRODUCT && !COMPENSATES ? 4 : 1;
+    const int64_t step = chains * each * DOUBLES;
     tally lanes[4] = {empty(kind), empty(kind), empty(kind), empty(kind)};
-    for (; count >= 4 * DOUBLES; count -= 4 * DOUBLES, x += 4 * DOUBLES) {
+    for (; count >= step; count -= step, x += step) {
 #pragma GCC unroll 4
-        for (int i = 0; i < 4; i++)
-            lanes[i] = take_in(kind, lanes[i], load_as_doubles(x + i * DOUBLES, DOUBLES, 0));
+        for (int i = 0; i < chains; i++)
+            lanes[i] = take_in_several(kind, lanes[i], x + i * each * DOUBLES, each, DOUBLES, DOUBLES);
     }
-    tally total = combine(kind, combine(kind, lanes[0], lanes[1]), combine(kind, lanes[2], lanes[3]));
+    tally total = combine(kind, lanes[0], lanes[1]);
+    if (chains == 4) total = combine(kind, total, combine(kind, lanes[2], lanes[3]));
     FOR_EACH_VECTOR(DOUBLES, count,
                     total = take_in(kind, total, load_as_doubles(x + at, present, neutral(kind))));
 #pragma GCC unroll 2
@@ -117,11 +136,10 @@ TD_INLINE void add_rows(fold kind, td_totals totals, td_patch patch) {
 }
 
 TD_INLINE void add_whole_rows(fold kind, td_totals totals, const number *x, int64_t width, int64_t stride,
-                              int64_t rows) {
+                              int rows) {
     FOR_EACH_VECTOR(DOUBLES, width, {
-        tally total = load_tally(kind, totals, at, present);
-        for (int64_t row = 0; row < rows; row++)
-            total = take_in(kind, total, load_as_doubles(x + row * stride + at, present, 0));
+        tally total =
+            take_in_several(kind, load_tally(kind, totals, at, present), x + at, rows, stride, present);
         store_tally(kind, totals, at, present, total);
     });
 }
@@ -129,7 +147,7 @@ TD_INLINE void add_whole_rows(fold kind, td_totals totals, const number *x, int6
 TD_INLINE void add_columns(fold kind, td_totals totals, td_patch patch) {
     const number *x = patch.x;
     int64_t width = patch.outputs * PARTS, stride = patch.stride * PARTS, row = 0;
-    const int64_t rows = kind == SUM ? ROWS_AT_ONCE : 2;
+    const int rows = (kind == SUM ? 8 : 4) / (COMPENSATES ? 2 : 1);
     for (; row + rows <= patch.count; row += rows)
         add_whole_rows(kind, totals, x + row * stride, width, stride, rows);
     for (; row < patch.count; row++) add_whole_rows(kind, totals, x + row * stride, width, stride, 1);
@@ -216,16 +234,22 @@ static void run_row(td_totals totals, const td_sweep_patch *sweep) {
     run_along(before, sweep->patch.x, sweep->patch.count * PARTS, sweep->out);
 }
 
-/* The totals have room for whole vectors here, as they start an array of their own. */
+/* The totals have room for whole vectors here, as they start an array of their own. A narrow patch keeps them
+ * in registers for many rows. */
 static void run_columns(td_totals totals, const td_sweep_patch *sweep) {
     const td_patch patch = sweep->patch;
-    for (int64_t row = 0; row < patch.count; row++) {
-        const number *x = (const number *)patch.x + row * patch.stride * PARTS;
-        number *out = (number *)sweep->out + row * patch.stride * PARTS;
-        FOR_EACH_VECTOR(DOUBLES, patch.outputs * PARTS, {
-            tally total = add(load_tally(SUM, totals, at, DOUBLES), load_as_doubles(x + at, present, 0));
+    int64_t width = patch.outputs * PARTS, stride = patch.stride * PARTS, band = width < 16 ? 64 : 4;
+    for (int64_t first = 0; first < patch.count; first += band) {
+        const number *x = (const number *)patch.x + first * stride;
+        number *out = (number *)sweep->out + first * stride;
+        int64_t end = td_min(band, patch.count - first) * stride;
+        FOR_EACH_VECTOR(DOUBLES, width, {
+            tally total = load_tally(SUM, totals, at, DOUBLES);
+            for (int64_t i = at; i < end; i += stride) {
+                total = add(total, load_as_doubles(x + i, present, 0));
+                store_from_doubles(out + i, present, sum_of(total));
+            }
             store_tally(SUM, totals, at, DOUBLES, total);
-            store_from_doubles(out + at, present, sum_of(total));
         });
     }
 }

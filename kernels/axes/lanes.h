@@ -18,8 +18,10 @@ typedef elem number;
 #if defined TD_IS_FLOAT64 || defined TD_IS_COMPLEX128
 #define PART_IS_DOUBLE
 typedef td_f64v vector;
+typedef td_i64v vector_mask;
 #else
 typedef td_f32v vector;
+typedef td_i32v vector_mask;
 #endif
 
 enum {

@@ -16,7 +16,7 @@ typedef struct {
     scatter scatter;
 } moments;
 
-static moments moments_about(const elem *x, int64_t count, part pivot) {
+TD_INLINE moments moments_about(const elem *x, int64_t count, part pivot) {
     enum { BLOCK = 128 * LANES }; /* terms that are added before they join the doubles */
     double sum = 0, squares = 0;
     for (int64_t first = 0; first < count; first += BLOCK) {
@@ -39,18 +39,22 @@ static moments moments_about(const elem *x, int64_t count, part pivot) {
         sum += lane_sum((sums[0] + sums[1]) + (sums[2] + sums[3]))[0];
         squares += lane_sum((products[0] + products[1]) + (products[2] + products[3]))[0];
     }
-    double offset = sum / (double)count;
+    double offset = sum * (1 / (double)count);
     return (moments){{pivot, offset}, {(double)count, squares - sum * offset}};
 }
 
 /* The mean of the first few elements is nearly always close enough. If not, the first pass has found better.
  */
-static moments moments_of(const elem *x, int64_t count) {
+static __attribute__((noinline)) void find_moments(const elem *x, int64_t count, moments *found) {
     vector firsts = load(x, count, 0);
     if (count >= 2 * LANES) firsts = firsts * 0.5F + load(x + LANES, LANES, 0) * 0.5F;
-    moments found = moments_about(x, count, lane_sum(firsts * (1 / (part)td_min(count, LANES)))[0]);
-    if (found.mean.offset * found.mean.offset * found.scatter.count <= found.scatter.squares) return found;
-    return moments_about(x, count, (part)(found.mean.pivot + found.mean.offset));
+    part pivot = lane_sum(firsts * (1 / (part)td_min(count, LANES)))[0];
+#pragma GCC unroll 1
+    for (int pass = 0; pass < 2; pass++) {
+        *found = moments_about(x, count, pivot);
+        if (found->mean.offset * found->mean.offset * (double)count <= found->scatter.squares) break;
+        pivot = (part)(pivot + found->mean.offset);
+    }
 }
 
 static void start(td_totals totals, int64_t outputs) {
@@ -68,9 +72,11 @@ static void absorb(mean *centre, scatter *spread, moments more) {
 }
 
 static void add_rows(td_totals totals, const td_patch *patch) {
-    for (int64_t row = 0; row < patch->outputs; row++)
-        absorb((mean *)totals.value + row, (scatter *)totals.extra + row,
-               moments_of((const elem *)patch->x + row * patch->stride, patch->count));
+    for (int64_t row = 0; row < patch->outputs; row++) {
+        moments found;
+        find_moments((const elem *)patch->x + row * patch->stride, patch->count, &found);
+        absorb((mean *)totals.value + row, (scatter *)totals.extra + row, found);
+    }
 }
 
 static void merge(td_totals totals, td_totals later, int64_t outputs) {
@@ -79,39 +85,63 @@ static void merge(td_totals totals, td_totals later, int64_t outputs) {
                (moments){((mean *)later.value)[i], ((scatter *)later.extra)[i]});
 }
 
-/* Writes the patch's row `row`. */
-TD_INLINE void normalize(const td_sweep_patch *sweep, int64_t row, moments line) {
-    const td_layer_norm_parameters *given = sweep->parameters;
-    int64_t count = sweep->patch.count, first = sweep->patch.first;
-    const elem *x = (const elem *)sweep->patch.x + row * count, *scale = given->scale, *bias = given->bias;
-    const elem *upcoming = row + 1 < sweep->patch.outputs ? x + count : x;
-    elem *out = (elem *)sweep->out + row * count;
-    if (scale) scale += (sweep->line + row) * given->scale_stride + first;
-    if (bias) bias += (sweep->line + row) * given->bias_stride + first;
+/* A result is (x - centre) * factor + rest, before the scale and the bias. */
+typedef struct {
+    part centre, factor, rest;
+} standard;
 
-    double variance = line.scatter.squares < 0 ? 0 : line.scatter.squares / line.scatter.count;
+TD_INLINE standard standard_of(const moments *line, const td_layer_norm_parameters *given) {
+    double variance = line->scatter.squares < 0 ? 0 : line->scatter.squares * (1 / line->scatter.count);
     double factor = 1 / sqrt(variance + given->epsilon);
-    part centre = (part)(line.mean.pivot + line.mean.offset);
-    vector factors = td_splat((part)factor);
-    vector rest = td_splat((part)(((centre - line.mean.pivot) - line.mean.offset) * factor));
-    FOR_EACH_VECTOR(LANES, count, {
-        vector y = td_fma(load(x + at, present, 0) - centre, factors, rest);
-        __builtin_prefetch(upcoming + at);
-        if (scale) y *= load(scale + at, present, 0);
-        if (bias) y += load(bias + at, present, 0);
-        store(out + at, present, y);
-    });
+    part centre = (part)(line->mean.pivot + line->mean.offset);
+    return (standard){centre, (part)factor,
+                      (part)(((centre - line->mean.pivot) - line->mean.offset) * factor)};
 }
 
+/* Writes `rows` rows of the patch from `row` on, and fetches as many more into the cache. */
+static __attribute__((noinline)) void normalize(const td_sweep_patch *sweep, int64_t row, int64_t rows,
+                                                const standard *standards) {
+    const td_layer_norm_parameters *given = sweep->parameters;
+    int64_t count = sweep->patch.count, first = sweep->patch.first;
+    for (int64_t end = row + rows; row < end; row++) {
+        const elem *x = (const elem *)sweep->patch.x + row * count, *scale = given->scale,
+                   *bias = given->bias;
+        const elem *upcoming = row + rows < sweep->patch.outputs ? x + rows * count : x;
+        elem *out = (elem *)sweep->out + row * count;
+        if (scale) scale += (sweep->line + row) * given->scale_stride + first;
+        if (bias) bias += (sweep->line + row) * given->bias_stride + first;
+        standard by = *standards++;
+        FOR_EACH_VECTOR(LANES, count, {
+            vector y = td_fma(load(x + at, present, 0) - by.centre, td_splat(by.factor), td_splat(by.rest));
+            __builtin_prefetch(upcoming + at);
+            if (scale) y *= load(scale + at, present, 0);
+            if (bias) y += load(bias + at, present, 0);
+            store(out + at, present, y);
+        });
+    }
+}
+
+/* Short rows go through each step in batches, so that their long chains of latency overlap. */
 static void write_whole_rows(const td_sweep_patch *sweep, void *scratch) {
     (void)scratch;
+    enum { BATCH = 16 };
     const td_patch *patch = &sweep->patch;
-    for (int64_t row = 0; row < patch->outputs; row++)
-        normalize(sweep, row, moments_of((const elem *)patch->x + row * patch->count, patch->count));
+    int64_t batch = td_min(td_ceil_div(1024, patch->count), BATCH);
+    for (int64_t row = 0; row < patch->outputs; row += batch) {
+        int64_t rows = td_min(batch, patch->outputs - row);
+        moments found[BATCH];
+        standard standards[BATCH];
+        for (int64_t i = 0; i < rows; i++)
+            find_moments((const elem *)patch->x + (row + i) * patch->count, patch->count, &found[i]);
+#pragma GCC unroll 1
+        for (int64_t i = 0; i < rows; i++) standards[i] = standard_of(&found[i], sweep->parameters);
+        normalize(sweep, row, rows, standards);
+    }
 }
 
 static void write_row(td_totals totals, const td_sweep_patch *sweep) {
-    normalize(sweep, 0, (moments){*(mean *)totals.value, *(scatter *)totals.extra});
+    standard by = standard_of(&(moments){*(mean *)totals.value, *(scatter *)totals.extra}, sweep->parameters);
+    normalize(sweep, 0, 1, &by);
 }
 
 static const td_reducer row_moments = {sizeof(mean), sizeof(scatter), .start = start, .add_rows = add_rows,

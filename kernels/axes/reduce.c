@@ -71,13 +71,17 @@ static void add_gathered(const reduction_job *job, td_totals totals, int64_t out
     for (td_patch patch = {.x = block, .outputs = outputs, .first = first}; patch.first < end;
          patch.first += most) {
         patch.count = td_min(most, end - patch.first);
-        td_cursor_list(&cursor, &job->reduced, patch.count, reduced);
+        const char *x = job->x; /* along a single axis, the first patch's offsets serve them all */
+        if (job->reduced.rank == 1 && patch.first > first)
+            x += (patch.first - first) * job->reduced.strides[0] * job->element_size;
+        else
+            td_cursor_list(&cursor, &job->reduced, patch.count, reduced);
         patch.stride = job->as_rows ? patch.count : outputs;
         if (job->as_rows) {
-            gather(block, job->x, job->element_size, kept, outputs, reduced, patch.count);
+            gather(block, x, job->element_size, kept, outputs, reduced, patch.count);
             job->reducer->add_rows(totals, &patch);
         } else {
-            gather(block, job->x, job->element_size, reduced, patch.count, kept, outputs);
+            gather(block, x, job->element_size, reduced, patch.count, kept, outputs);
             job->reducer->add_columns(totals, &patch);
         }
     }

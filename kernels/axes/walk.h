@@ -62,7 +62,8 @@ static inline void td_cursor_advance(td_cursor *cursor, const td_walk *walk, int
 static inline void td_cursor_list(td_cursor *cursor, const td_walk *walk, int64_t count, int64_t *offsets) {
     while (count > 0) {
         int64_t run = td_cursor_run(cursor, walk, count), offset = cursor->offset, stride = walk->strides[0];
-        for (int64_t i = 0; i < run; i++, offset += stride) *offsets++ = offset;
+        for (int64_t i = 0; i < run; i++, offset += stride) offsets[i] = offset;
+        offsets += run;
         td_cursor_advance(cursor, walk, run);
         count -= run;
     }
