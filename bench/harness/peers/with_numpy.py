@@ -80,7 +80,7 @@ def _top_k(x: Array, k: int, axis: int = -1) -> tuple[Array, Array]:
 
 def _embed_diagonal(x: Array) -> Array:
     y = np.zeros((*x.shape, x.shape[-1]), x.dtype)
-    np.einsum("...ii->...i", y.view(f"V{x.itemsize}") if x.dtype.kind == "V" else y)[...] = x
+    y.reshape(*x.shape[:-1], -1)[..., :: x.shape[-1] + 1] = x
     return y
 
 
