@@ -109,6 +109,8 @@ class Sweep:
 
     def points(self, op: str, layouts: str) -> Iterator[Point]:
         n, dtype = self._sizes.n, self._sizes.dtype
+        if (op, dtype) == ("einsum", "bfloat16"):
+            return  # NumPy cannot
         for layout, case in LAYOUTS[op](self._sizes, op):
             if not fnmatch.fnmatchcase(layout, layouts):
                 continue
@@ -116,6 +118,8 @@ class Sweep:
                 ours, theirs, fault = self._measure(case)
             except tensord.UnsupportedDtype:
                 return  # the op takes this dtype only under another config
+            except tensord.ConnectionFailed as error:
+                raise SystemExit(f"{op} {dtype}, {layout}, {n:,}: {error}") from None
             except tensord.Error as error:
                 fault = str(error)
             else:
