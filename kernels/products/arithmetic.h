@@ -17,6 +17,10 @@ typedef struct {
     int64_t a_step, b_step, b_panel, item_strides[TD_OPERANDS];
     int items, rows, columns, depth;
     bool accumulate;
+
+    /* The address of the next b, whose panels are prefetched: that many bytes of each, for each row of a. */
+    uintptr_t ahead;
+    int64_t ahead_per_row;
 } td_matrices;
 
 /* `count` sums of `depth` products, written or added to the dense `c`. */

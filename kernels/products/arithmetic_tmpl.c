@@ -20,14 +20,25 @@ TD_INLINE void deliver(td_semiring semiring, word *c, total sum, bool accumulate
         store(c, value_of(semiring, sum));
 }
 
+/* An address that may lie outside any object. */
+TD_INLINE void prefetch_far(uintptr_t address) { __builtin_prefetch((const void *)address, 0, 2); }
+
 /* All but `few` are constants, which keeps the sums in registers. */
 typedef struct {
     td_semiring semiring;
     int rows, vectors, few;
 } strip_shape;
 
-TD_INLINE void microkernel(strip_shape shape, const td_matrices *m, const word *const *a, int64_t at,
-                           const word *b, word *c, const int64_t *c_rows, int real_rows) {
+/* The rows of a and c that a strip works on. */
+typedef struct {
+    const word *a[MOST_ROWS];
+    const int64_t *c_rows;
+    int real_rows;
+    uintptr_t ahead_step;
+} strip_rows;
+
+TD_INLINE void microkernel(strip_shape shape, const td_matrices *m, const strip_rows *strip, int64_t at,
+                           const word *b, word *c, uintptr_t ahead) {
     total sums[MOST_ROWS][2];
 #pragma GCC unroll 8
     for (int i = 0; i < shape.rows; i++) sums[i][0] = sums[i][1] = empty_total(shape.semiring);
@@ -39,40 +50,59 @@ TD_INLINE void microkernel(strip_shape shape, const td_matrices *m, const word *
         vector right = shape.vectors == 2 ? load(b + LANES) : left;
 #pragma GCC unroll 8
         for (int i = 0; i < shape.rows; i++) {
-            total factor = factor_everywhere(a[i] + at);
+            total factor = factor_everywhere(strip->a[i] + at);
             sums[i][0] = add_product(shape.semiring, sums[i][0], factor, left);
             if (shape.vectors == 2) sums[i][1] = add_product(shape.semiring, sums[i][1], factor, right);
         }
+        if (shape.vectors == 2) prefetch_far(ahead += strip->ahead_step);
         at += a_step, b += b_step;
     } while (--remaining);
 
     const bool accumulate = m->accumulate;
 #pragma GCC unroll 8
     for (int i = 0; i < shape.rows; i++) {
-        if (i >= real_rows) break;
-        word *row = c + c_rows[i];
+        if (i >= strip->real_rows) break;
+        word *row = c + strip->c_rows[i];
         deliver(shape.semiring, row, sums[i][0], accumulate, shape.few);
         if (shape.vectors == 2) deliver(shape.semiring, row + LANES, sums[i][1], accumulate, 0);
     }
 }
 
+/* Asks for the lines of c that a panel is about to write, and for its share of the next strip's rows of a. */
+__attribute__((noinline)) static void prefetch_around(const td_matrices *m, const word *c, int row, int rows,
+                                                      int panel) {
+    enum { LINE = 64 / sizeof(word) };
+    for (int i = row; i < row + rows; i++) __builtin_prefetch(c + m->c_rows[i] + PANEL - 1, 1);
+    const int lines = (m->depth + LINE - 1) / LINE, share = lines > m->columns / PANEL ? 2 : 1;
+    if (m->a_step != 1) return;
+    for (int line = panel * share; line < td_min(lines, (panel + 1) * share); line++)
+        for (int i = row + rows; i < td_min(m->rows, row + 2 * rows); i++)
+            __builtin_prefetch((const word *)m->a + m->a_rows[i] + line * LINE, 0, 2);
+}
+
 /* Rows from `row` on, against `panels` panels from `column` on. A strip that is short of rows repeats its
  * last one, and does not store the copies. Returns the next row. */
 TD_INLINE int multiply_strip(strip_shape shape, const td_matrices *m, int row, int column, int panels) {
-    const int real_rows = (int)td_min(shape.rows, m->rows - row);
-    const word *a[MOST_ROWS];
+    enum { DEEP = 96 }; /* enough work to a panel to hide the prefetching behind */
+    strip_rows strip = {.c_rows = m->c_rows + row, .real_rows = (int)td_min(shape.rows, m->rows - row)};
 #pragma GCC unroll 8
     for (int i = 0; i < shape.rows; i++)
-        a[i] = (const word *)m->a + m->a_rows[row + td_min(i, real_rows - 1)];
+        strip.a[i] = (const word *)m->a + m->a_rows[row + td_min(i, strip.real_rows - 1)];
     const word *b = (const word *)m->b + column / PANEL * m->b_panel + column % PANEL;
     word *c = (word *)m->c + column;
+    const uintptr_t ahead = m->ahead ? m->ahead + (uintptr_t)(row * m->ahead_per_row) : (uintptr_t)b;
+    if (shape.vectors == 2 && m->ahead)
+        strip.ahead_step = (uintptr_t)td_ceil_div(strip.real_rows * m->ahead_per_row, m->depth);
 
     for (int item = 0; item < m->items; item++)
-        for (int panel = 0; panel < panels; panel++)
-            microkernel(shape, m, a, item * m->item_strides[TD_LEFT],
-                        b + item * m->item_strides[TD_RIGHT] + panel * m->b_panel,
-                        c + item * m->item_strides[TD_RESULT] + panel * PANEL, m->c_rows + row, real_rows);
-    return row + real_rows;
+        for (int panel = 0; panel < panels; panel++) {
+            word *to = c + item * m->item_strides[TD_RESULT] + panel * PANEL;
+            if (shape.vectors == 2 && m->depth >= DEEP) prefetch_around(m, to, row, strip.real_rows, panel);
+            microkernel(shape, m, &strip, item * m->item_strides[TD_LEFT],
+                        b + item * m->item_strides[TD_RIGHT] + panel * m->b_panel, to,
+                        ahead + (uintptr_t)(panel * m->b_panel) * sizeof(word));
+        }
+    return row + strip.real_rows;
 }
 
 TD_INLINE void multiply_panels(td_semiring semiring, const td_matrices *m) {

@@ -8,7 +8,9 @@
 enum {
     PANELS_BYTES = 256 << 10, /* half of a small second-level cache */
     NEAR_BYTES = 16 << 10,    /* half of a first-level cache */
+    STREAMED_ROW_BYTES = 2 << 10,
     MOST_DEPTH = 256,
+    SHALLOW = 64,
     MOST_ROWS = 528,
     BAND = 48,      /* rows gathered at once: whole strips of every height, and whole cache lines */
     STREAMS = 8,    /* rows of a large right operand that are read in place at once */
@@ -19,6 +21,7 @@ typedef struct {
     const td_problem *problem;
     td_operand result;
     bool in_place[TD_OPERANDS];
+    bool streams;       /* the result goes past the caches */
     bool items_at_once; /* the microkernel itself loops over the batch */
     int64_t parts, cells, cells_per_tile;
     int64_t band_stride, sums_stride; /* between rows in the scratch memory, in words */
@@ -106,6 +109,9 @@ static void find_panels(const blocked_plan *plan, const block *at, workspace *sc
         m->b = td_operand_at(right,
                              at->origin[TD_RIGHT] + at->column * problem->depth.count + at->level * panel);
         m->b_step = panel, m->b_panel = panel * problem->depth.count;
+        const int64_t next =
+            at->is_last ? at->columns * problem->depth.count - at->level * panel : at->depth * panel;
+        m->ahead = (uintptr_t)m->b + (uintptr_t)(next * problem->word_size);
     } else if (plan->in_place[TD_RIGHT]) {
         m->b = source;
         m->b_step = td_group_step(&problem->depth, TD_RIGHT), m->b_panel = panel;
@@ -131,7 +137,10 @@ static void multiply_block(const blocked_plan *plan, const block *at, workspace 
     td_matrices m;
     m.items = at->items, m.columns = at->columns, m.depth = at->depth, m.accumulate = at->accumulate;
     for (int i = 0; i < TD_OPERANDS; i++) m.item_strides[i] = td_group_step(&problem->batch, i);
+    m.ahead = 0;
     find_panels(plan, at, scratch, &m);
+    const int64_t panel_row_bytes = 2 * problem->word_size * problem->arithmetic->lanes;
+    m.ahead_per_row = m.ahead ? panel_row_bytes * at->depth / at->rows : 0;
 
     for (int row = 0; row < at->rows; row += BAND) {
         m.rows = (int)td_min(BAND, at->rows - row);
@@ -153,11 +162,12 @@ static void multiply_block(const blocked_plan *plan, const block *at, workspace 
             m.c = scratch->memory + plan->sums_at + first * problem->word_size, m.c_rows = plan->sums_rows;
         }
         problem->arithmetic->multiply(&m);
+        m.ahead += (uintptr_t)(m.rows * m.ahead_per_row);
         if (!plan->in_place[TD_RESULT] && at->is_last) {
             const td_pattern down =
                 td_pattern_part(td_cut_pattern(&plan->rows, TD_RESULT, at->rows), row, m.rows);
             const td_pattern across = td_cut_pattern(&plan->columns, TD_RESULT, at->columns);
-            plan->result.storage->scatter(m.c, plan->sums_stride, c, &down, &across);
+            plan->result.storage->scatter(m.c, plan->sums_stride, c, &down, &across, plan->streams);
         }
     }
 }
@@ -207,6 +217,9 @@ static void cut_for_caches(blocked_plan *plan, double cycles) {
     const td_problem *problem = plan->problem;
     const int panel = 2 * problem->arithmetic->lanes;
     int64_t depth = MOST_DEPTH, columns = TD_MAX_BLOCK;
+    if (!plan->in_place[TD_RIGHT] && problem->rows.count <= BAND &&
+        td_group_run(&problem->columns, TD_RIGHT) >= TD_MAX_BLOCK / 2)
+        depth = SHALLOW; /* gathering is much of the work, and is fastest from long rows */
     if (plan->in_place[TD_LEFT]) depth = td_min(depth, td_group_even(&problem->depth, TD_LEFT));
     if (plan->in_place[TD_RIGHT] && !problem->is_packed) {
         depth = td_min(depth, td_group_even(&problem->depth, TD_RIGHT));
@@ -217,7 +230,10 @@ static void cut_for_caches(blocked_plan *plan, double cycles) {
     }
     if (plan->in_place[TD_RESULT]) columns = td_min(columns, td_group_run(&problem->columns, TD_RESULT));
     td_cut_choose(&plan->depth, &problem->depth, depth, problem->arithmetic->lanes);
-    columns = td_min(columns, PANELS_BYTES / problem->word_size / plan->depth.size);
+    /* With few rows the next packed panels are on their way while these are in use, and both have to fit. */
+    const int64_t bytes = problem->is_packed && problem->rows.count <= BAND ? PANELS_BYTES / 4 : PANELS_BYTES;
+    columns = td_min(columns, bytes / problem->word_size / plan->depth.size);
+    if (plan->streams) columns = td_min(columns, STREAMED_ROW_BYTES / problem->word_size);
     td_cut_choose(&plan->columns, &problem->columns, columns, panel);
     td_cut_choose(&plan->rows, &problem->rows, MOST_ROWS, BAND / 2);
     double items = (double)problem->batch.count * TD_TILE_CYCLES / cycles;
@@ -268,7 +284,8 @@ void td_blocked_run(td_runtime *runtime, const td_problem *problem, double cycle
     plan.in_place[TD_LEFT] = left_suits(problem, TD_LEFT, &problem->rows);
     plan.in_place[TD_RIGHT] =
         problem->is_packed || right_suits(problem, TD_RIGHT, &problem->rows, &problem->columns);
-    plan.in_place[TD_RESULT] = result_suits(problem, &problem->columns);
+    plan.streams = td_result_streams(problem, &problem->columns);
+    plan.in_place[TD_RESULT] = !plan.streams && result_suits(problem, &problem->columns);
     cut_for_caches(&plan, cycles);
     plan.parts = td_parts_wanted(problem, cycles, count_cells(&plan), plan.depth.blocks);
     cut_for_workers(&plan, cycles);

@@ -99,6 +99,28 @@ static void list_results(const td_problem *problem, td_group *results, int leade
     td_group_arrange(results, leader);
 }
 
+static void run_streamed(td_runtime *runtime, td_problem *problem, td_group *results, bool along,
+                         double cycles) {
+    td_group *const inputs[] = {along ? &problem->depth : results, along ? results : &problem->depth, NULL};
+    td_staged staged[TD_OPERANDS];
+    td_restage(runtime, problem, TD_LEFT, inputs, &staged[TD_LEFT]);
+    td_restage(runtime, problem, TD_RIGHT, inputs, &staged[TD_RIGHT]);
+    td_restage(runtime, problem, TD_RESULT, inputs, &staged[TD_RESULT]);
+    td_streamed_run(runtime, problem, results, along, cycles);
+    td_unstage(runtime, staged);
+}
+
+static void run_matrices(td_runtime *runtime, td_problem *problem, double cycles) {
+    td_group *batch = &problem->batch, *rows = &problem->rows, *columns = &problem->columns,
+             *depth = &problem->depth;
+    td_staged staged[TD_OPERANDS];
+    td_restage(runtime, problem, TD_LEFT, (td_group *[]){depth, rows, batch}, &staged[TD_LEFT]);
+    td_restage(runtime, problem, TD_RIGHT, (td_group *[]){columns, depth, batch}, &staged[TD_RIGHT]);
+    td_restage(runtime, problem, TD_RESULT, (td_group *[]){columns, rows, batch}, &staged[TD_RESULT]);
+    if (!td_blas_run(runtime, problem)) td_blocked_run(runtime, problem, cycles);
+    td_unstage(runtime, staged);
+}
+
 static void run_cheapest(td_runtime *runtime, td_problem *problem) {
     const int input = td_larger_operand(problem, TD_LEFT, TD_RIGHT);
     td_group by_input, by_result;
@@ -117,11 +139,11 @@ static void run_cheapest(td_runtime *runtime, td_problem *problem) {
         if (cycles[method] < cycles[best]) best = method;
 
     if (best == EXCHANGED) exchange_sides(problem);
-    if (best != BLOCKED && best != EXCHANGED)
-        td_streamed_run(runtime, problem, best == ACROSS_RESULT ? &by_result : &by_input, best == ALONG,
-                        cycles[best]);
-    else if (!td_blas_run(runtime, problem))
-        td_blocked_run(runtime, problem, cycles[best]);
+    if (best == BLOCKED || best == EXCHANGED)
+        run_matrices(runtime, problem, cycles[best]);
+    else
+        run_streamed(runtime, problem, best == ACROSS_RESULT ? &by_result : &by_input, best == ALONG,
+                     cycles[best]);
 }
 
 /* Each result of an empty sum is zero times one. */

@@ -1,4 +1,4 @@
-kernel_sources += files('blas.c', 'blocked.c', 'contract.c', 'groups.c', 'packed.c', 'problem.c', 'scale.c',
+kernel_sources += files('blas.c', 'blocked.c', 'contract.c', 'groups.c', 'packed.c', 'problem.c', 'restage.c', 'scale.c',
   'streamed.c')
 
 # Signed integers share the code of the unsigned ones; bytes and halves share the arithmetic of a wider dtype.

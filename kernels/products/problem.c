@@ -1,6 +1,7 @@
 #include "kernels/products/problem.h"
 
 #include "kernels/isa.h"
+#include "kernels/layout/stream.h"
 
 #define EACH_ACCUMULATOR(X, t, n)                                                                            \
     TD_EACH_BOOL(X, t, n)                                                                                    \
@@ -37,9 +38,17 @@ double td_contraction_nanoseconds(td_semiring semiring, td_dtype dtype, double p
 
 double td_gather_cycles(const td_problem *problem, int64_t run_across, int64_t run_down) {
     const int lanes = problem->arithmetic->lanes;
-    if (run_across >= lanes) return 1.5 / lanes + 0.5 * lanes / (double)run_across;
-    if (run_down >= lanes && lanes <= 16) return 3.0 / lanes + 0.5 * lanes / (double)run_down;
-    return 1 + 2 / (double)td_max(run_across, run_down); /* little of each cache line is used */
+    if (run_across >= lanes) return 1.5 / lanes + 1 / (double)run_across;
+    if (run_down >= lanes && lanes <= 16) return 3.0 / lanes + 1 / (double)run_down;
+    return 1 + 0.5 / (double)td_max(run_across, run_down);
+}
+
+bool td_result_streams(const td_problem *problem, const td_group *consecutive) {
+    enum { SHALLOW = 16, LONG_RUN_BYTES = 1024 };
+    const td_operand *result = &problem->operands[TD_RESULT];
+    return result->is_words && result->count * (double)result->element_size >= TD_STREAM_BYTES &&
+           problem->depth.count <= SHALLOW &&
+           td_group_run(consecutive, TD_RESULT) * result->element_size >= LONG_RUN_BYTES;
 }
 
 /* Enough for the workers of a large machine to share, and to notice a cancellation in a long product. */

@@ -56,6 +56,19 @@ static inline int64_t td_part_start(int64_t blocks, int64_t parts, int64_t part)
 /* How many cells make a tile. */
 int64_t td_cells_per_tile(double cycles, int64_t cells);
 
+/* If blocks made of groups[0] and groups[1] would lie scattered in an operand, replaces it by a copy laid out
+ * in the order of the groups, the last of which may be NULL. td_unstage delivers the result and ends the
+ * loans. */
+typedef struct {
+    td_view original, copy;
+} td_staged;
+void td_restage(td_runtime *runtime, td_problem *problem, int operand, td_group *const groups[3],
+                td_staged *staged);
+void td_unstage(td_runtime *runtime, const td_staged staged[TD_OPERANDS]);
+
+/* Whether the result is so large, and so quickly made, that it is better written past the caches. */
+bool td_result_streams(const td_problem *problem, const td_group *consecutive);
+
 /* Panels and the microkernel, with vectors along the columns (blocked.c). If `exchanged`, the cost is that of
  * the problem whose operands have changed sides. */
 double td_blocked_cycles(const td_problem *problem, bool exchanged);

@@ -35,14 +35,18 @@ TD_INLINE vector with_nans_of(vector x, vector result) {
 TD_INLINE vector larger(vector x, vector y) { return with_nans_of(x, td_vmax(x, y)); }
 TD_INLINE vector smaller(vector x, vector y) { return with_nans_of(x, td_vmin(x, y)); }
 
-__attribute__((noinline)) static total log_add(total x, total y) {
+TD_INLINE total log_add_inline(total x, total y) {
     mask x_leads = x.first > y.first;
     vector top = larger(x.first, y.first), bottom = td_vmin(x.first, y.first);
-    vector ratio = td_exp(td_select(bottom == top, splat(0), bottom - top)); /* equal infinities */
+    vector gap = (vector)((mask)(bottom - top) & (bottom != top)); /* 0 for equal infinities */
+    const vector vanishing = splat(sizeof(lane) == sizeof(float) ? -87 : -708);
+    vector ratio = (vector)((mask)td_exp_in_range(td_vmax(gap, vanishing)) & (gap > vanishing));
     vector leading = td_select(x_leads, x.second, y.second),
            trailing = td_select(x_leads, y.second, x.second);
     return (total){top, multiply_add(trailing + 1, ratio, leading)};
 }
+
+__attribute__((noinline)) static total log_add(total x, total y) { return log_add_inline(x, y); }
 
 __attribute__((noinline)) static vector log_value(total sum) {
     for (int i = 0; i < LANES; i++)
@@ -72,6 +76,7 @@ TD_INLINE total merge(td_semiring semiring, total x, total y) {
 TD_INLINE total add_product(td_semiring semiring, total sum, total a, vector b) {
     switch (semiring) {
     case TD_PLUS_TIMES: return (total){multiply_add(a.first, b, sum.first)};
+    case TD_LOG_SUM_EXP: return log_add_inline(sum, (total){a.first + b});
     case TD_MAX_TIMES: return merge(semiring, sum, (total){a.first * b});
     case TD_MAX_MIN: return merge(semiring, sum, (total){smaller(b, a.first)});
     default: return merge(semiring, sum, (total){a.first + b});

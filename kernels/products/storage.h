@@ -1,6 +1,7 @@
 /* Moving blocks between a tensor of any layout and the dense words that the arithmetic works on. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 /* Where the rows or the columns of a block lie in a tensor, in elements. The offsets are consecutive within
@@ -20,7 +21,7 @@ typedef struct {
     /* Fills each row up to a whole vector with zeros. */
     void (*gather)(void *block, int64_t row_stride, int64_t panel_stride, const void *tensor,
                    const td_pattern *rows, const td_pattern *columns);
-    /* From a plain matrix. */
+    /* From a plain matrix. Only elements that are words can go past the caches. */
     void (*scatter)(const void *block, int64_t row_stride, void *tensor, const td_pattern *rows,
-                    const td_pattern *columns);
+                    const td_pattern *columns, bool past_caches);
 } td_storage;

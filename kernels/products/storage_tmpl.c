@@ -1,5 +1,6 @@
 /* Gathers and scatters blocks in squares of one vector's side, each by the fastest way that its layout
  * allows. */
+#include "kernels/layout/stream.h"
 #include "kernels/products/storage.h"
 #include "kernels/products/vectors.h"
 
@@ -138,6 +139,9 @@ static void gather_by_rows(word *block, int64_t row_stride, int64_t panel_stride
                 const elem *from = tensor + columns.offsets[j];
                 for (int r = 0; r < height; r++)
                     store(to + r * row_stride, load_elements(from + rows.offsets[i + r]));
+                if (j % PANEL == 0 && i + 2 * STREAMS <= rows.count)
+                    for (int r = 0; r < STREAMS; r++)
+                        __builtin_prefetch(from + rows.offsets[i + STREAMS + r]);
             } else {
                 gather_singly(to, row_stride, tensor, rows.offsets + i, height, columns.offsets + j, width);
             }
@@ -170,7 +174,7 @@ static void gather(void *block, int64_t row_stride, int64_t panel_stride, const 
 }
 
 static void scatter(const void *block, int64_t row_stride, void *tensor, const td_pattern *rows,
-                    const td_pattern *columns) {
+                    const td_pattern *columns, bool past_caches) {
     const int width = columns->count, run = columns->run;
     for (int i = 0; i < rows->count; i++) {
         const word *from = (const word *)block + i * row_stride;
@@ -181,8 +185,13 @@ static void scatter(const void *block, int64_t row_stride, void *tensor, const t
             continue;
         }
         for (int j = 0, length = run - columns->phase; j < width; j += length, length = run)
-            store_elements(to + columns->offsets[j], from + j, (int)td_min(length, width - j));
+            if (sizeof(elem) == sizeof(word) && past_caches)
+                td_stream_bytes((char *)(to + columns->offsets[j]), (const char *)(from + j),
+                                td_min(length, width - j) * (int64_t)sizeof(word));
+            else
+                store_elements(to + columns->offsets[j], from + j, (int)td_min(length, width - j));
     }
+    if (past_caches) td_stream_finish();
 }
 
 const td_storage TD_NAME(storage) = {gather, scatter};

@@ -12,7 +12,7 @@ enum {
 typedef struct {
     const td_problem *problem;
     td_operand result;
-    bool along, in_place[TD_OPERANDS];
+    bool along, streams, in_place[TD_OPERANDS];
     bool one_line[2]; /* every line of the operand's rectangle is the same */
     int64_t parts, cells, cells_per_tile, line_stride;
     size_t rectangle_bytes;
@@ -99,7 +99,7 @@ static void run_cell(const streamed_plan *plan, int64_t cell, rectangle copies[2
     if (!plan->in_place[TD_RESULT]) {
         const td_pattern row = {no_offsets, 1, 1, 0},
                          columns = td_cut_pattern(&plan->results, TD_RESULT, sums.count);
-        plan->result.storage->scatter(totals, 0, result, &row, &columns);
+        plan->result.storage->scatter(totals, 0, result, &row, &columns, plan->streams);
     }
 }
 
@@ -150,7 +150,9 @@ void td_streamed_run(td_runtime *runtime, const td_problem *problem, const td_gr
     plan.cells = plan.results.blocks * plan.parts;
     plan.cells_per_tile = td_cells_per_tile(cycles, plan.cells);
     plan.result = td_parts_begin(runtime, problem, plan.parts);
-    plan.in_place[TD_RESULT] = plan.result.is_words && td_cut_is_consecutive(&plan.results, TD_RESULT);
+    plan.streams = td_result_streams(problem, results);
+    plan.in_place[TD_RESULT] =
+        !plan.streams && plan.result.is_words && td_cut_is_consecutive(&plan.results, TD_RESULT);
     const size_t totals = plan.in_place[TD_RESULT] ? 0 : (size_t)(plan.results.size * problem->word_size);
     td_for_tiles(runtime, td_ceil_div(plan.cells, plan.cells_per_tile), 2 * plan.rectangle_bytes + totals,
                  run_tile, &plan);
