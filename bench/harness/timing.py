@@ -27,9 +27,9 @@ def turn(measure: Sampler) -> float:
     first = measure()
     if first > SLOW_CALL_SECONDS:
         return first
-    end = time.perf_counter() + TURN_SECONDS
+    start = time.perf_counter()
     samples = [measure()]
-    while time.perf_counter() < end:
+    while time.perf_counter() - start < TURN_SECONDS * (1 if len(samples) >= 3 else 5):
         samples.append(measure())
     return statistics.median(samples)
 
