@@ -69,7 +69,7 @@ def row_line(row: Row, figures: Figures) -> str:
             duration(ours),
             f"{best} {duration(figures.seconds[best])}" if best else "",
             f"{figures.ratio:.2f}" if figures.ratio else "",
-            "" if row.target is None else f"{row.target:.2g}" + " **missed**" * _misses(row, figures),
+            "" if row.target is None else f"{round(row.target, 2):g}" + " **missed**" * _misses(row, figures),
             f"{figures.limit / ours:.0%}" if figures.limit else "",
             ", ".join(notes),
         ]

@@ -23,10 +23,10 @@ def timed(call: Callable[[], object]) -> float:
 
 
 def turn(measure: Sampler) -> float:
-    """The median of a short run. The first call warms threads and caches, and counts only if it is slow."""
-    first = measure()
-    if first > SLOW_CALL_SECONDS:
-        return first
+    """The median of a short run. The first calls warm threads and caches, and count only if they are slow."""
+    for _ in range(2):  # a stored output alternates between two buffers
+        if (cold := measure()) > SLOW_CALL_SECONDS:
+            return cold
     start = time.perf_counter()
     samples = [measure()]
     while time.perf_counter() - start < TURN_SECONDS * (1 if len(samples) >= 3 else 5):
