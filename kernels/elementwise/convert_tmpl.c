@@ -109,7 +109,7 @@ UNARY(to_odd_float32, elem, float, sizeof(elem) <= 2 ? (float)a : odd_float32(a)
 /* Clamps, with 0 for NaN. A range wider than an int32's is only watched, in `largest`. */
 TD_INLINE vector clamped(const elem *from, elem lowest, elem highest, vector *largest) {
     vector x = td_load(from);
-    x = td_vmax(keep(x == x, x), splat(lowest));
+    x = td_vmax(keep(~nan_lanes(x), x), splat(lowest));
     if (highest <= UINT16_MAX) return td_vmin(x, splat(highest));
     *largest = td_vmax(td_vabs(x), *largest);
     return keep(td_vabs(x) < 0x1p31F, x);

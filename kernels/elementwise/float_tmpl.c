@@ -6,10 +6,10 @@
 
 /* IEEE 754's maximum and minimum: NaN wins, and -0 is below +0. */
 TD_INLINE vector larger(vector a, vector b) {
-    return nan_where((a != a) | (b != b), (vector)((mask)td_vmax(a, b) & (mask)td_vmax(b, a)));
+    return nan_where(nan_lanes(a) | nan_lanes(b), (vector)((mask)td_vmax(a, b) & (mask)td_vmax(b, a)));
 }
 TD_INLINE vector smaller(vector a, vector b) {
-    return nan_where((a != a) | (b != b), (vector)((mask)td_vmin(a, b) | (mask)td_vmin(b, a)));
+    return nan_where(nan_lanes(a) | nan_lanes(b), (vector)((mask)td_vmin(a, b) | (mask)td_vmin(b, a)));
 }
 
 TD_INLINE vector round_down(vector x) {

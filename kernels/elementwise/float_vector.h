@@ -25,6 +25,7 @@ enum { LANES = TD_VECTOR_BYTES / sizeof(part) };
 #define INFINITE ((part)__builtin_inf())
 
 TD_INLINE vector splat(part x) { return td_splat(x); }
+TD_INLINE mask nan_lanes(vector x) { return x != x; } /* NOLINT(misc-redundant-expression) */
 TD_INLINE vector keep(mask lanes, vector x) { return (vector)(lanes & (mask)x); }
 TD_INLINE vector nan_where(mask lanes, vector x) {
     return td_select(lanes, splat((part)__builtin_nan("")), x);

@@ -2,7 +2,12 @@
 #include "kernels/elementwise/loop.h"
 #include "kernels/template.h"
 
-enum { SIGN = 0x8000, MAGNITUDE = 0x7fff, INFINITE = TD_DTYPE == TD_FLOAT16 ? 0x7c00 : 0x7f80 };
+enum { SIGN = 0x8000, MAGNITUDE = 0x7fff };
+#ifdef TD_IS_FLOAT16
+enum { INFINITE = 0x7c00 };
+#else
+enum { INFINITE = 0x7f80 };
+#endif
 
 UNARY(copy, elem, elem, a)
 UNARY(zero, elem, elem, 0)

@@ -1,8 +1,8 @@
 /* Arithmetic and logic on the integers and bool. */
 #include "kernels/elementwise/ordered.h"
 
-static inline elem larger(elem a, elem b) { return a > b ? a : b; }
-static inline elem smaller(elem a, elem b) { return a < b ? a : b; }
+static inline elem larger(elem a, elem b) { return (elem)(a > b ? a : b); }
+static inline elem smaller(elem a, elem b) { return (elem)(a < b ? a : b); }
 
 BINARY(maximum, elem, elem, larger(a, b))
 BINARY(minimum, elem, elem, smaller(a, b))
@@ -39,8 +39,8 @@ static inline elem quotient(elem a, elem b) {
     if (sizeof(elem) <= 2) return (elem)(int32_t)((float)a / (float)b);
 #ifdef TD_IS_SIGNED
     bool negates = b == -1; /* the one divisor that can overflow */
-    b = negates ? 1 : b;
-    a = negates ? narrow(-widen(a)) : a;
+    b = (elem)(negates ? 1 : b);
+    a = narrow(negates ? -widen(a) : widen(a));
 #endif
     if (sizeof(elem) == 4) return (elem)((double)a / (double)b);
     return (elem)(a / b);
@@ -85,7 +85,7 @@ static inline __attribute__((always_inline)) void divide_all(const elem *as, ele
             full ? (magnitude)(high + (magnitude)((magnitude)(dividend - high) >> 1)) : high;
         const magnitude size = (magnitude)(sum >> (shift & (BITS - 1)));
         const elem whole = (elem)negate_if(size, sign_mask(a) ^ sign_mask(b));
-        results[i] = remainder ? narrow(widen(a) - widen(whole) * widen(b)) : whole;
+        results[i] = narrow(remainder ? widen(a) - widen(whole) * widen(b) : widen(whole));
     }
 }
 

@@ -46,29 +46,32 @@ static int64_t plan_conversions(td_map_plan *plan, const td_view *inputs) {
     return TD_BLOCK_BYTES >> (63 - __builtin_clzl(sizes | 1));
 }
 
+typedef struct {
+    unsigned taken, placed; /* a bit per buffer, and a bit per step */
+} placement;
+
+static void place(td_map_plan *plan, placement *state, int step) {
+    if (state->placed >> step & 1) return;
+    plan->steps[step].buffer = __builtin_ctz(~state->taken);
+    state->taken |= 1U << plan->steps[step].buffer;
+    state->placed |= 1U << step;
+}
+
 /* Walks backwards, so that a result takes a buffer at its last use and frees it at its own step. A long chain
  * then alternates between two. */
 static void plan_buffers(td_map_plan *plan) {
-    const td_map_program *program = plan->program;
-    unsigned taken = 0, placed = 0;
-    for (int s = 0; s < program->step_count; s++) {
-        if (program->steps[s].output < 0) continue;
-        plan->steps[s].buffer = __builtin_ctz(~taken);
-        taken = taken << 1 | 1;
-        placed |= 1U << s;
-    }
-    plan->output_steps = placed;
-    if (program->step_count == 1) return;
-    for (int s = program->step_count - 1; s >= 0; s--) {
-        const td_map_step *step = &program->steps[s];
-        for (int i = -1; i < step->arity; i++) {
-            int value = i < 0 ? s : step->operands[i] - TD_MAP_MAX_INPUTS;
-            if (value < 0 || placed >> value & 1) continue;
-            plan->steps[value].buffer = __builtin_ctz(~taken);
-            taken |= 1U << plan->steps[value].buffer;
-            placed |= 1U << value;
-        }
-        taken &= ~(1U << plan->steps[s].buffer);
+    const td_map_step *steps = plan->program->steps;
+    const int step_count = plan->program->step_count;
+    placement state = {0};
+    for (int s = 0; s < step_count; s++)
+        if (steps[s].output >= 0) place(plan, &state, s);
+    plan->output_steps = state.placed;
+    for (int s = step_count - 1; s >= 0; s--) {
+        place(plan, &state, s);
+        for (int i = 0; i < steps[s].arity; i++)
+            if (steps[s].operands[i] >= TD_MAP_MAX_INPUTS)
+                place(plan, &state, steps[s].operands[i] - TD_MAP_MAX_INPUTS);
+        state.taken &= ~(1U << plan->steps[s].buffer);
     }
 }
 
@@ -221,7 +224,7 @@ int td_map(td_runtime *runtime, const td_map_program *program, const td_view *in
            const td_view *outputs) {
     td_map_plan plan; /* large, and filled only as far as it is used */
     plan.count = td_view_count(&outputs[0]);
-    if (plan.count == 0) return -1;
+    if (plan.count == 0 || program->step_count < 1) return -1;
     if (is_small_and_plain(program, inputs, plan.count))
         return run_small(program->steps, inputs, outputs, plan.count) ? -1 : 0;
     plan.program = program;

@@ -138,7 +138,7 @@ TD_INLINE vector general_power(vector x, vector y) {
     mask zero = x == 0, fraction = nearest(y) != y, odd = ~fraction & (nearest(y / 2) != y / 2);
     vector of_zero = td_select(y > 0, splat(0), td_select(y < 0, splat(INFINITE), 1 + y));
     vector size = td_select(zero, of_zero, library_pow(td_select(zero, splat(1), td_vabs(x)), y));
-    return nan_where(fraction & ((y != y) | (x > -INFINITE)) & (x < 0), or_sign(size, keep(odd, x)));
+    return nan_where(fraction & (nan_lanes(y) | (x > -INFINITE)) & (x < 0), or_sign(size, keep(odd, x)));
 }
 
 /* The commonest exponents are correctly rounded. That is decided lane by lane, so that no result depends on

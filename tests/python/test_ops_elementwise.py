@@ -4,7 +4,6 @@ import math
 
 import numpy as np
 import pytest
-
 import tensord
 
 SIGNED = ["int8", "int16", "int32", "int64"]
@@ -151,12 +150,14 @@ def test_matches_numpy_in_its_dtypes_and_refuses_the_others(client, op):
         rtol = units * EPSILON[dtype]
         atol = 3 * rtol if op == "gelu" or dtype in COMPLEX else 2**-24 if dtype == "float16" else 0
         if dtype == "float16":
-            expected = np.where(np.abs(expected) >= 65520, expected * np.inf, expected)
+            expected = np.where(np.abs(expected) >= 65520, np.copysign(np.inf, expected), expected)
         np.testing.assert_allclose(widened(result), expected, rtol, atol, err_msg=dtype)
 
 
 @pytest.mark.parametrize("dtype", HALF)
-@pytest.mark.parametrize("op", [op for op, (arity, dtypes, _) in OPS.items() if arity == 1 and dtypes != BITS])
+@pytest.mark.parametrize(
+    "op", [op for op, (arity, dtypes, _) in OPS.items() if arity == 1 and dtypes != BITS]
+)
 def test_every_half_value_is_computed_in_float32_and_rounded_once(client, op, dtype):
     every = np.arange(2**16, dtype=np.uint16).view(tensord.bfloat16 if dtype == "bfloat16" else dtype)
     with np.errstate(all="ignore"):
