@@ -16,15 +16,23 @@ typedef struct {
     atomic_bool *refused;
 } reading;
 
+bool td_indices_read_part(int64_t *to, const td_view *view, int64_t first, int64_t count, int64_t lowest,
+                          int64_t highest) {
+    const td_index_reader *reader = index_reader_for(view->dtype);
+    int64_t width = (int64_t)td_element_size(view->dtype);
+    bool accepted = true;
+    for (int64_t at = 0; at < count; at += CHUNK)
+        accepted &= reader->read(to + at, view->data + (first + at) * width, td_min(CHUNK, count - at),
+                                 lowest, highest);
+    return accepted;
+}
+
 static void read_tile(const void *context, int64_t tile, void *scratch) {
     (void)scratch;
     const reading *job = context;
-    const td_index_reader *reader = index_reader_for(job->dense->dtype);
-    int64_t width = (int64_t)td_element_size(job->dense->dtype), end = td_min((tile + 1) * TILE, job->count);
-    for (int64_t at = tile * TILE; at < end; at += CHUNK)
-        if (!reader->read(job->values + at, job->dense->data + at * width, td_min(CHUNK, end - at),
-                          job->lowest, job->highest))
-            *job->refused = true;
+    int64_t first = tile * TILE, count = td_min(TILE, job->count - first);
+    if (!td_indices_read_part(job->values + first, job->dense, first, count, job->lowest, job->highest))
+        *job->refused = true;
 }
 
 static int64_t first_refused(const reading *job) {

@@ -17,6 +17,11 @@ typedef struct {
 /* Takes any int or float dtype. The range includes both ends. */
 td_indices td_indices_read(td_runtime *runtime, const td_view *view, int64_t lowest, int64_t highest);
 
+/* On the calling thread, `count` values of a row-major view from position `first` on. False if one is
+ * refused. */
+bool td_indices_read_part(int64_t *to, const td_view *view, int64_t first, int64_t count, int64_t lowest,
+                          int64_t highest);
+
 /* The inner loop. False if a value is outside the range. */
 typedef struct {
     bool (*read)(int64_t *to, const void *from, int64_t count, int64_t lowest, int64_t highest);

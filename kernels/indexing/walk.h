@@ -23,12 +23,11 @@ typedef struct {
     td_walk_axis axes[TD_MAX_RANK]; /* the outermost first; no extent is 0 */
 } td_walk;
 
-static inline void td_walk_start(td_walk *walk, const td_view *table, const td_view *data, int64_t *indices,
-                                 int64_t scale) {
+static inline void td_walk_start(td_walk *walk, const td_view *table, const td_view *data, int64_t scale) {
     walk->dtype = table->dtype;
     walk->table = table->data;
     walk->data = data->data;
-    walk->indices = indices;
+    walk->indices = NULL;
     walk->scale = scale;
     walk->rank = 0;
 }
@@ -49,6 +48,11 @@ static inline void td_walk_add(td_walk *walk, td_walk_axis axis) {
 
 /* `data` is row-major. */
 void td_gather(td_runtime *runtime, const td_walk *walk);
+
+/* The same in one pass, without `walk->indices`: each tile copies and checks the indices that it needs.
+ * False, with `data` spoilt, if one is outside [0, limit), or if the indices are few, strided or shared by
+ * tiles. */
+bool td_gather_in_one_pass(td_runtime *runtime, const td_walk *walk, const td_view *indices, int64_t limit);
 
 typedef enum { TD_COMBINE_ADD, TD_COMBINE_MUL, TD_COMBINE_MIN, TD_COMBINE_MAX, TD_COMBINE_SET } td_combine;
 

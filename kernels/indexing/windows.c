@@ -1,8 +1,9 @@
 #include "kernels/indexing/windows.h"
 
 #include <stdatomic.h>
+#include <string.h>
 
-enum { TILE = 16384, SKIP = -1 };
+enum { TILE = 16384, CHUNK = 512, SKIP = -1 };
 
 /* Turns vectors of starts into offsets in the table.
  *
@@ -23,7 +24,7 @@ static locating start_locating(const td_windows *windows, const td_view *table, 
     locating job = {windows, table, (const int64_t *)starts->data, .batch = 1, .spacing = 1, .pieces = 1};
     for (int axis = 0; axis < starts->rank; axis++) {
         if (axis != windows->vector_axis) job.batch *= starts->shape[axis];
-        if (axis > windows->vector_axis) job.spacing *= starts->shape[axis];
+        if (axis > windows->vector_axis && windows->vector_length > 1) job.spacing *= starts->shape[axis];
     }
     return job;
 }
@@ -31,30 +32,44 @@ static locating start_locating(const td_windows *windows, const td_view *table, 
 /* Where the vector of a window begins among the starts. */
 static int64_t vector_at(const locating *job, int64_t window) {
     int64_t length = job->windows->vector_length;
-    if (job->spacing == 1 || length == 1) return window * length;
-    if (job->spacing == job->batch) return window;
+    if (job->spacing == 1) return window * length;
     return window / job->spacing * job->spacing * length + window % job->spacing;
+}
+
+/* Adds what one element of their vectors gives to the offsets of some windows. True if one straddles an end.
+ */
+static bool add_starts(const locating *job, int element, int64_t window, int64_t count) {
+    int axis = job->windows->started_axis[element];
+    int64_t size = job->windows->size[axis], extent = job->table->shape[axis],
+            stride = job->table->strides[axis];
+    int64_t step = job->spacing == 1 ? job->windows->vector_length : 1, *offsets = job->offsets + window;
+    const int64_t *starts = job->starts + vector_at(job, window) + element * job->spacing;
+    bool clamps = !job->straddles, straddles = false;
+    for (int64_t i = 0; i < count; i++) {
+        int64_t start = starts[i * step], before = element == 0 ? 0 : offsets[i];
+        if (clamps) {
+            offsets[i] = before + td_min(td_max(start, 0), extent - size) * stride;
+        } else if ((uint64_t)start <= (uint64_t)(extent - size)) {
+            offsets[i] = before == SKIP ? SKIP : before + start * stride;
+        } else {
+            offsets[i] = SKIP;
+            straddles |= start > -size && start < extent;
+        }
+    }
+    return straddles;
 }
 
 static void locate_windows(const void *context, int64_t tile, void *scratch) {
     (void)scratch;
-    const locating job = *(const locating *)context;
-    int64_t first = tile * TILE, end = td_min(first + TILE, job.batch);
-    for (int64_t window = first; window < end; window++) job.offsets[window] = 0;
-    for (int i = 0; i < job.windows->vector_length; i++) {
-        int axis = job.windows->started_axis[i];
-        int64_t size = job.windows->size[axis], extent = job.table->shape[axis],
-                stride = job.table->strides[axis];
-        for (int64_t window = first; window < end; window++) {
-            int64_t start = job.starts[vector_at(&job, window) + i * job.spacing];
-            int64_t clamped = td_min(td_max(start, 0), extent - size), *offset = &job.offsets[window];
-            if (!job.straddles || (start == clamped && *offset != SKIP)) {
-                *offset += clamped * stride;
-                continue;
-            }
-            *offset = SKIP;
-            if (start != clamped && start > -size && start < extent) *job.straddles = true;
-        }
+    const locating *job = context;
+    int length = job->windows->vector_length;
+    for (int64_t window = tile * TILE, end = td_min(window + TILE, job->batch), count; window < end;
+         window += count) {
+        count = td_min(td_min(end - window, CHUNK),
+                       job->spacing == 1 ? CHUNK : job->spacing - window % job->spacing);
+        if (length == 0) memset(job->offsets + window, 0, (size_t)count * sizeof *job->offsets);
+        for (int element = 0; element < length; element++)
+            if (add_starts(job, element, window, count)) *job->straddles = true;
     }
 }
 
@@ -94,7 +109,8 @@ static int64_t piece_stride(const td_windows *windows, int table_axis) {
 }
 
 static void build_walk(td_walk *walk, const locating *job, const td_view *data) {
-    td_walk_start(walk, job->table, data, job->offsets, 1);
+    td_walk_start(walk, job->table, data, 1);
+    walk->indices = job->offsets;
     int64_t batch_stride = job->batch * job->pieces;
     for (int i = 0; i < data->rank; i++) {
         td_walk_axis axis = {data->shape[i], .data = data->strides[i]};
@@ -116,6 +132,17 @@ void td_gather_windows(td_runtime *runtime, const td_windows *windows, const td_
     td_walk walk;
     build_walk(&walk, &job, data);
     td_gather(runtime, &walk);
+}
+
+bool td_gather_windows_in_one_pass(td_runtime *runtime, const td_windows *windows, const td_view *table,
+                                   const td_view *indices, const td_view *data) {
+    if (windows->vector_length != 1) return false;
+    int axis = windows->started_axis[0];
+    locating job = start_locating(windows, table, indices);
+    td_walk walk;
+    build_walk(&walk, &job, data);
+    walk.scale = table->strides[axis];
+    return td_gather_in_one_pass(runtime, &walk, indices, table->shape[axis] - windows->size[axis] + 1);
 }
 
 void td_scatter_windows(td_runtime *runtime, const td_windows *windows, const td_view *table,

@@ -23,6 +23,11 @@ typedef struct {
 void td_gather_windows(td_runtime *runtime, const td_windows *windows, const td_view *table,
                        const td_view *starts, const td_view *data);
 
+/* Takes the index input itself. False as td_gather_in_one_pass is, and where a window would have to be moved.
+ */
+bool td_gather_windows_in_one_pass(td_runtime *runtime, const td_windows *windows, const td_view *table,
+                                   const td_view *indices, const td_view *data);
+
 /* Skips each element that falls outside the table, which is row-major. */
 void td_scatter_windows(td_runtime *runtime, const td_windows *windows, const td_view *table,
                         const td_view *starts, const td_view *data, td_combine combine);

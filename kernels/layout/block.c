@@ -137,13 +137,14 @@ static td_block_kind plan_shared_runs(td_blocks *blocks, leftover *rest) {
 
 static bool weaves(const td_nest *nest, int64_t width) {
     td_nest_axis strands = nest->axes[0], run = nest->axes[1];
-    return strands.extent <= 4 && strands.to == width && run.to == strands.extent * width &&
-           run.from == width && run.extent >= 2 * LONG_RUN;
+    return (strands.extent <= 4 || strands.extent * width < 32) && strands.to == width &&
+           run.to == strands.extent * width && run.from == width && run.extent >= 2 * LONG_RUN;
 }
 
 static td_block_kind plan_weave(td_blocks *blocks, leftover *rest) {
-    grow(rest, 0, &blocks->columns, 4);
-    cut(rest, 1, td_min(rest->nest.axes[1].extent, SHARED_RUN_BYTES / blocks->width), &blocks->rows);
+    grow(rest, 0, &blocks->columns, TD_BLOCK_SIDE);
+    int64_t rows = TD_BUFFER_BYTES / (blocks->columns.count * blocks->width) / LINE * LINE;
+    cut(rest, 1, td_min(rest->nest.axes[1].extent, rows), &blocks->rows);
     return TD_BLOCK_WEAVE;
 }
 
@@ -151,7 +152,7 @@ static td_block_kind plan_cells(td_blocks *blocks, leftover *rest) {
     blocks->run = rest->nest.axes[0];
     rest->nest.axes[0].extent = 1;
     int64_t bytes = blocks->run.extent * blocks->width;
-    while (grow(rest, nearest_in_target(rest), &blocks->columns, td_min(32, TD_CELL_ROW_BYTES / bytes))) {
+    while (grow(rest, nearest_in_target(rest), &blocks->columns, td_min(32, TD_BUFFER_BYTES / 2 / bytes))) {
     }
     while (grow(rest, nearest_in_source(rest), &blocks->rows, td_min(TD_BLOCK_SIDE, 16384 / bytes))) {
     }

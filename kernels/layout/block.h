@@ -10,13 +10,14 @@
  * speed, and still fits the second-level cache. */
 enum { TD_BLOCK_SIDE = 256, TD_STAGE_BYTES = 128 * 1024 };
 
-/* The most that one row of cells may take. */
-enum { TD_CELL_ROW_BYTES = 4096 };
+/* What is put together in the first-level cache before it is streamed out: a woven block, or a row of cells.
+ */
+enum { TD_BUFFER_BYTES = 8192 };
 
 typedef enum {
     TD_BLOCK_RUNS,      /* the columns are one axis, with the strides of `run` */
     TD_BLOCK_TRANSPOSE, /* the columns are adjacent in the target, and the rows in the source */
-    TD_BLOCK_WEAVE,     /* two to four columns, each dense in the source, alternate in the target */
+    TD_BLOCK_WEAVE,     /* a few columns, each dense in the source, alternate in the target */
     TD_BLOCK_CELLS,     /* each row and column holds a short dense `run` */
     TD_BLOCK_SHUFFLE,   /* anything else */
 } td_block_kind;

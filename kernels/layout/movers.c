@@ -4,29 +4,38 @@
 #include "kernels/layout/lanes.h"
 #include "kernels/layout/stream.h"
 
-enum { LINE = 64, BUFFER_BYTES = 8192 };
+enum { LINE = 64 };
 
-TD_INLINE void move_strided(char *restrict to, int64_t to_step, const char *restrict from, int64_t from_step,
-                            int64_t count, int width) {
-    for (int64_t i = 0; i < count; i++) memcpy(to + i * to_step, from + i * from_step, (size_t)width);
+/* A constant step lets the compiler use vectors. */
+TD_INLINE void move_stepped(char *restrict to, const char *restrict from, int step, int64_t count,
+                            int width) {
+#pragma GCC unroll 2
+    for (int64_t i = 0; i < count; i++) memcpy(to + i * width, from + i * step * width, (size_t)width);
 }
 
-/* Constant steps let the compiler use vectors. */
+/* With steps that it does not know, the compiler's vectors are slower than this. */
+TD_INLINE void move_singly(char *to, const char *from, td_nest_axis run, int width) {
+    int64_t left = run.extent;
+    for (; left >= 4; left -= 4, to += 4 * run.to, from += 4 * run.from)
+#pragma GCC unroll 4
+        for (int i = 0; i < 4; i++) memcpy(to + i * run.to, from + i * run.from, (size_t)width);
+    for (int64_t i = 0; i < left; i++) memcpy(to + i * run.to, from + i * run.from, (size_t)width);
+}
+
 TD_INLINE void move_run(char *to, const char *from, td_nest_axis run, int width) {
-    if (run.to != width)
-        move_strided(to, run.to, from, run.from, run.extent, width);
-    else if (run.from == 0)
-        move_strided(to, width, from, 0, run.extent, width);
-    else if (run.from == -width)
-        move_strided(to, width, from, -width, run.extent, width);
-    else if (run.from == 2 * width)
-        move_strided(to, width, from, 2 * width, run.extent, width);
-    else if (run.from == 3 * width && width <= 4)
-        move_strided(to, width, from, 3 * width, run.extent, width);
-    else if (run.from == 4 * width && width <= 4)
-        move_strided(to, width, from, 4 * width, run.extent, width);
+    bool dense = run.to == width;
+    if (dense && run.from == 0)
+        move_stepped(to, from, 0, run.extent, width);
+    else if (dense && run.from == -width)
+        move_stepped(to, from, -1, run.extent, width);
+    else if (dense && run.from == 2 * width && width <= 8)
+        move_stepped(to, from, 2, run.extent, width);
+    else if (dense && run.from == 3 * width && width <= 4)
+        move_stepped(to, from, 3, run.extent, width);
+    else if (dense && run.from == 4 * width && width <= 4)
+        move_stepped(to, from, 4, run.extent, width);
     else
-        move_strided(to, width, from, run.from, run.extent, width);
+        move_singly(to, from, run, width);
 }
 
 static void stream_bytes(char *to, const char *from, int64_t bytes) { td_stream_bytes(to, from, bytes); }
@@ -47,9 +56,9 @@ TD_INLINE void move_runs(const td_blocks *blocks, char *to, const char *from, in
         move_dense_runs(blocks, to, from, rows, columns * width);
         return;
     }
-    _Alignas(LINE) char buffer[BUFFER_BYTES];
+    _Alignas(LINE) char buffer[TD_BUFFER_BYTES];
     bool buffered = blocks->stream && run.to == width && columns * width >= 8 * LINE;
-    int64_t step = buffered ? BUFFER_BYTES / 2 / width : columns;
+    int64_t step = buffered ? TD_BUFFER_BYTES / 2 / width : columns;
     for (int64_t r = 0; r < rows; r++)
         for (int64_t c = 0; c < columns; c += step) {
             char *target = to + blocks->rows.to[r] + c * run.to;
@@ -70,7 +79,7 @@ TD_INLINE void weave(char *restrict to, const char *restrict from, int64_t apart
 
 TD_INLINE void move_weave(const td_blocks *blocks, char *to, const char *from, int64_t rows, int64_t columns,
                           int width) {
-    _Alignas(LINE) char buffer[BUFFER_BYTES];
+    _Alignas(LINE) char buffer[TD_BUFFER_BYTES];
     char *target = blocks->stream ? buffer : to;
     int64_t apart = blocks->columns.from[1];
     if (blocks->stream) td_stream_prepare(to, rows * columns * width);
@@ -78,15 +87,19 @@ TD_INLINE void move_weave(const td_blocks *blocks, char *to, const char *from, i
         weave(target, from, apart, rows, 2, width);
     else if (columns == 3)
         weave(target, from, apart, rows, 3, width);
-    else
+    else if (columns == 4)
         weave(target, from, apart, rows, 4, width);
+    else
+        for (int64_t c = 0; c < columns; c++)
+            move_singly(target + c * width, from + c * apart, (td_nest_axis){rows, columns * width, width},
+                        width);
     if (blocks->stream) stream_bytes(to, buffer, rows * columns * width);
 }
 
 static void move_cells(const td_blocks *blocks, char *to, const char *from, int64_t rows, int64_t columns) {
     const td_block_side *side = &blocks->columns;
     int64_t bytes = blocks->run.extent * blocks->width, ahead = 1 + 4 * LINE / bytes;
-    _Alignas(LINE) char buffer[TD_CELL_ROW_BYTES];
+    _Alignas(LINE) char buffer[TD_BUFFER_BYTES];
     bool buffered = blocks->stream && side->to[columns - 1] == (columns - 1) * bytes;
     for (int64_t r = 0; r < rows; r++) {
         char *target = buffered ? buffer : to + blocks->rows.to[r];
@@ -187,12 +200,15 @@ TD_INLINE void move_transpose(const td_blocks *blocks, char *to, const char *fro
         return;
     }
     _Alignas(LINE) char stage[TD_STAGE_BYTES + TD_BLOCK_SIDE * LINE];
-    int64_t stage_offsets[TD_BLOCK_SIDE], pitch = (td_ceil_div(bytes, LINE) | 1) * LINE;
-    bool staged = rows * bytes > BUFFER_BYTES;
+    const int64_t *offsets = blocks->rows.to;
+    bool staged = rows * bytes > TD_BUFFER_BYTES && (blocks->stream || offsets[1] % (8 * LINE) == 0);
+    bool dense = staged && bytes < 8 * LINE;
+    for (int64_t r = 0; dense && r < rows; r++) dense = offsets[r] == r * bytes;
+    int64_t stage_offsets[TD_BLOCK_SIDE], pitch = dense ? bytes : (td_ceil_div(bytes, LINE) | 1) * LINE;
     for (int64_t r = 0; staged && r < rows; r++) stage_offsets[r] = r * pitch;
-    transpose_block(blocks, staged ? stage : to, staged ? stage_offsets : blocks->rows.to, from, rows,
-                    columns, width);
-    if (staged) unstage(blocks, to, stage, pitch, rows, bytes);
+    transpose_block(blocks, staged ? stage : to, staged ? stage_offsets : offsets, from, rows, columns,
+                    width);
+    if (staged) unstage(blocks, to, stage, pitch, dense ? 1 : rows, dense ? rows * bytes : bytes);
 }
 
 #define DEFINE_WIDTH(name, width)                                                                            \

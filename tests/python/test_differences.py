@@ -119,3 +119,6 @@ def test_oxmera_functions(client):
     assert np.isnan(call("relu", x)[1]) and np.isnan(call("reduce_max", x))
     assert_array_equal(call("select", call("is_nan", x), 0, call("relu", x)), np.fmax(x, 0))
     assert call("reduce_max", call("select", call("is_nan", x), -np.inf, x)) == np.nanmax(x)
+    y = np.array([np.nan, 3, 1])
+    unless_y = call("select", call("is_nan", y), x, call("maximum", x, y))
+    assert_array_equal(call("select", call("is_nan", x), y, unless_y), np.fmax(x, y))

@@ -160,6 +160,21 @@ def test_large_inputs_on_any_number_of_workers(worker_clients):
         assert_same_bits(client.call("index_add", half_x, rows, half_src), half_summed)
 
 
+@pytest.mark.parametrize("dtype", ["int64", "uint8", "float32"])
+def test_many_indices_with_and_without_a_stray_one(client, dtype):
+    indices = np.random.default_rng(0).integers(0, 200, (3, 17001))
+    for x in (noise((200, 1), "uint8"), noise((200, 3), "int16"), noise((200, 20))):
+        config = {**GATHER_ROWS, "offset_dims": [2], "index_vector_dim": 2, "slice_sizes": [1, x.shape[1]]}
+        given = indices.astype(dtype)
+        assert_same_bits(client.call("index_select", x, given), x[indices])
+        assert_same_bits(client.call("index_select", x, np.asfortranarray(given)), x[indices])
+        assert_same_bits(client.call("index_select", x.T, given, axis=1), x.T[:, indices])
+        assert_same_bits(client.call("gather", x, given, **config), x[indices])
+        given[2, 9000] = 200
+        assert_refused(client, "index_select", [x, given], {}, "index_out_of_bounds", "position [2,9000]")
+        assert_same_bits(client.call("gather", x, given, **config), x[given.astype(int).clip(max=199)])
+
+
 def test_work_of_several_rounds_and_results_that_bypass_the_cache(client):
     x = noise((7, 1001), "int32")
     rows = np.random.default_rng(0).integers(0, 7, 4500)

@@ -14,7 +14,7 @@ static td_status resolve_axis(const td_call *call, int *axis) {
 /* Pairs `data` with a table whose `axis` is replaced by all the axes of the indices. */
 static void walk_slices(td_walk *walk, const td_view *table, int axis, const td_view *indices,
                         const td_view *data) {
-    td_walk_start(walk, table, data, (int64_t *)indices->data, table->strides[axis]);
+    td_walk_start(walk, table, data, table->strides[axis]);
     for (int i = 0; i < data->rank; i++) {
         td_walk_axis next = {data->shape[i], .data = data->strides[i]};
         if (i < axis)
@@ -51,19 +51,28 @@ static td_status plan_slices(td_call *call, const td_view *data) {
 
 static td_status select_plan(td_call *call) { return plan_slices(call, call->outputs); }
 
-static td_status select_run(const td_call *call) {
+typedef void walk_builder(td_walk *walk, const td_view *table, int axis, const td_view *indices,
+                          const td_view *data);
+
+/* A walk depends on the indices' shape alone, so it is built before they are read. */
+static td_status gather_along(const td_call *call, walk_builder *build) {
     int axis;
-    td_view indices;
     TD_TRY(resolve_axis(call, &axis));
-    TD_TRY(td_read_indices(call, 1, axis, &indices));
     int64_t count = td_view_count(call->outputs);
-    if (count == 0) return TD_OK;
+    td_view indices = call->inputs[1];
+    if (count == 0) return td_read_indices(call, 1, axis, &indices);
     td_view table = td_readable(call, call->inputs, count);
+    td_view_set_row_major(&indices);
     td_walk walk;
-    walk_slices(&walk, &table, axis, &indices, call->outputs);
+    build(&walk, &table, axis, &indices, call->outputs);
+    if (td_gather_in_one_pass(call->runtime, &walk, &call->inputs[1], table.shape[axis])) return TD_OK;
+    TD_TRY(td_read_indices(call, 1, axis, &indices));
+    walk.indices = (int64_t *)indices.data;
     td_gather(call->runtime, &walk);
     return TD_OK;
 }
+
+static td_status select_run(const td_call *call) { return gather_along(call, walk_slices); }
 
 /* The shape that src is stretched to. */
 static void set_update_shape(const td_call *call, int axis, td_view *update) {
@@ -124,6 +133,7 @@ static td_status add_run(const td_call *call) {
     td_view_broadcast(&src, update.rank, update.shape);
     td_walk walk;
     walk_slices(&walk, out, axis, &indices, &src);
+    walk.indices = (int64_t *)indices.data;
     td_scatter(call->runtime, &walk,
                (td_scatter_rule){((const along_config *)call->config)->combine, out->shape[axis]});
     return TD_OK;
@@ -149,25 +159,18 @@ static td_status take_plan(td_call *call) {
     return TD_OK;
 }
 
-static td_status take_run(const td_call *call) {
-    const td_view *out = call->outputs;
-    int axis;
-    td_view indices;
-    TD_TRY(resolve_axis(call, &axis));
-    TD_TRY(td_read_indices(call, 1, axis, &indices));
-    if (td_view_count(out) == 0) return TD_OK;
-    td_view table = td_readable(call, call->inputs, td_view_count(out));
-    td_walk walk;
-    td_walk_start(&walk, &table, out, (int64_t *)indices.data, table.strides[axis]);
-    table.strides[axis] = 0;
-    td_view_broadcast(&table, out->rank, out->shape);
-    td_view_broadcast(&indices, out->rank, out->shape);
-    for (int i = 0; i < out->rank; i++)
-        td_walk_add(&walk,
-                    (td_walk_axis){out->shape[i], table.strides[i], indices.strides[i], out->strides[i]});
-    td_gather(call->runtime, &walk);
-    return TD_OK;
+static void walk_elements(td_walk *walk, const td_view *table, int axis, const td_view *indices,
+                          const td_view *data) {
+    td_walk_start(walk, table, data, table->strides[axis]);
+    for (int i = 0; i < data->rank; i++) {
+        td_walk_axis next = {data->shape[i], .data = data->strides[i]};
+        if (i != axis && table->shape[i] != 1) next.table = table->strides[i];
+        if (indices->shape[i] != 1) next.index = indices->strides[i];
+        td_walk_add(walk, next);
+    }
 }
+
+static td_status take_run(const td_call *call) { return gather_along(call, walk_elements); }
 
 #define AXIS_KEY(usual)                                                                                      \
     {                                                                                                        \

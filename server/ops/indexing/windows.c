@@ -121,12 +121,13 @@ static td_status gather_infer(td_call *call) {
 static td_status gather_plan(td_call *call) { return plan_windows(call, call->outputs); }
 
 static td_status gather_run(const td_call *call) {
-    td_view starts;
-    TD_TRY(td_read_starts(call, 1, &starts));
     int64_t count = td_view_count(call->outputs);
-    if (count == 0) return TD_OK;
-    td_view table = td_readable(call, call->inputs, count);
-    td_gather_windows(call->runtime, call->state, &table, &starts, call->outputs);
+    td_view table = td_readable(call, call->inputs, count), starts;
+    if (count > 0 &&
+        td_gather_windows_in_one_pass(call->runtime, call->state, &table, &call->inputs[1], call->outputs))
+        return TD_OK;
+    TD_TRY(td_read_starts(call, 1, &starts));
+    if (count > 0) td_gather_windows(call->runtime, call->state, &table, &starts, call->outputs);
     return TD_OK;
 }
 

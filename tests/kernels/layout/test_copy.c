@@ -97,7 +97,7 @@ Test(copy, pieces_of_a_huge_result) { check_random_layouts(400, 20000, HUGE_WHOL
 
 Test(copy, channels_first_and_last) {
     for (size_t w = 0; w < TD_COUNT_OF(widths); w++)
-        for (int64_t channels = 2; channels <= 5; channels++)
+        for (int64_t channels = 2; channels <= 33; channels += 1 + channels / 5 * 3)
             for (int64_t pixels = 23; pixels < 5000; pixels = pixels * 3 + 1)
                 for (int threads = HUGE_WHOLE; threads <= 1; threads++) {
                     check_reversed_axes(widths[w], 2, (int64_t[]){channels, pixels}, threads);
