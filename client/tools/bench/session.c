@@ -123,7 +123,7 @@ static void open_connection(session *self, connection *line) {
         if (is_first) try_job(self, i);
     }
     if (self->shm_folder) attach_shm(self, line);
-    line->requests = must(calloc(self->job_count + 1, sizeof *line->requests));
+    line->requests = must(calloc(self->job_count + 1, sizeof(td_request *)));
     for (size_t i = 0, offset = 0; i < self->job_count; i++)
         line->requests[i] = load_request(self, line, i, &offset);
 }

@@ -54,4 +54,4 @@ typedef struct {
     atomic_uint_fast64_t live_replies, live_errors;
 } share;
 
-void *drive(void *share);
+void *drive(void *argument); /* a share */

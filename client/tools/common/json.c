@@ -12,6 +12,8 @@
 
 static bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
+static bool is_in_word(char c) { return isalnum((unsigned char)c) || c == '+' || c == '-' || c == '.'; }
+
 static bool needs_disguise(td_text word) {
     const char *digits = word.bytes + (word.bytes[0] == '-' || word.bytes[0] == '+');
     if (digits[0] == '0' && isalnum((unsigned char)digits[1]) && tolower((unsigned char)digits[1]) != 'e')
@@ -28,7 +30,7 @@ static bool needs_disguise(td_text word) {
 /* A string, a bare word or one other character. */
 static td_text next_token(const char *text) {
     size_t length = 0;
-    while (isalnum((unsigned char)text[length]) || (text[length] && strchr("+-.", text[length]))) length++;
+    while (is_in_word(text[length])) length++;
     if (text[0] == '"') {
         for (length = 1; text[length] && text[length] != '"';)
             length += text[length] == '\\' && text[length + 1] ? 2 : 1;
@@ -39,7 +41,7 @@ static td_text next_token(const char *text) {
 
 /* Returns the number of bytes that the token becomes. `strict` may be NULL. */
 static size_t rewrite_token(td_text token, FILE *strict) {
-    bool disguised = token.bytes[0] != '"' && needs_disguise(token);
+    bool disguised = is_in_word(token.bytes[0]) && needs_disguise(token);
     if (td_text_is(token, "True")) token.bytes = "true";
     if (td_text_is(token, "False")) token.bytes = "false";
     if (td_text_is(token, "None")) token.bytes = "null";

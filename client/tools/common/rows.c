@@ -20,7 +20,8 @@ static bool starts_with_error(td_text text) {
 }
 
 bool is_missing_value(td_text cell) {
-    static const char *const words[] = {"na", "n/a", "<na>", "null", "none", "nil", "missing", "?", "-"};
+    static const char *const words[] = {"na",      "n/a", "<na>", "null",   "none",  "nil",
+                                        "missing", "?",   "-",    "\u2013", "\u2014"};
     for (size_t i = 0; i < TD_COUNT_OF(words); i++)
         if (td_text_is_key(cell, words[i])) return true;
     return starts_with_error(cell);
@@ -83,7 +84,7 @@ bool next_cell(cell_cursor *cells) {
         cell = trim((td_text){cell.bytes + 1, cell.length - 2});
     cells->text = cell;
     cells->column++;
-    cells->ended = length == cells->rest.length;
+    cells->ended = length == cells->rest.length || cells->column == cells->last_column;
     cells->rest = after(cells->rest, length + !cells->ended);
     return true;
 }

@@ -19,8 +19,9 @@ typedef struct {
     td_text rest;
     char delimiter; /* a space stands for any run of spaces and tabs */
     bool ended;
-    size_t column; /* of `text`, from 1 */
-    td_text text;  /* the current cell, without quotes and padding */
+    size_t last_column; /* to give, or 0 for all */
+    size_t column;      /* of `text`, from 1 */
+    td_text text;       /* the current cell, without quotes and padding */
 } cell_cursor;
 
 static inline cell_cursor cells_of(td_text row, char delimiter) { return (cell_cursor){row, delimiter}; }

@@ -11,7 +11,7 @@
 
 typedef struct {
     size_t first, last; /* the columns of the outermost cells that are not empty; 0 if there is none */
-    size_t numbers, words, others;
+    size_t numbers, words, others, dashes;
     bool starts_with_word;
 } row_summary;
 
@@ -71,7 +71,8 @@ static char find_delimiter(row_cursor rows, char decimal) {
 /* Excel's own first line, "sep=;" */
 static char declared_delimiter(row_cursor rows) {
     bool declared = next_line(&rows) && rows.text.length == 5 && strncmp(rows.text.bytes, "sep=", 4) == 0;
-    return declared && strchr(delimiters, rows.text.bytes[4]) ? rows.text.bytes[4] : (char)0;
+    if (!declared || !strchr(delimiters, rows.text.bytes[4])) return 0;
+    return rows.text.bytes[4];
 }
 
 /* ---- Titles and the header ---- */
@@ -86,7 +87,9 @@ static bool is_number(const table *self, td_text cell) {
 static bool is_word(td_text cell) {
     for (size_t i = 0; i < cell.length; i++) {
         unsigned char c = (unsigned char)cell.bytes[i];
-        if (isdigit(c)) return false;
+        bool is_wide_digit = i + 2 < cell.length && memcmp(cell.bytes + i, "\xef\xbc", 2) == 0 &&
+                             (unsigned char)cell.bytes[i + 2] - 0x90U < 10;
+        if (isdigit(c) || is_wide_digit) return false;
         if (isalpha(c)) return !is_missing_value(cell);
     }
     return !is_missing_value(cell); /* another script's letters, or a rule of dashes */
@@ -94,7 +97,8 @@ static bool is_word(td_text cell) {
 
 static cell_cursor wanted_cells(const table *self, td_text row) {
     cell_cursor cells = cells_of(row, self->delimiter);
-    while (cells.column < self->format->skip_columns && next_cell(&cells)) continue;
+    while (cells.column + 1 < self->format->first_column && next_cell(&cells)) continue;
+    cells.last_column = self->format->last_column;
     return cells;
 }
 
@@ -105,6 +109,7 @@ static row_summary summarize(const table *self, td_text row) {
         ++*(is_number(self, cells.text) ? &summary.numbers
             : is_word(cells.text)       ? &summary.words
                                         : &summary.others);
+        summary.dashes += td_text_is(cells.text, "-");
         if (!summary.first) {
             summary.first = cells.column;
             summary.starts_with_word = summary.words;
@@ -115,7 +120,9 @@ static row_summary summarize(const table *self, td_text row) {
 }
 
 static bool is_numeric(row_summary row) { return row.numbers > 0 && row.words + row.others == 0; }
-static bool is_heading(row_summary row) { return row.numbers == 0 && (row.words > 0 || row.others == 0); }
+static bool is_heading(row_summary row) {
+    return row.numbers == 0 && (row.words > 0 || (row.others == row.dashes && row.dashes > 1));
+}
 
 /* Passes over the rows that cannot be data: those without numbers, and titles such as "Prices, 1967", which
  * start with a word and are not as wide as the table. Whatever stands above a full header is a title too. */
@@ -124,11 +131,16 @@ static void find_start(table *self) {
     row_summary numeric = {0};
     while (!is_numeric(numeric) && next_row(&rows)) numeric = summarize(self, rows.text);
     size_t end = is_numeric(numeric) ? rows.line : SIZE_MAX;
-    bool doubtful = false;
+    bool doubtful = false, headed = false;
     for (rows = self->start; next_row(&rows) && rows.line < end;) {
         row_summary row = summarize(self, rows.text);
-        if (is_heading(row) && row.last == numeric.last && row.last > 1) doubtful = false;
-        doubtful |= !is_heading(row) && (!row.starts_with_word || row.last == numeric.last);
+        bool is_wide = row.last == numeric.last,
+             is_header = is_heading(row) && is_wide && row.last > row.first;
+        bool is_outside =
+            !row.first && self->format->first_column > 1 && is_word(rows.text); /* of --columns */
+        bool is_title = !headed && ((row.starts_with_word && !is_wide) || is_outside);
+        headed |= is_header;
+        doubtful = !is_header && (doubtful || !(is_heading(row) || is_title));
         if (!doubtful) self->start = self->header = rows;
     }
 }
@@ -140,11 +152,10 @@ static bool check_header(const table *self) {
         return true;
     row_summary header = summarize(self, text), layout = self->layout;
     if (header.last == layout.last && header.first == layout.first + 1)
-        return REFUSE_CELL(
-            self, self->header, layout.first,
-            "this column has no name, so it may be a row index: --skip-columns %zu leaves it out, "
-            "and --skip-rows %zu keeps it",
-            layout.first, self->header.line);
+        return REFUSE_CELL(self, self->header, layout.first,
+                           "this column has no name, so it may be a row index: --columns %zu- leaves it out, "
+                           "and --skip-rows %zu keeps it",
+                           layout.first + 1, self->header.line);
     if (is_heading(header) && header.first == layout.first && header.last > layout.last &&
         layout.last > layout.first)
         return REFUSE_CELL(
@@ -218,11 +229,13 @@ static bool refuse_text(const table *self, row_cursor rows, cell_cursor cells, b
                            "%s is not a number in a table whose decimal mark is the %s", cell.text,
                            self->decimal == '.' ? "point" : "comma");
     if (!first_row) return REFUSE_CELL(self, rows, cells.column, "%s is not a number", cell.text);
-    return REFUSE_CELL(
-        self, rows, cells.column,
-        "%s is not a number; --skip-rows %zu passes over a header, --skip-columns %zu over labels, "
-        "and --delimiter says what separates the cells",
-        cell.text, rows.line, cells.column);
+    if (self->header.line)
+        return REFUSE_CELL(self, rows, cells.column,
+                           "%s is not a number; --columns leaves out columns of text", cell.text);
+    return REFUSE_CELL(self, rows, cells.column,
+                       "%s is not a number; --skip-rows %zu passes over a header, --columns leaves out "
+                       "columns of text, and --delimiter says what separates the cells",
+                       cell.text, rows.line);
 }
 
 static bool read_row(const table *self, row_cursor rows, bool first_row, char *element) {
@@ -273,8 +286,10 @@ bool parse_table(const char *text, const input_format *format, array *result, td
     row_cursor first = self.start;
     if (!next_row(&first)) return REFUSE(error, "there is no row of numbers in its %zu lines", first.line);
     self.layout = summarize(&self, first.text);
-    if (!self.layout.first)
-        return REFUSE_CELL(&self, first, format->skip_columns + 1, "the value is missing");
+    size_t needed = format->last_column ? format->last_column : format->first_column;
+    if (!self.layout.first || self.layout.last < needed)
+        return REFUSE_CELL(&self, first, needed ? needed : 1, "the value is missing");
+    if (format->first_column) self.layout.first = format->first_column;
     return check_header(&self) && check_commas(&self) && (self.decimal || find_decimal(&self)) &&
            read_values(&self, result);
 }

@@ -86,6 +86,17 @@ static char mark_option(const char *text, const char *allowed, const char *compl
     die(EXIT_USAGE, "%s, not %s", complaint, td_quote(td_text_of(text)).text);
 }
 
+static void columns_option(const char *text, input_format *format) {
+    char *end;
+    format->first_column = format->last_column = strtoul(text, &end, 10);
+    bool is_open = strcmp(end, "-") == 0;
+    if (*end == '-') format->last_column = strtoul(end + 1, &end, 10);
+    if (*end || format->first_column - 1 > INT32_MAX || format->last_column > INT32_MAX ||
+        (!is_open && format->last_column < format->first_column))
+        die(EXIT_USAGE, "--columns takes a range such as 3, 2-5 or 2-, not %s",
+            td_quote(td_text_of(text)).text);
+}
+
 enum {
     TOKEN_FILE = 256,
     TIMEOUT,
@@ -96,7 +107,7 @@ enum {
     DELIMITER,
     DECIMAL,
     SKIP_ROWS,
-    SKIP_COLUMNS,
+    COLUMNS,
     VERSION
 };
 
@@ -111,7 +122,7 @@ static const struct option shared_options[] = {
     {"delimiter", required_argument, NULL, DELIMITER},
     {"decimal", required_argument, NULL, DECIMAL},
     {"skip-rows", required_argument, NULL, SKIP_ROWS},
-    {"skip-columns", required_argument, NULL, SKIP_COLUMNS},
+    {"columns", required_argument, NULL, COLUMNS},
     {"help", no_argument, NULL, 'h'},
     {"version", no_argument, NULL, VERSION},
 };
@@ -121,7 +132,7 @@ static const char shared_help[] =
     "      --delimiter MARK   comma, semicolon, tab, space or bar\n"
     "      --decimal MARK     point or comma\n"
     "      --skip-rows N      the numbers start after the first N lines\n"
-    "      --skip-columns N   leave out the first N columns, such as row labels\n"
+    "      --columns RANGE    read only these, counted from 1: 3, 2-5 or 2-\n"
     "\nConnection:\n"
     "  -c, --connect ADDRESS  unix:PATH or HOST:PORT (default: $TENSORD_ADDRESS, else 127.0.0.1:7654)\n"
     "      --token-file FILE  holds the daemon's token (default: $TENSORD_TOKEN)\n"
@@ -156,7 +167,7 @@ static bool take_common(const command_line *line, int code) {
         format->skip_rows = count_option("--skip-rows", optarg, 0, INT32_MAX);
         format->has_skip_rows = true;
         break;
-    case SKIP_COLUMNS: format->skip_columns = count_option("--skip-columns", optarg, 0, INT32_MAX); break;
+    case COLUMNS: columns_option(optarg, format); break;
     case 'h': printf("%s%s", line->help, shared_help); exit(finish_output(0));
     case VERSION: printf("%s %s\n", program_invocation_short_name, td_version()); exit(finish_output(0));
     case '?': die(EXIT_USAGE, "see --help");

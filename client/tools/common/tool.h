@@ -27,7 +27,8 @@ typedef struct {
     bool has_dtype, has_skip_rows;
     td_dtype dtype;
     char delimiter, decimal;
-    size_t skip_rows, skip_columns;
+    size_t skip_rows;
+    size_t first_column, last_column; /* from 1; 0 is no bound */
 } input_format;
 
 typedef struct {

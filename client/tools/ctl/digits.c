@@ -41,29 +41,34 @@ digits scientific_digits(double value, td_dtype dtype, int precision) {
     return without_final_zeros(number);
 }
 
-digits positional_digits(double value, td_dtype dtype, int precision) {
+static digits shortest_digits(double value, td_dtype dtype, int *places) {
     digits number;
-    int shortest = shortest_precision(value, dtype);
-    snprintf(number.text, sizeof number.text, "%.*e", shortest, value);
-    int places = shortest - (int)strtol(strchr(number.text, 'e') + 1, NULL, 10);
-    if (places < 0) value = strtod(number.text, NULL); /* zeros follow the digits that matter */
-    snprintf(number.text, sizeof number.text, "%#.*f",
-             places < 0           ? 0
-             : places < precision ? places
-                                  : precision,
-             value);
-    return without_final_zeros(number);
+    int precision = shortest_precision(value, dtype);
+    snprintf(number.text, sizeof number.text, "%#.*e", precision, value);
+    *places = precision - (int)strtol(strchr(number.text, 'e') + 1, NULL, 10);
+    return number;
+}
+
+static digits fixed_digits(double value, int places) {
+    digits number;
+    snprintf(number.text, sizeof number.text, "%#.*f", places < 0 ? 0 : places, value);
+    return number;
+}
+
+digits positional_digits(double value, td_dtype dtype, int precision) {
+    int places;
+    shortest_digits(value, dtype, &places);
+    return without_final_zeros(fixed_digits(value, places < precision ? places : precision));
 }
 
 digits python_digits(double value, td_dtype dtype) {
     if (isnan(value)) return (digits){"nan"};
     if (isinf(value)) return value < 0 ? (digits){"-inf"} : (digits){"inf"};
-    bool positional = value == 0 || (fabs(value) >= 1e-4 && fabs(value) < 1e16);
-    digits number = (positional ? positional_digits : scientific_digits)(value, dtype, DOUBLE_PRECISION + 4);
+    int places;
+    digits number = shortest_digits(value, dtype, &places);
+    if (value == 0 || (fabs(value) >= 1e-4 && fabs(value) < 1e16))
+        return fixed_digits(strtod(number.text, NULL), places < 1 ? 1 : places);
     char *point = strchr(number.text, '.');
-    if (point[1] == 'e')
-        memmove(point, point + 1, strlen(point));
-    else if (!point[1])
-        memcpy(point, ".0", 3);
+    if (point[1] == 'e') memmove(point, point + 1, strlen(point));
     return number;
 }
