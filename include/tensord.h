@@ -144,10 +144,12 @@ TD_API const int64_t *td_tensor_shape(const td_tensor *tensor);
 TD_API size_t td_tensor_count(const td_tensor *tensor); /* elements */
 TD_API size_t td_tensor_size(const td_tensor *tensor);  /* bytes */
 TD_API bool td_tensor_is_column_major(const td_tensor *tensor);
-TD_API const void *
-td_tensor_data(const td_tensor *tensor); /* NULL unless dense; a reply's is aligned to 16 */
-TD_API const char *
-td_tensor_name(const td_tensor *tensor); /* of a resident tensor or shared memory, or NULL */
+
+/* NULL unless the tensor is dense. A reply's data is aligned to 16 bytes. */
+TD_API const void *td_tensor_data(const td_tensor *tensor);
+
+/* Of a resident tensor, or of a shared tensor's memory; otherwise NULL. */
+TD_API const char *td_tensor_name(const td_tensor *tensor);
 
 /* ---- Requests ----
  *
@@ -245,10 +247,9 @@ TD_API td_request *td_request_bind(td_request *request, const char *name, const 
 TD_API void td_reply_free(td_reply *reply);
 
 TD_API td_status td_reply_status(const td_reply *reply);
-TD_API const char *td_reply_code(const td_reply *reply); /* the status as the daemon names it */
-TD_API const char *
-td_reply_message(const td_reply *reply);               /* UTF-8 without control characters; "" if TD_OK */
-TD_API bool td_reply_retryable(const td_reply *reply); /* it did not run, and may succeed later */
+TD_API const char *td_reply_code(const td_reply *reply);    /* the status as the daemon names it */
+TD_API const char *td_reply_message(const td_reply *reply); /* printable UTF-8; "" if TD_OK */
+TD_API bool td_reply_retryable(const td_reply *reply);      /* it did not run, and may succeed later */
 TD_API uint32_t td_reply_id(const td_reply *reply);
 TD_API void *td_reply_context(const td_reply *reply);
 

@@ -1,1 +1,988 @@
-/* A typed function for each op. Part of tensord.h. */
+/* A typed function for each op. Part of tensord.h, and written by scripts/generate-c-ops: do not edit.
+ *
+ * td_op_NAME takes the op's inputs and its required config keys, and returns a new request. Optional
+ * inputs at the end may be NULL. Every other key has a setter, td_op_NAME_set_KEY, which returns the request
+ * that it was given; so a new key changes no signature. `tensorctl ops NAME` explains an op. */
+#ifndef TENSORD_H
+#include "tensord.h" /* which includes this file */
+#elif !defined(TENSORD_OPS_H)
+#define TENSORD_OPS_H
+/* clang-format off */
+
+/* ---- elementwise ---- */
+
+static inline td_request *td_op_neg(const td_tensor *x) {
+    td_request *request = td_request_new("neg");
+    td_request_input(request, x);
+    return request;
+}
+
+static inline td_request *td_op_abs(const td_tensor *x) {
+    td_request *request = td_request_new("abs");
+    td_request_input(request, x);
+    return request;
+}
+
+static inline td_request *td_op_sign(const td_tensor *x) {
+    td_request *request = td_request_new("sign");
+    td_request_input(request, x);
+    return request;
+}
+
+static inline td_request *td_op_conj(const td_tensor *x) {
+    td_request *request = td_request_new("conj");
+    td_request_input(request, x);
+    return request;
+}
+
+static inline td_request *td_op_real(const td_tensor *x) {
+    td_request *request = td_request_new("real");
+    td_request_input(request, x);
+    return request;
+}
+
+static inline td_request *td_op_imag(const td_tensor *x) {
+    td_request *request = td_request_new("imag");
+    td_request_input(request, x);
+    return request;
+}
+
+static inline td_request *td_op_sqrt(const td_tensor *x) {
+    td_request *request = td_request_new("sqrt");
+    td_request_input(request, x);
+    return request;
+}
+
+static inline td_request *td_op_rsqrt(const td_tensor *x) {
+    td_request *request = td_request_new("rsqrt");
+    td_request_input(request, x);
+    return request;
+}
+
+static inline td_request *td_op_exp(const td_tensor *x) {
+    td_request *request = td_request_new("exp");
+    td_request_input(request, x);
+    return request;
+}
+
+static inline td_request *td_op_expm1(const td_tensor *x) {
+    td_request *request = td_request_new("expm1");
+    td_request_input(request, x);
+    return request;
+}
+
+static inline td_request *td_op_log(const td_tensor *x) {
+    td_request *request = td_request_new("log");
+    td_request_input(request, x);
+    return request;
+}
+
+static inline td_request *td_op_log1p(const td_tensor *x) {
+    td_request *request = td_request_new("log1p");
+    td_request_input(request, x);
+    return request;
+}
+
+static inline td_request *td_op_sin(const td_tensor *x) {
+    td_request *request = td_request_new("sin");
+    td_request_input(request, x);
+    return request;
+}
+
+static inline td_request *td_op_cos(const td_tensor *x) {
+    td_request *request = td_request_new("cos");
+    td_request_input(request, x);
+    return request;
+}
+
+static inline td_request *td_op_tan(const td_tensor *x) {
+    td_request *request = td_request_new("tan");
+    td_request_input(request, x);
+    return request;
+}
+
+static inline td_request *td_op_tanh(const td_tensor *x) {
+    td_request *request = td_request_new("tanh");
+    td_request_input(request, x);
+    return request;
+}
+
+static inline td_request *td_op_floor(const td_tensor *x) {
+    td_request *request = td_request_new("floor");
+    td_request_input(request, x);
+    return request;
+}
+
+static inline td_request *td_op_ceil(const td_tensor *x) {
+    td_request *request = td_request_new("ceil");
+    td_request_input(request, x);
+    return request;
+}
+
+static inline td_request *td_op_round(const td_tensor *x) {
+    td_request *request = td_request_new("round");
+    td_request_input(request, x);
+    return request;
+}
+
+static inline td_request *td_op_erf(const td_tensor *x) {
+    td_request *request = td_request_new("erf");
+    td_request_input(request, x);
+    return request;
+}
+
+static inline td_request *td_op_sigmoid(const td_tensor *x) {
+    td_request *request = td_request_new("sigmoid");
+    td_request_input(request, x);
+    return request;
+}
+
+static inline td_request *td_op_silu(const td_tensor *x) {
+    td_request *request = td_request_new("silu");
+    td_request_input(request, x);
+    return request;
+}
+
+static inline td_request *td_op_relu(const td_tensor *x) {
+    td_request *request = td_request_new("relu");
+    td_request_input(request, x);
+    return request;
+}
+
+static inline td_request *td_op_leaky_relu(const td_tensor *x) {
+    td_request *request = td_request_new("leaky_relu");
+    td_request_input(request, x);
+    return request;
+}
+static inline td_request *td_op_leaky_relu_set_alpha(td_request *request, double alpha) {
+    return td_config_float(request, "alpha", alpha);
+}
+
+static inline td_request *td_op_gelu(const td_tensor *x) {
+    td_request *request = td_request_new("gelu");
+    td_request_input(request, x);
+    return request;
+}
+/* approximate is one of none, tanh. */
+static inline td_request *td_op_gelu_set_approximate(td_request *request, const char *approximate) {
+    return td_config_text(request, "approximate", approximate);
+}
+
+static inline td_request *td_op_is_nan(const td_tensor *x) {
+    td_request *request = td_request_new("is_nan");
+    td_request_input(request, x);
+    return request;
+}
+
+static inline td_request *td_op_is_finite(const td_tensor *x) {
+    td_request *request = td_request_new("is_finite");
+    td_request_input(request, x);
+    return request;
+}
+
+static inline td_request *td_op_not(const td_tensor *x) {
+    td_request *request = td_request_new("not");
+    td_request_input(request, x);
+    return request;
+}
+
+static inline td_request *td_op_convert(const td_tensor *x, td_dtype dtype) {
+    td_request *request = td_request_new("convert");
+    td_request_input(request, x);
+    td_config_dtype(request, "dtype", dtype);
+    return request;
+}
+
+static inline td_request *td_op_add(const td_tensor *a, const td_tensor *b) {
+    td_request *request = td_request_new("add");
+    td_request_input(request, a);
+    td_request_input(request, b);
+    return request;
+}
+
+static inline td_request *td_op_sub(const td_tensor *a, const td_tensor *b) {
+    td_request *request = td_request_new("sub");
+    td_request_input(request, a);
+    td_request_input(request, b);
+    return request;
+}
+
+static inline td_request *td_op_mul(const td_tensor *a, const td_tensor *b) {
+    td_request *request = td_request_new("mul");
+    td_request_input(request, a);
+    td_request_input(request, b);
+    return request;
+}
+
+static inline td_request *td_op_div(const td_tensor *a, const td_tensor *b) {
+    td_request *request = td_request_new("div");
+    td_request_input(request, a);
+    td_request_input(request, b);
+    return request;
+}
+
+static inline td_request *td_op_pow(const td_tensor *a, const td_tensor *b) {
+    td_request *request = td_request_new("pow");
+    td_request_input(request, a);
+    td_request_input(request, b);
+    return request;
+}
+
+static inline td_request *td_op_rem(const td_tensor *a, const td_tensor *b) {
+    td_request *request = td_request_new("rem");
+    td_request_input(request, a);
+    td_request_input(request, b);
+    return request;
+}
+
+static inline td_request *td_op_maximum(const td_tensor *a, const td_tensor *b) {
+    td_request *request = td_request_new("maximum");
+    td_request_input(request, a);
+    td_request_input(request, b);
+    return request;
+}
+
+static inline td_request *td_op_minimum(const td_tensor *a, const td_tensor *b) {
+    td_request *request = td_request_new("minimum");
+    td_request_input(request, a);
+    td_request_input(request, b);
+    return request;
+}
+
+static inline td_request *td_op_atan2(const td_tensor *a, const td_tensor *b) {
+    td_request *request = td_request_new("atan2");
+    td_request_input(request, a);
+    td_request_input(request, b);
+    return request;
+}
+
+static inline td_request *td_op_complex(const td_tensor *re, const td_tensor *im) {
+    td_request *request = td_request_new("complex");
+    td_request_input(request, re);
+    td_request_input(request, im);
+    return request;
+}
+
+static inline td_request *td_op_and(const td_tensor *a, const td_tensor *b) {
+    td_request *request = td_request_new("and");
+    td_request_input(request, a);
+    td_request_input(request, b);
+    return request;
+}
+
+static inline td_request *td_op_or(const td_tensor *a, const td_tensor *b) {
+    td_request *request = td_request_new("or");
+    td_request_input(request, a);
+    td_request_input(request, b);
+    return request;
+}
+
+static inline td_request *td_op_xor(const td_tensor *a, const td_tensor *b) {
+    td_request *request = td_request_new("xor");
+    td_request_input(request, a);
+    td_request_input(request, b);
+    return request;
+}
+
+/* direction is one of eq, ne, lt, le, gt, ge. */
+static inline td_request *td_op_compare(const td_tensor *a, const td_tensor *b, const char *direction) {
+    td_request *request = td_request_new("compare");
+    td_request_input(request, a);
+    td_request_input(request, b);
+    td_config_text(request, "direction", direction);
+    return request;
+}
+
+static inline td_request *td_op_select(const td_tensor *pred, const td_tensor *on_true,
+        const td_tensor *on_false) {
+    td_request *request = td_request_new("select");
+    td_request_input(request, pred);
+    td_request_input(request, on_true);
+    td_request_input(request, on_false);
+    return request;
+}
+
+static inline td_request *td_op_clamp(const td_tensor *x, const td_tensor *lower, const td_tensor *upper) {
+    td_request *request = td_request_new("clamp");
+    td_request_input(request, x);
+    td_request_input(request, lower);
+    td_request_input(request, upper);
+    return request;
+}
+
+/* ---- axes ---- */
+
+static inline td_request *td_op_reduce_sum(const td_tensor *x) {
+    td_request *request = td_request_new("reduce_sum");
+    td_request_input(request, x);
+    return request;
+}
+static inline td_request *td_op_reduce_sum_set_axes(td_request *request, size_t axes_count,
+        const int64_t *axes) {
+    return td_config_ints(request, "axes", axes_count, axes);
+}
+static inline td_request *td_op_reduce_sum_set_keepdims(td_request *request, bool keepdims) {
+    return td_config_bool(request, "keepdims", keepdims);
+}
+
+static inline td_request *td_op_reduce_prod(const td_tensor *x) {
+    td_request *request = td_request_new("reduce_prod");
+    td_request_input(request, x);
+    return request;
+}
+static inline td_request *td_op_reduce_prod_set_axes(td_request *request, size_t axes_count,
+        const int64_t *axes) {
+    return td_config_ints(request, "axes", axes_count, axes);
+}
+static inline td_request *td_op_reduce_prod_set_keepdims(td_request *request, bool keepdims) {
+    return td_config_bool(request, "keepdims", keepdims);
+}
+
+static inline td_request *td_op_reduce_mean(const td_tensor *x) {
+    td_request *request = td_request_new("reduce_mean");
+    td_request_input(request, x);
+    return request;
+}
+static inline td_request *td_op_reduce_mean_set_axes(td_request *request, size_t axes_count,
+        const int64_t *axes) {
+    return td_config_ints(request, "axes", axes_count, axes);
+}
+static inline td_request *td_op_reduce_mean_set_keepdims(td_request *request, bool keepdims) {
+    return td_config_bool(request, "keepdims", keepdims);
+}
+
+static inline td_request *td_op_reduce_max(const td_tensor *x) {
+    td_request *request = td_request_new("reduce_max");
+    td_request_input(request, x);
+    return request;
+}
+static inline td_request *td_op_reduce_max_set_axes(td_request *request, size_t axes_count,
+        const int64_t *axes) {
+    return td_config_ints(request, "axes", axes_count, axes);
+}
+static inline td_request *td_op_reduce_max_set_keepdims(td_request *request, bool keepdims) {
+    return td_config_bool(request, "keepdims", keepdims);
+}
+
+static inline td_request *td_op_reduce_min(const td_tensor *x) {
+    td_request *request = td_request_new("reduce_min");
+    td_request_input(request, x);
+    return request;
+}
+static inline td_request *td_op_reduce_min_set_axes(td_request *request, size_t axes_count,
+        const int64_t *axes) {
+    return td_config_ints(request, "axes", axes_count, axes);
+}
+static inline td_request *td_op_reduce_min_set_keepdims(td_request *request, bool keepdims) {
+    return td_config_bool(request, "keepdims", keepdims);
+}
+
+static inline td_request *td_op_logsumexp(const td_tensor *x) {
+    td_request *request = td_request_new("logsumexp");
+    td_request_input(request, x);
+    return request;
+}
+static inline td_request *td_op_logsumexp_set_axes(td_request *request, size_t axes_count,
+        const int64_t *axes) {
+    return td_config_ints(request, "axes", axes_count, axes);
+}
+static inline td_request *td_op_logsumexp_set_keepdims(td_request *request, bool keepdims) {
+    return td_config_bool(request, "keepdims", keepdims);
+}
+
+static inline td_request *td_op_argmax(const td_tensor *x) {
+    td_request *request = td_request_new("argmax");
+    td_request_input(request, x);
+    return request;
+}
+static inline td_request *td_op_argmax_set_axis(td_request *request, int64_t axis) {
+    return td_config_int(request, "axis", axis);
+}
+static inline td_request *td_op_argmax_set_keepdims(td_request *request, bool keepdims) {
+    return td_config_bool(request, "keepdims", keepdims);
+}
+
+static inline td_request *td_op_argmin(const td_tensor *x) {
+    td_request *request = td_request_new("argmin");
+    td_request_input(request, x);
+    return request;
+}
+static inline td_request *td_op_argmin_set_axis(td_request *request, int64_t axis) {
+    return td_config_int(request, "axis", axis);
+}
+static inline td_request *td_op_argmin_set_keepdims(td_request *request, bool keepdims) {
+    return td_config_bool(request, "keepdims", keepdims);
+}
+
+static inline td_request *td_op_cumsum(const td_tensor *x) {
+    td_request *request = td_request_new("cumsum");
+    td_request_input(request, x);
+    return request;
+}
+static inline td_request *td_op_cumsum_set_axis(td_request *request, int64_t axis) {
+    return td_config_int(request, "axis", axis);
+}
+
+static inline td_request *td_op_softmax(const td_tensor *x) {
+    td_request *request = td_request_new("softmax");
+    td_request_input(request, x);
+    return request;
+}
+static inline td_request *td_op_softmax_set_axis(td_request *request, int64_t axis) {
+    return td_config_int(request, "axis", axis);
+}
+
+static inline td_request *td_op_log_softmax(const td_tensor *x) {
+    td_request *request = td_request_new("log_softmax");
+    td_request_input(request, x);
+    return request;
+}
+static inline td_request *td_op_log_softmax_set_axis(td_request *request, int64_t axis) {
+    return td_config_int(request, "axis", axis);
+}
+
+static inline td_request *td_op_layer_norm(const td_tensor *x, const td_tensor *scale,
+        const td_tensor *bias) {
+    td_request *request = td_request_new("layer_norm");
+    td_request_input(request, x);
+    if (scale || bias) td_request_input(request, scale);
+    if (bias) td_request_input(request, bias);
+    return request;
+}
+static inline td_request *td_op_layer_norm_set_axis(td_request *request, int64_t axis) {
+    return td_config_int(request, "axis", axis);
+}
+static inline td_request *td_op_layer_norm_set_epsilon(td_request *request, double epsilon) {
+    return td_config_float(request, "epsilon", epsilon);
+}
+
+static inline td_request *td_op_sort(const td_tensor *x) {
+    td_request *request = td_request_new("sort");
+    td_request_input(request, x);
+    return request;
+}
+static inline td_request *td_op_sort_set_axis(td_request *request, int64_t axis) {
+    return td_config_int(request, "axis", axis);
+}
+static inline td_request *td_op_sort_set_descending(td_request *request, bool descending) {
+    return td_config_bool(request, "descending", descending);
+}
+
+static inline td_request *td_op_argsort(const td_tensor *x) {
+    td_request *request = td_request_new("argsort");
+    td_request_input(request, x);
+    return request;
+}
+static inline td_request *td_op_argsort_set_axis(td_request *request, int64_t axis) {
+    return td_config_int(request, "axis", axis);
+}
+static inline td_request *td_op_argsort_set_descending(td_request *request, bool descending) {
+    return td_config_bool(request, "descending", descending);
+}
+
+/* Outputs: values, indices. */
+static inline td_request *td_op_top_k(const td_tensor *x, int64_t k) {
+    td_request *request = td_request_new("top_k");
+    td_request_input(request, x);
+    td_config_int(request, "k", k);
+    return request;
+}
+static inline td_request *td_op_top_k_set_axis(td_request *request, int64_t axis) {
+    return td_config_int(request, "axis", axis);
+}
+static inline td_request *td_op_top_k_set_largest(td_request *request, bool largest) {
+    return td_config_bool(request, "largest", largest);
+}
+
+/* ---- shape ---- */
+
+static inline td_request *td_op_zeros(size_t shape_count, const int64_t *shape) {
+    td_request *request = td_request_new("zeros");
+    td_config_ints(request, "shape", shape_count, shape);
+    return request;
+}
+static inline td_request *td_op_zeros_set_dtype(td_request *request, td_dtype dtype) {
+    return td_config_dtype(request, "dtype", dtype);
+}
+
+static inline td_request *td_op_ones(size_t shape_count, const int64_t *shape) {
+    td_request *request = td_request_new("ones");
+    td_config_ints(request, "shape", shape_count, shape);
+    return request;
+}
+static inline td_request *td_op_ones_set_dtype(td_request *request, td_dtype dtype) {
+    return td_config_dtype(request, "dtype", dtype);
+}
+
+static inline td_request *td_op_full(size_t shape_count, const int64_t *shape, td_dtype value_dtype,
+        const void *value) {
+    td_request *request = td_request_new("full");
+    td_config_ints(request, "shape", shape_count, shape);
+    td_config_scalar(request, "value", value_dtype, value);
+    return request;
+}
+static inline td_request *td_op_full_set_dtype(td_request *request, td_dtype dtype) {
+    return td_config_dtype(request, "dtype", dtype);
+}
+
+static inline td_request *td_op_iota(size_t shape_count, const int64_t *shape) {
+    td_request *request = td_request_new("iota");
+    td_config_ints(request, "shape", shape_count, shape);
+    return request;
+}
+static inline td_request *td_op_iota_set_axis(td_request *request, int64_t axis) {
+    return td_config_int(request, "axis", axis);
+}
+static inline td_request *td_op_iota_set_dtype(td_request *request, td_dtype dtype) {
+    return td_config_dtype(request, "dtype", dtype);
+}
+
+static inline td_request *td_op_eye(int64_t n) {
+    td_request *request = td_request_new("eye");
+    td_config_int(request, "n", n);
+    return request;
+}
+static inline td_request *td_op_eye_set_dtype(td_request *request, td_dtype dtype) {
+    return td_config_dtype(request, "dtype", dtype);
+}
+
+static inline td_request *td_op_identity(const td_tensor *x) {
+    td_request *request = td_request_new("identity");
+    td_request_input(request, x);
+    return request;
+}
+
+static inline td_request *td_op_reshape(const td_tensor *x, size_t shape_count, const int64_t *shape) {
+    td_request *request = td_request_new("reshape");
+    td_request_input(request, x);
+    td_config_ints(request, "shape", shape_count, shape);
+    return request;
+}
+
+static inline td_request *td_op_squeeze(const td_tensor *x) {
+    td_request *request = td_request_new("squeeze");
+    td_request_input(request, x);
+    return request;
+}
+static inline td_request *td_op_squeeze_set_axes(td_request *request, size_t axes_count,
+        const int64_t *axes) {
+    return td_config_ints(request, "axes", axes_count, axes);
+}
+
+static inline td_request *td_op_unsqueeze(const td_tensor *x, size_t axes_count, const int64_t *axes) {
+    td_request *request = td_request_new("unsqueeze");
+    td_request_input(request, x);
+    td_config_ints(request, "axes", axes_count, axes);
+    return request;
+}
+
+static inline td_request *td_op_transpose(const td_tensor *x) {
+    td_request *request = td_request_new("transpose");
+    td_request_input(request, x);
+    return request;
+}
+static inline td_request *td_op_transpose_set_perm(td_request *request, size_t perm_count,
+        const int64_t *perm) {
+    return td_config_ints(request, "perm", perm_count, perm);
+}
+
+static inline td_request *td_op_broadcast_in_dim(const td_tensor *x, size_t shape_count,
+        const int64_t *shape) {
+    td_request *request = td_request_new("broadcast_in_dim");
+    td_request_input(request, x);
+    td_config_ints(request, "shape", shape_count, shape);
+    return request;
+}
+static inline td_request *td_op_broadcast_in_dim_set_dims(td_request *request, size_t dims_count,
+        const int64_t *dims) {
+    return td_config_ints(request, "dims", dims_count, dims);
+}
+
+static inline td_request *td_op_reverse(const td_tensor *x) {
+    td_request *request = td_request_new("reverse");
+    td_request_input(request, x);
+    return request;
+}
+static inline td_request *td_op_reverse_set_axes(td_request *request, size_t axes_count,
+        const int64_t *axes) {
+    return td_config_ints(request, "axes", axes_count, axes);
+}
+
+static inline td_request *td_op_slice(const td_tensor *x, size_t starts_count, const int64_t *starts,
+        size_t ends_count, const int64_t *ends) {
+    td_request *request = td_request_new("slice");
+    td_request_input(request, x);
+    td_config_bounds(request, "starts", starts_count, starts);
+    td_config_bounds(request, "ends", ends_count, ends);
+    return request;
+}
+static inline td_request *td_op_slice_set_steps(td_request *request, size_t steps_count,
+        const int64_t *steps) {
+    return td_config_ints(request, "steps", steps_count, steps);
+}
+static inline td_request *td_op_slice_set_axes(td_request *request, size_t axes_count, const int64_t *axes) {
+    return td_config_ints(request, "axes", axes_count, axes);
+}
+
+/* The config decides the number of outputs. */
+static inline td_request *td_op_split(const td_tensor *x, size_t sizes_count, const int64_t *sizes) {
+    td_request *request = td_request_new("split");
+    td_request_input(request, x);
+    td_config_ints(request, "sizes", sizes_count, sizes);
+    return request;
+}
+static inline td_request *td_op_split_set_axis(td_request *request, int64_t axis) {
+    return td_config_int(request, "axis", axis);
+}
+
+static inline td_request *td_op_concatenate(size_t x_count, const td_tensor *const *x) {
+    td_request *request = td_request_new("concatenate");
+    for (size_t i = 0; i < x_count; i++) td_request_input(request, x[i]);
+    return request;
+}
+static inline td_request *td_op_concatenate_set_axis(td_request *request, int64_t axis) {
+    return td_config_int(request, "axis", axis);
+}
+
+static inline td_request *td_op_pad(const td_tensor *x, const td_tensor *value, size_t low_count,
+        const int64_t *low, size_t high_count, const int64_t *high) {
+    td_request *request = td_request_new("pad");
+    td_request_input(request, x);
+    if (value) td_request_input(request, value);
+    td_config_ints(request, "low", low_count, low);
+    td_config_ints(request, "high", high_count, high);
+    return request;
+}
+static inline td_request *td_op_pad_set_interior(td_request *request, size_t interior_count,
+        const int64_t *interior) {
+    return td_config_ints(request, "interior", interior_count, interior);
+}
+
+static inline td_request *td_op_tril(const td_tensor *x) {
+    td_request *request = td_request_new("tril");
+    td_request_input(request, x);
+    return request;
+}
+static inline td_request *td_op_tril_set_k(td_request *request, int64_t k) {
+    return td_config_int(request, "k", k);
+}
+
+static inline td_request *td_op_triu(const td_tensor *x) {
+    td_request *request = td_request_new("triu");
+    td_request_input(request, x);
+    return request;
+}
+static inline td_request *td_op_triu_set_k(td_request *request, int64_t k) {
+    return td_config_int(request, "k", k);
+}
+
+static inline td_request *td_op_extract_diagonal(const td_tensor *x) {
+    td_request *request = td_request_new("extract_diagonal");
+    td_request_input(request, x);
+    return request;
+}
+static inline td_request *td_op_extract_diagonal_set_axis_a(td_request *request, int64_t axis_a) {
+    return td_config_int(request, "axis_a", axis_a);
+}
+static inline td_request *td_op_extract_diagonal_set_axis_b(td_request *request, int64_t axis_b) {
+    return td_config_int(request, "axis_b", axis_b);
+}
+
+static inline td_request *td_op_embed_diagonal(const td_tensor *x) {
+    td_request *request = td_request_new("embed_diagonal");
+    td_request_input(request, x);
+    return request;
+}
+static inline td_request *td_op_embed_diagonal_set_axis_a(td_request *request, int64_t axis_a) {
+    return td_config_int(request, "axis_a", axis_a);
+}
+static inline td_request *td_op_embed_diagonal_set_axis_b(td_request *request, int64_t axis_b) {
+    return td_config_int(request, "axis_b", axis_b);
+}
+
+/* ---- indexing ---- */
+
+static inline td_request *td_op_index_select(const td_tensor *x, const td_tensor *indices) {
+    td_request *request = td_request_new("index_select");
+    td_request_input(request, x);
+    td_request_input(request, indices);
+    return request;
+}
+static inline td_request *td_op_index_select_set_axis(td_request *request, int64_t axis) {
+    return td_config_int(request, "axis", axis);
+}
+
+static inline td_request *td_op_index_add(const td_tensor *x, const td_tensor *indices,
+        const td_tensor *src) {
+    td_request *request = td_request_new("index_add");
+    td_request_input(request, x);
+    td_request_input(request, indices);
+    td_request_input(request, src);
+    return request;
+}
+static inline td_request *td_op_index_add_set_axis(td_request *request, int64_t axis) {
+    return td_config_int(request, "axis", axis);
+}
+/* combine is one of add, mul, min, max, set. */
+static inline td_request *td_op_index_add_set_combine(td_request *request, const char *combine) {
+    return td_config_text(request, "combine", combine);
+}
+
+static inline td_request *td_op_take_along_axis(const td_tensor *x, const td_tensor *indices) {
+    td_request *request = td_request_new("take_along_axis");
+    td_request_input(request, x);
+    td_request_input(request, indices);
+    return request;
+}
+static inline td_request *td_op_take_along_axis_set_axis(td_request *request, int64_t axis) {
+    return td_config_int(request, "axis", axis);
+}
+
+static inline td_request *td_op_dynamic_slice(const td_tensor *x, const td_tensor *starts, size_t sizes_count,
+        const int64_t *sizes) {
+    td_request *request = td_request_new("dynamic_slice");
+    td_request_input(request, x);
+    td_request_input(request, starts);
+    td_config_ints(request, "sizes", sizes_count, sizes);
+    return request;
+}
+
+static inline td_request *td_op_dynamic_update_slice(const td_tensor *x, const td_tensor *update,
+        const td_tensor *starts) {
+    td_request *request = td_request_new("dynamic_update_slice");
+    td_request_input(request, x);
+    td_request_input(request, update);
+    td_request_input(request, starts);
+    return request;
+}
+
+static inline td_request *td_op_gather(const td_tensor *operand, const td_tensor *start_indices,
+        size_t offset_dims_count, const int64_t *offset_dims, size_t collapsed_slice_dims_count,
+        const int64_t *collapsed_slice_dims, size_t start_index_map_count, const int64_t *start_index_map,
+        int64_t index_vector_dim, size_t slice_sizes_count, const int64_t *slice_sizes) {
+    td_request *request = td_request_new("gather");
+    td_request_input(request, operand);
+    td_request_input(request, start_indices);
+    td_config_ints(request, "offset_dims", offset_dims_count, offset_dims);
+    td_config_ints(request, "collapsed_slice_dims", collapsed_slice_dims_count, collapsed_slice_dims);
+    td_config_ints(request, "start_index_map", start_index_map_count, start_index_map);
+    td_config_int(request, "index_vector_dim", index_vector_dim);
+    td_config_ints(request, "slice_sizes", slice_sizes_count, slice_sizes);
+    return request;
+}
+
+static inline td_request *td_op_scatter(const td_tensor *operand, const td_tensor *scatter_indices,
+        const td_tensor *updates, size_t update_window_dims_count, const int64_t *update_window_dims,
+        size_t inserted_window_dims_count, const int64_t *inserted_window_dims,
+        size_t scatter_dims_to_operand_dims_count, const int64_t *scatter_dims_to_operand_dims,
+        int64_t index_vector_dim) {
+    td_request *request = td_request_new("scatter");
+    td_request_input(request, operand);
+    td_request_input(request, scatter_indices);
+    td_request_input(request, updates);
+    td_config_ints(request, "update_window_dims", update_window_dims_count, update_window_dims);
+    td_config_ints(request, "inserted_window_dims", inserted_window_dims_count, inserted_window_dims);
+    td_config_ints(request, "scatter_dims_to_operand_dims", scatter_dims_to_operand_dims_count,
+            scatter_dims_to_operand_dims);
+    td_config_int(request, "index_vector_dim", index_vector_dim);
+    return request;
+}
+/* combine is one of add, mul, min, max, set. */
+static inline td_request *td_op_scatter_set_combine(td_request *request, const char *combine) {
+    return td_config_text(request, "combine", combine);
+}
+
+/* ---- products ---- */
+
+static inline td_request *td_op_matmul(const td_tensor *a, const td_tensor *b) {
+    td_request *request = td_request_new("matmul");
+    td_request_input(request, a);
+    td_request_input(request, b);
+    return request;
+}
+/* semiring is one of plus_times, max_plus, min_plus, max_times, max_min, log_sum_exp, or_and. */
+static inline td_request *td_op_matmul_set_semiring(td_request *request, const char *semiring) {
+    return td_config_text(request, "semiring", semiring);
+}
+
+static inline td_request *td_op_gemm(const td_tensor *a, const td_tensor *b, const td_tensor *c) {
+    td_request *request = td_request_new("gemm");
+    td_request_input(request, a);
+    td_request_input(request, b);
+    if (c) td_request_input(request, c);
+    return request;
+}
+static inline td_request *td_op_gemm_set_alpha(td_request *request, double alpha) {
+    return td_config_float(request, "alpha", alpha);
+}
+static inline td_request *td_op_gemm_set_beta(td_request *request, double beta) {
+    return td_config_float(request, "beta", beta);
+}
+static inline td_request *td_op_gemm_set_trans_a(td_request *request, bool trans_a) {
+    return td_config_bool(request, "trans_a", trans_a);
+}
+static inline td_request *td_op_gemm_set_trans_b(td_request *request, bool trans_b) {
+    return td_config_bool(request, "trans_b", trans_b);
+}
+
+static inline td_request *td_op_dot_general(const td_tensor *lhs, const td_tensor *rhs,
+        size_t lhs_contracting_dims_count, const int64_t *lhs_contracting_dims,
+        size_t rhs_contracting_dims_count, const int64_t *rhs_contracting_dims) {
+    td_request *request = td_request_new("dot_general");
+    td_request_input(request, lhs);
+    td_request_input(request, rhs);
+    td_config_ints(request, "lhs_contracting_dims", lhs_contracting_dims_count, lhs_contracting_dims);
+    td_config_ints(request, "rhs_contracting_dims", rhs_contracting_dims_count, rhs_contracting_dims);
+    return request;
+}
+static inline td_request *td_op_dot_general_set_lhs_batch_dims(td_request *request,
+        size_t lhs_batch_dims_count, const int64_t *lhs_batch_dims) {
+    return td_config_ints(request, "lhs_batch_dims", lhs_batch_dims_count, lhs_batch_dims);
+}
+static inline td_request *td_op_dot_general_set_rhs_batch_dims(td_request *request,
+        size_t rhs_batch_dims_count, const int64_t *rhs_batch_dims) {
+    return td_config_ints(request, "rhs_batch_dims", rhs_batch_dims_count, rhs_batch_dims);
+}
+/* semiring is one of plus_times, max_plus, min_plus, max_times, max_min, log_sum_exp, or_and. */
+static inline td_request *td_op_dot_general_set_semiring(td_request *request, const char *semiring) {
+    return td_config_text(request, "semiring", semiring);
+}
+
+static inline td_request *td_op_einsum(size_t x_count, const td_tensor *const *x, const char *equation) {
+    td_request *request = td_request_new("einsum");
+    for (size_t i = 0; i < x_count; i++) td_request_input(request, x[i]);
+    td_config_text(request, "equation", equation);
+    return request;
+}
+static inline td_request *td_op_einsum_set_path(td_request *request, size_t path_count, const int64_t *path) {
+    return td_config_pairs(request, "path", path_count, path);
+}
+/* semiring is one of plus_times, max_plus, min_plus, max_times, max_min, log_sum_exp, or_and. */
+static inline td_request *td_op_einsum_set_semiring(td_request *request, const char *semiring) {
+    return td_config_text(request, "semiring", semiring);
+}
+
+/* ---- linalg ---- */
+
+static inline td_request *td_op_cholesky(const td_tensor *a) {
+    td_request *request = td_request_new("cholesky");
+    td_request_input(request, a);
+    return request;
+}
+static inline td_request *td_op_cholesky_set_upper(td_request *request, bool upper) {
+    return td_config_bool(request, "upper", upper);
+}
+
+static inline td_request *td_op_triangular_solve(const td_tensor *a, const td_tensor *b) {
+    td_request *request = td_request_new("triangular_solve");
+    td_request_input(request, a);
+    td_request_input(request, b);
+    return request;
+}
+static inline td_request *td_op_triangular_solve_set_left_side(td_request *request, bool left_side) {
+    return td_config_bool(request, "left_side", left_side);
+}
+static inline td_request *td_op_triangular_solve_set_lower(td_request *request, bool lower) {
+    return td_config_bool(request, "lower", lower);
+}
+static inline td_request *td_op_triangular_solve_set_transpose_a(td_request *request, bool transpose_a) {
+    return td_config_bool(request, "transpose_a", transpose_a);
+}
+static inline td_request *td_op_triangular_solve_set_conjugate_a(td_request *request, bool conjugate_a) {
+    return td_config_bool(request, "conjugate_a", conjugate_a);
+}
+static inline td_request *td_op_triangular_solve_set_unit_diagonal(td_request *request, bool unit_diagonal) {
+    return td_config_bool(request, "unit_diagonal", unit_diagonal);
+}
+
+/* Outputs: P, L, U. */
+static inline td_request *td_op_lu(const td_tensor *a) {
+    td_request *request = td_request_new("lu");
+    td_request_input(request, a);
+    return request;
+}
+
+/* Outputs: Q, R. */
+static inline td_request *td_op_qr(const td_tensor *a) {
+    td_request *request = td_request_new("qr");
+    td_request_input(request, a);
+    return request;
+}
+static inline td_request *td_op_qr_set_full_matrices(td_request *request, bool full_matrices) {
+    return td_config_bool(request, "full_matrices", full_matrices);
+}
+
+/* The config decides the number of outputs. */
+static inline td_request *td_op_svd(const td_tensor *a) {
+    td_request *request = td_request_new("svd");
+    td_request_input(request, a);
+    return request;
+}
+static inline td_request *td_op_svd_set_full_matrices(td_request *request, bool full_matrices) {
+    return td_config_bool(request, "full_matrices", full_matrices);
+}
+static inline td_request *td_op_svd_set_compute_uv(td_request *request, bool compute_uv) {
+    return td_config_bool(request, "compute_uv", compute_uv);
+}
+
+/* Outputs: w, V. */
+static inline td_request *td_op_eigh(const td_tensor *a) {
+    td_request *request = td_request_new("eigh");
+    td_request_input(request, a);
+    return request;
+}
+static inline td_request *td_op_eigh_set_upper(td_request *request, bool upper) {
+    return td_config_bool(request, "upper", upper);
+}
+
+/* Outputs: w, V. */
+static inline td_request *td_op_eig(const td_tensor *a) {
+    td_request *request = td_request_new("eig");
+    td_request_input(request, a);
+    return request;
+}
+
+static inline td_request *td_op_solve(const td_tensor *a, const td_tensor *b) {
+    td_request *request = td_request_new("solve");
+    td_request_input(request, a);
+    td_request_input(request, b);
+    return request;
+}
+static inline td_request *td_op_solve_set_vectors(td_request *request, bool vectors) {
+    return td_config_bool(request, "vectors", vectors);
+}
+
+static inline td_request *td_op_inv(const td_tensor *a) {
+    td_request *request = td_request_new("inv");
+    td_request_input(request, a);
+    return request;
+}
+
+static inline td_request *td_op_det(const td_tensor *a) {
+    td_request *request = td_request_new("det");
+    td_request_input(request, a);
+    return request;
+}
+
+/* Outputs: sign, log_magnitude. */
+static inline td_request *td_op_slogdet(const td_tensor *a) {
+    td_request *request = td_request_new("slogdet");
+    td_request_input(request, a);
+    return request;
+}
+
+static inline td_request *td_op_lstsq(const td_tensor *a, const td_tensor *b) {
+    td_request *request = td_request_new("lstsq");
+    td_request_input(request, a);
+    td_request_input(request, b);
+    return request;
+}
+static inline td_request *td_op_lstsq_set_vectors(td_request *request, bool vectors) {
+    return td_config_bool(request, "vectors", vectors);
+}
+static inline td_request *td_op_lstsq_set_rcond(td_request *request, double rcond) {
+    return td_config_float(request, "rcond", rcond);
+}
+
+/* clang-format on */
+#endif
