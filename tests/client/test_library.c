@@ -1,0 +1,176 @@
+/* libtensord against a real daemon. */
+#include <criterion/criterion.h>
+#include <errno.h>
+#include <poll.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "tests/client/daemon.h"
+
+static void start(void) { start_daemon(NULL); }
+static void start_with_token(void) { start_daemon("a long enough secret"); }
+
+TestSuite(library, .init = start, .fini = stop_daemon, .timeout = 120);
+TestSuite(token, .init = start_with_token, .fini = stop_daemon, .timeout = 120);
+
+static const float six[] = {1, 2, 3, 4, 5, 6};
+static float many[5 << 20];
+
+static td_tensor *matrix(void) { return td_tensor_dense(TD_FLOAT32, 2, (int64_t[]){2, 3}, six); }
+static const td_tensor *first_of_many(int64_t count) {
+    return kept(td_tensor_dense(TD_FLOAT32, 1, &count, many));
+}
+
+static td_request *sleeping(void) { return td_config_int(td_request_new("debug_sleep"), "ms", 60000); }
+
+Test(library, takes_either_order_literals_and_earlier_outputs) {
+    expect_outputs(td_op_mul(kept(matrix()), kept(td_tensor_float(0.5))), "[2,3] 0.5 1 1.5 2 2.5 3");
+    expect_outputs(td_op_add(kept(td_tensor_column_major(matrix())), kept(td_tensor_int(0))),
+                   "[2,3] 1 3 5 2 4 6");
+    expect_outputs(td_op_neg(kept(td_tensor_dense(TD_INT8, 2, (int64_t[]){0, 3}, NULL))), "[0,3]");
+    td_reply *reply = succeed(td_request_timing(td_request_column_major(td_op_neg(kept(matrix())))));
+    const td_tensor *output = td_reply_output(reply, 0);
+    cr_assert(td_tensor_is_column_major(output) && ((const float *)td_tensor_data(output))[1] == -4);
+    cr_assert(td_value_get(td_value_get(td_reply_result(reply), "timing"), "run_us"));
+    expect_outputs(td_op_neg(output), "[2,3] 1 2 3 4 5 6");
+    td_reply_free(reply);
+}
+
+Test(library, a_refusal_leaves_the_connection_usable) {
+    td_reply *reply = td_client_call(client, td_op_add(kept(matrix()), first_of_many(4)));
+    cr_assert(strstr(td_reply_message(reply), "[2,3]") && !td_reply_retryable(reply));
+    expect_status(reply, TD_SHAPE_MISMATCH);
+    expect_status(td_client_call(client, td_op_neg(first_of_many(5 << 20))), TD_LIMIT_EXCEEDED);
+    expect_status(td_client_call(client, td_request_ping()), TD_OK);
+}
+
+/* Far more than the daemon takes before it stops reading, both in requests and in bytes of replies. */
+Test(library, a_long_pipeline_does_not_deadlock) {
+    enum { COUNT = 3000, LENGTH = 8192 };
+    for (int i = 0; i < COUNT + LENGTH; i++) many[i] = (float)i;
+    uint32_t last = 0;
+    for (int i = 0; i < COUNT; i++) {
+        td_tensor *window = td_tensor_dense(TD_FLOAT32, 1, (int64_t[]){LENGTH}, many + i);
+        last = td_client_send(client, td_op_neg(window), many + i);
+        td_tensor_free(window);
+    }
+    expect_status(td_client_wait(client, last), TD_OK);
+    int right = 0;
+    for (td_reply *reply; (reply = td_client_next(client)); td_reply_free(reply)) {
+        const float *input = td_reply_context(reply), *output = td_tensor_data(td_reply_output(reply, 0));
+        right += output && output[0] == -input[0] && output[LENGTH - 1] == -input[LENGTH - 1];
+    }
+    cr_assert_eq(right, COUNT - 1);
+}
+
+Test(library, runs_inside_the_callers_event_loop) {
+    enum { LENGTH = 3 << 20 };
+    many[LENGTH - 1] = 7;
+    td_client_send(client, td_op_neg(first_of_many(LENGTH)), NULL);
+    td_reply *reply;
+    while (!(reply = td_client_take(client))) {
+        struct pollfd watched = {td_client_socket(client),
+                                 td_client_unsent(client) ? POLLIN | POLLOUT : POLLIN};
+        poll(&watched, 1, -1);
+        if (watched.revents & POLLOUT) td_client_write(client);
+        if (watched.revents & ~POLLOUT) td_client_read(client);
+    }
+    cr_assert_eq(((const float *)td_tensor_data(td_reply_output(reply, 0)))[LENGTH - 1], -7);
+    td_reply_free(reply);
+}
+
+Test(library, keeps_tensors_in_the_daemon) {
+    const td_tensor *x = kept(td_tensor_resident("x"));
+    td_reply_free(
+        succeed(td_request_put_pack(td_request_put_ttl(td_request_put("x", kept(matrix())), 600000))));
+    expect_outputs(td_request_store(td_request_store(td_op_top_k(x, 1), "best"), NULL),
+                   "[2,1] in best [2,1] 2 2");
+    expect_outputs(td_request_get("best"), "[2,1] 3 6");
+    td_reply *listed = succeed(td_request_list("b"));
+    const td_value *tensors = td_value_get(td_reply_result(listed), "tensors");
+    cr_assert_eq(td_value_length(tensors), 1);
+    cr_assert_str_eq(td_value_text(td_value_get(td_value_at(tensors, 0), "name")), "best");
+    td_reply_free(listed);
+    td_reply_free(succeed(td_request_drop("x")));
+    expect_status(td_client_call(client, td_op_neg(x)), TD_NOT_FOUND);
+}
+
+Test(library, builds_a_graph_that_serves_any_batch_size) {
+    td_graph *graph = td_graph_new();
+    const td_tensor *x = td_graph_input(graph, "x"), *weights = td_graph_constant(graph, kept(matrix())),
+                    *best[2];
+    const td_tensor *product = td_graph_node(graph, td_op_matmul(x, weights));
+    td_graph_node_outputs(graph, td_op_top_k(product, 1), 2, best);
+    td_request *flatten = td_op_reshape(best[0], 0, NULL);
+    td_config_extents(flatten, "shape", 2, (const td_tensor *[]){NULL, x}, (int64_t[]){1, 0});
+    td_graph_output(graph, td_graph_node(graph, flatten));
+    td_graph_output(graph, td_graph_node(graph, td_config_extent(td_op_eye(0), "n", x, 0)));
+
+    const td_tensor *one = tensor_of("float32", "[[1, 1]]"), *two = tensor_of("float32", "[[1, 0], [0, -1]]");
+    expect_outputs(td_request_bind(td_request_run(graph), "x", one), "[1,1] 9 [1,1] 1");
+    td_reply_free(succeed(td_request_prepare("model", graph)));
+    td_graph_free(graph);
+    expect_outputs(td_request_bind(td_request_run_prepared("model"), "x", two), "[1,2] 3 -4 [2,2] 1 0 0 1");
+    td_reply *reply =
+        td_client_call(client, td_request_bind(td_request_run_prepared("model"), "x", kept(matrix())));
+    cr_assert(td_value_get(td_reply_details(reply), "node"));
+    expect_status(reply, TD_SHAPE_MISMATCH);
+}
+
+Test(library, computes_in_shared_memory) {
+    cr_assert(!td_shm_new("/no/such/folder", 64, 0600) && errno == ENOENT);
+    td_shm *shm = td_shm_new(daemon_folder, 128, 0600);
+    float *data = memcpy(td_shm_data(shm), six, sizeof six);
+    const char *name = td_shm_name(shm);
+    td_reply_free(succeed(td_request_shm_attach(name)));
+    const td_tensor *x = kept(td_tensor_shared(TD_FLOAT32, 1, (int64_t[]){5}, name, 4));
+    td_reply *reply = succeed(td_request_into(td_op_neg(x), name, 64));
+    cr_assert(data[16] == -2 && data[20] == -6 && data[21] == 0);
+    expect_outputs(td_op_abs(td_reply_output(reply, 0)), "[5] 2 3 4 5 6");
+    td_reply_free(reply);
+    td_reply_free(succeed(td_request_shm_detach(name)));
+    expect_status(td_client_call(client, td_op_neg(x)), TD_NOT_FOUND);
+    char path[200];
+    snprintf(path, sizeof path, "%s/%s", daemon_folder, name);
+    td_shm_free(shm);
+    cr_assert_neq(access(path, F_OK), 0);
+}
+
+Test(library, gives_up_by_deadline_by_cancel_and_by_timeout) {
+    expect_status(td_client_call(client, td_request_deadline(sleeping(), 10)), TD_DEADLINE_EXCEEDED);
+    uint32_t id = td_client_send(client, sleeping(), NULL);
+    td_reply_free(succeed(td_request_cancel(id)));
+    expect_status(td_client_wait(client, id), TD_CANCELLED);
+    td_client_set_timeout(client, 10);
+    expect_status(td_client_call(client, sleeping()), TD_TIMED_OUT);
+    td_client_set_timeout(client, 0);
+    cr_assert_eq(td_client_connect(client, daemon_address), TD_OK);
+    expect_status(td_client_call(client, td_request_stats()), TD_OK);
+}
+
+Test(library, reconnecting_answers_what_was_in_flight) {
+    uint32_t id = td_client_send(client, sleeping(), NULL);
+    char absent[100];
+    snprintf(absent, sizeof absent, "unix:%s/absent", daemon_folder);
+    cr_assert_eq(td_client_connect(client, absent), TD_CONNECTION_FAILED);
+    cr_assert(strstr(td_client_message(client), absent));
+    expect_status(td_client_call(client, td_request_ping()), TD_CONNECTION_FAILED);
+    cr_assert_eq(td_client_connect(client, "no-port"), TD_INVALID_ARGUMENT);
+    setenv("TENSORD_ADDRESS", daemon_address, 1);
+    cr_assert_eq(td_client_connect(client, NULL), TD_OK);
+    expect_status(td_client_wait(client, id), TD_CONNECTION_LOST);
+    expect_status(td_client_call(client, td_request_info()), TD_OK);
+}
+
+Test(token, comes_from_the_caller_or_the_environment) {
+    expect_status(td_client_call(client, td_request_info()), TD_OK);
+    td_client_set_token(client, "another secret");
+    cr_assert_eq(td_client_connect(client, daemon_address), TD_UNAUTHENTICATED);
+    setenv("TENSORD_TOKEN", "a long enough secret", 1);
+    td_client_set_token(client, "");
+    cr_assert_eq(td_client_connect(client, daemon_address), TD_OK);
+    expect_status(td_client_call(client, td_request_info()), TD_UNAUTHENTICATED);
+    td_client_set_token(client, NULL);
+    cr_assert_eq(td_client_connect(client, daemon_address), TD_OK);
+    expect_status(td_client_call(client, td_request_info()), TD_OK);
+}
