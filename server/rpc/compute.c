@@ -53,7 +53,7 @@ static td_status check_targets(td_request *request) {
 td_status td_plan_request(td_request *request, bool quickly) {
     td_run *run = &request->run;
     const td_graph *graph = run->graph;
-    if (graph->is_preparing ||
+    if (request->graph.is_preparing ||
         (quickly && (!request->is_small || graph->output_count > QUICKLY_PLANNED_NODES)))
         return TD_OK;
     if (request->program) {
@@ -109,7 +109,7 @@ static td_status prepare(td_request *request) {
 
 td_status td_compute(td_request *request) {
     td_run *run = &request->run;
-    if (run->graph->is_preparing) return prepare(request);
+    if (request->graph.is_preparing) return prepare(request);
     if (!run->plan) TD_TRY(td_plan_request(request, false));
     td_status status = td_run_steps(run);
     if (!status) status = td_run_deliver(run);
