@@ -17,7 +17,6 @@ from .processes import BUILD, server
 @dataclass(frozen=True)
 class Daemon:
     socket: Path
-    pid: int
 
     @property
     def address(self) -> str:
@@ -32,8 +31,8 @@ class Daemon:
 def start(folder: Path, name: str, workers: int) -> Iterator[Daemon]:
     path = folder / f"{name}.sock"
     command = [BUILD / "tensord", "--listen", f"unix:{path}", "--workers", workers, "--shm-dir", folder]
-    with server(path, command) as pid:
-        yield Daemon(path, pid)
+    with server(path, command):
+        yield Daemon(path)
 
 
 class Call:

@@ -52,8 +52,8 @@ def _accepts(path: Path) -> bool:
 
 
 @contextlib.contextmanager
-def server(path: Path, command: Sequence[object], *, is_peer: bool = False) -> Iterator[int]:
-    """Runs a command that listens on a unix socket, and gives its process id once it does."""
+def server(path: Path, command: Sequence[object], *, is_peer: bool = False) -> Iterator[None]:
+    """Runs a command that listens on a unix socket, and waits until it does."""
     log = path.with_suffix(".log")
     with log.open("wb") as sink:
         process = subprocess.Popen(
@@ -69,7 +69,7 @@ def server(path: Path, command: Sequence[object], *, is_peer: bool = False) -> I
             if process.poll() is not None or time.monotonic() > give_up:
                 raise RuntimeError(f"{command[0]} did not start: {log.read_text(errors='replace')}")
             time.sleep(0.01)
-        yield process.pid
+        yield
     finally:
         process.terminate()
         with contextlib.suppress(subprocess.TimeoutExpired):
@@ -77,14 +77,3 @@ def server(path: Path, command: Sequence[object], *, is_peer: bool = False) -> I
         process.kill()
         process.wait()
         path.unlink(missing_ok=True)
-
-
-def page_faults(pid: int) -> int:
-    """The minor faults so far of a process and its children, which for the daemon is its server process."""
-    total = 0
-    for stat in Path("/proc").glob("[0-9]*/stat"):
-        with contextlib.suppress(OSError):
-            fields = stat.read_text().rpartition(")")[2].split()
-            if pid in (int(stat.parent.name), int(fields[1])):
-                total += int(fields[7])
-    return total

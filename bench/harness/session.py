@@ -24,6 +24,7 @@ class Figures:
     seconds: dict[str, float]
     limit: float | None = None  # the least time that the machine allows
     note: str = ""
+    comparable: bool = True  # False where the contenders do different work, and a ratio would mislead
     disagreements: list[str] = field(default_factory=list)
 
     @property
@@ -34,7 +35,9 @@ class Figures:
 
     @property
     def ratio(self) -> float | None:
-        return self.seconds[self.best_peer] / self.seconds[OURS] if self.best_peer else None
+        return (
+            self.seconds[self.best_peer] / self.seconds[OURS] if self.best_peer and self.comparable else None
+        )
 
 
 @dataclass(frozen=True)

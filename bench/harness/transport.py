@@ -16,7 +16,7 @@ import numpy as np
 from . import daemon
 from .answers import difference
 from .cases import Array, Input, single
-from .processes import BUILD, output_of, page_faults, server
+from .processes import BUILD, output_of, server
 from .session import Figures, Row, Session
 from .timing import OURS, Sampler, sampler, turn
 
@@ -135,10 +135,10 @@ def against_memcpy(session: Session) -> Figures:
         figures = session.race(
             {OURS: lambda: turn(call.run_seconds), "memcpy": sampler(lambda: np.copyto(copy, x))}
         )
-        before, calls = page_faults(session.daemon.pid), 50
+        before, calls = client.stats()["page_faults"], 50
         for _ in range(calls):
             call()
-        figures.note = f"{(page_faults(session.daemon.pid) - before) / calls:.2f} page faults per call"
+        figures.note = f"{(client.stats()['page_faults'] - before) / calls:.2f} page faults per call"
         return _checked(figures, "NumPy", call.answer()[0], np.maximum(x, 0))
 
 

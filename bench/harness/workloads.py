@@ -65,8 +65,16 @@ def einsum_rows(path: Path) -> Iterator[Row]:
             )
 
 
+def _transposed(record: dict[str, Any], session: Session) -> Figures:
+    case = single("transpose", Input(tuple(record["shape"]), "float64", "positive"), perm=record["perm"])
+    figures = _against_eager(case, session)
+    if record["perm"] == sorted(record["perm"]):
+        figures.comparable = False
+        figures.note = "nothing moves, so the daemon shares the buffer where the peers copy it"
+    return figures
+
+
 def transpose_rows(path: Path) -> Iterator[Row]:
     """Each line of the file is {name, shape, perm}."""
     for record in _records(path):
-        case = single("transpose", Input(tuple(record["shape"]), "float64", "positive"), perm=record["perm"])
-        yield Row("transposes", record["name"], record["name"], None, partial(_against_eager, case))
+        yield Row("transposes", record["name"], record["name"], None, partial(_transposed, record))
