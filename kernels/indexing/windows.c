@@ -93,10 +93,10 @@ static void locate_pieces(const void *context, int64_t tile, void *scratch) {
         job->offsets[i] = locate_piece(job, vector_at(job, i / job->pieces), i % job->pieces);
 }
 
-static void locate(td_runtime *runtime, locating *job) {
+/* `offsets` is where they go, or NULL to borrow the room. */
+static void locate(td_runtime *runtime, locating *job, int64_t *offsets) {
     int64_t count = job->batch * job->pieces;
-    if (job->offsets) td_give_back(runtime, job->offsets);
-    job->offsets = td_borrow(runtime, td_size_mul((size_t)count, sizeof *job->offsets));
+    job->offsets = offsets ? offsets : td_borrow(runtime, td_size_mul((size_t)count, sizeof *offsets));
     td_for_tiles(runtime, td_ceil_div(count, TILE), 0, job->pieces > 1 ? locate_pieces : locate_windows, job);
 }
 
@@ -128,7 +128,7 @@ static void build_walk(td_walk *walk, const locating *job, const td_view *data) 
 void td_gather_windows(td_runtime *runtime, const td_windows *windows, const td_view *table,
                        const td_view *starts, const td_view *data) {
     locating job = start_locating(windows, table, starts);
-    locate(runtime, &job);
+    locate(runtime, &job, NULL);
     td_walk walk;
     build_walk(&walk, &job, data);
     td_gather(runtime, &walk);
@@ -152,10 +152,11 @@ void td_scatter_windows(td_runtime *runtime, const td_windows *windows, const td
     atomic_bool straddles = false;
     locating job = start_locating(windows, table, starts);
     job.straddles = &straddles;
-    locate(runtime, &job);
+    locate(runtime, &job, pieces == 1 && windows->vector_length == 1 ? (int64_t *)starts->data : NULL);
     if (pieces > 1 && (straddles || td_scatter_accumulates(table->dtype, combine))) {
+        td_give_back(runtime, job.offsets);
         job.pieces = pieces;
-        locate(runtime, &job);
+        locate(runtime, &job, NULL);
     }
     td_walk walk;
     build_walk(&walk, &job, data);

@@ -28,6 +28,6 @@ void td_gather_windows(td_runtime *runtime, const td_windows *windows, const td_
 bool td_gather_windows_in_one_pass(td_runtime *runtime, const td_windows *windows, const td_view *table,
                                    const td_view *indices, const td_view *data);
 
-/* Skips each element that falls outside the table, which is row-major. */
+/* Skips each element that falls outside the table, which is row-major. May overwrite the starts. */
 void td_scatter_windows(td_runtime *runtime, const td_windows *windows, const td_view *table,
                         const td_view *starts, const td_view *data, td_combine combine);

@@ -9,8 +9,23 @@ enum { LINE = 64 };
 /* A constant step lets the compiler use vectors. */
 TD_INLINE void move_stepped(char *restrict to, const char *restrict from, int step, int64_t count,
                             int width) {
-#pragma GCC unroll 2
     for (int64_t i = 0; i < count; i++) memcpy(to + i * width, from + i * step * width, (size_t)width);
+}
+
+/* The last store overlaps the one before, which spares short runs a loop over their tail. */
+TD_INLINE void fill_run(char *to, const char *from, int64_t count, int width) {
+    int64_t bytes = count * width;
+    char pattern[32];
+    move_stepped(pattern, from, 0, (int64_t)sizeof pattern / width, width);
+    if (bytes < 16) {
+        for (int64_t at = 0; at < bytes; at += width) memcpy(to + at, pattern, (size_t)width);
+    } else if (bytes <= 32) {
+        memcpy(to, pattern, 16);
+        memcpy(to + bytes - 16, pattern, 16);
+    } else {
+        move_stepped(to, from, 0, (bytes - 1) / 32 * (32 / width), width);
+        memcpy(to + bytes - 32, pattern, 32);
+    }
 }
 
 /* With steps that it does not know, the compiler's vectors are slower than this. */
@@ -25,7 +40,7 @@ TD_INLINE void move_singly(char *to, const char *from, td_nest_axis run, int wid
 TD_INLINE void move_run(char *to, const char *from, td_nest_axis run, int width) {
     bool dense = run.to == width;
     if (dense && run.from == 0)
-        move_stepped(to, from, 0, run.extent, width);
+        fill_run(to, from, run.extent, width);
     else if (dense && run.from == -width)
         move_stepped(to, from, -1, run.extent, width);
     else if (dense && run.from == 2 * width && width <= 8)
@@ -190,8 +205,9 @@ TD_INLINE void transpose_block(const td_blocks *blocks, char *to, const int64_t 
     }
 }
 
-/* Rows whose stride is a power of two compete for one set of the cache. A stage whose rows are an odd number
- * of lines apart avoids that, and lets the target be written in long pieces. */
+/* A block goes through a stage if it is to be streamed out in long pieces, or if the target's rows would
+ * compete for a few sets of the cache. The stage's own rows are an odd number of lines apart, unless they are
+ * short and leave as one piece. */
 TD_INLINE void move_transpose(const td_blocks *blocks, char *to, const char *from, int64_t rows,
                               int64_t columns, int width) {
     int64_t bytes = columns * width;
