@@ -9,7 +9,10 @@ kernel_test_support = declare_dependency(dependencies: [kernels, threads],
 foreach folder : ['layout', 'elementwise', 'axes', 'indexing', 'products', 'linalg']
   subdir('kernels' / folder)
 endforeach
+subdir('protocol')
+subdir('server')
 subdir('client')
+subdir('fuzz')
 
 if criterion.found()
   foreach name, suite : suites

@@ -166,9 +166,9 @@ static td_status call_kernel(void *argument) {
     }
     td_call call = {step->op,    step->config, step->given_keys, step->input_count, step->output_count,
                     self->views, outputs,      job->error,       step->state,       .runtime = &job->runtime};
-    if (step->op->takes_packed && step->inputs[1]->is_whole &&
-        !self->run->plan->slots[step->inputs[1]->slot].is_scratch) {
-        td_buffer *packed = self->run->operands[step->inputs[1]->slot].tensor.packed;
+    const td_place *right = step->op->takes_packed && step->input_count > 1 ? step->inputs[1] : NULL;
+    if (right && right->is_whole && !self->run->plan->slots[right->slot].is_scratch) {
+        td_buffer *packed = self->run->operands[right->slot].tensor.packed;
         call.packed = packed ? td_buffer_data(packed) : NULL;
     }
     return step->op->run(&call);

@@ -1,0 +1,106 @@
+"""Writes the seeds of the daemon's fuzz targets: write_seeds.py FOLDER. There is one for every op."""
+
+import json
+import struct
+import sys
+from pathlib import Path
+
+import msgpack
+import numpy as np
+
+ROOT = Path(__file__).resolve().parents[2]
+sys.path[:0] = [str(ROOT / "client" / "python"), str(ROOT / "tests" / "python")]
+
+from daemons import Daemon  # noqa: E402
+
+EXAMPLES = {
+    "int": 0, "count": 1, "float": 0.5, "bool": True, "dtype": "int32", "text": "ij->i", "scalar": 2,
+    "ints": [0], "counts": [2, 2], "bounds": [1], "pairs": [],
+}  # fmt: skip
+
+
+def tensor(shape, dtype):
+    array = (np.arange(np.prod(shape)) % 3).reshape(shape).astype(dtype)
+    return {"dtype": dtype, "shape": list(shape), "data": array.tobytes()}
+
+
+def stream(*calls):
+    return b"".join(msgpack.packb([0, i, method, [body]]) for i, (method, body) in enumerate(calls))
+
+
+def op_seed(op):
+    dtype = "float32" if "float32" in op["dtypes"] else op["dtypes"][0]
+    inputs = [[1, 0] if item["role"] == "index" else tensor((2, 2), dtype) for item in op["inputs"]]
+    config = {key["name"]: key.get("choices", [EXAMPLES.get(key["type"])])[0] for key in op["config"]}
+    return stream((op["name"], {"inputs": inputs, "config": config}))
+
+
+def method_seeds():
+    nodes = [
+        {"op": "transpose", "inputs": ["w"], "outputs": ["t"]},
+        {"op": "matmul", "inputs": ["x", "t"], "outputs": ["p"]},
+        {"op": "add", "inputs": ["p", 1], "outputs": ["s"]},
+        {"op": "mul", "inputs": ["s", {"ref": "/r"}], "outputs": ["m"]},
+        {"op": "reshape", "inputs": ["m"], "config": {"shape": [-1, {"dim": ["x", 0]}]}, "outputs": ["y"]},
+    ]
+    x = tensor((2, 2), "float32")
+    put = ("put", {"name": "/r", "tensor": x, "pack": True, "ttl_ms": 1000})
+    yield stream(
+        put, ("run", {"inputs": {"x": x, "w": x}, "nodes": nodes, "outputs": ["y", "s"], "order": "F"})
+    )
+    yield stream(
+        put,
+        ("prepare", {"name": "g", "nodes": nodes, "outputs": "y", "constants": {"w": x}}),
+        ("run", {"graph": "g", "inputs": {"x": [[1, 2]]}, "store": "y"}),
+        ("get", {"name": "y", "tensors": "values", "timing": True}),
+        ("list", {"prefix": ""}),
+        ("drop", {"name": "g"}),
+    )
+    yield stream(put, ("index_add", {"inputs": [{"ref": "/r"}, [1], 2.5], "store": ["/r"]}), ("stats", {}))
+    yield stream(
+        ("ones", {"config": {"shape": [300, 300]}, "deadline_ms": 50, "store": "a"}), ("cancel", {"id": 0})
+    )
+    yield stream(
+        ("hello", {"token": "t", "errors": "text"}), ("ops", {"name": "add"}), ("ping", {}), ("info", {})
+    )
+    yield stream(("neg", {"inputs": [tensor((1100,), "int32")]}), ("shm_attach", {"name": "f"}))
+    yield stream(
+        ("conj", {"inputs": [{"dtype": "c128", "values": [[1, 2.5]]}], "into": {"shm": "f", "offset": 0}})
+    )
+    yield msgpack.packb(
+        [2, "not", [{"inputs": [{"dtype": "|b1", "shape": 2, "data": [0, 7], "order": "F"}]}]]
+    )
+
+
+def safetensors_seed():
+    header = {
+        "__metadata__": {"format": "pt"},
+        "a": {"dtype": "F32", "shape": [1, 2], "data_offsets": [0, 8]},
+        "b": {"dtype": "BOOL", "shape": [], "data_offsets": [8, 9]},
+    }
+    text = json.dumps(header).encode()
+    return struct.pack("<Q", len(text)) + text + bytes(range(9))
+
+
+def main():
+    daemon = Daemon()
+    try:
+        daemon.wait_until_ready()
+        ops = daemon.connect().request("ops", {})["ops"]
+    finally:
+        daemon.finish()
+    methods = list(method_seeds())
+    seeds = {
+        "scanner": methods,
+        "request": methods + [op_seed(op) for op in ops],
+        "safetensors": [safetensors_seed()],
+    }
+    for target, inputs in seeds.items():
+        folder = Path(sys.argv[1]) / target
+        folder.mkdir(parents=True, exist_ok=True)
+        for number, data in enumerate(inputs):
+            (folder / f"seed-{number}").write_bytes(data)
+
+
+if __name__ == "__main__":
+    main()

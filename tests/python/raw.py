@@ -1,0 +1,64 @@
+"""A client made of a socket and stock msgpack, for tests about the bytes on the wire."""
+
+import socket
+
+import msgpack
+import numpy as np
+
+
+def dense(array):
+    return {"dtype": array.dtype.name, "shape": list(array.shape), "data": array.tobytes()}
+
+
+def to_array(tensor):
+    return np.frombuffer(tensor["data"], tensor["dtype"]).reshape(
+        tensor["shape"], order=tensor.get("order", "C")
+    )
+
+
+class RawClient:
+    def __init__(self, daemon=None, address=None):
+        if address:
+            self.socket = socket.create_connection(address)
+        else:
+            self.socket = socket.socket(socket.AF_UNIX)
+            self.socket.connect(str(daemon.socket_path))
+        self.socket.settimeout(120)
+        self.unpacker = msgpack.Unpacker()
+        self.last_id = 0
+
+    def close(self):
+        self.socket.close()
+
+    def send(self, method, body):
+        self.last_id += 1
+        self.socket.sendall(msgpack.packb([0, self.last_id, method, [body]]))
+        return self.last_id
+
+    def receive(self):
+        """The next reply, or None once the daemon has closed the connection."""
+        while (reply := next(self.unpacker, None)) is None:
+            data = self.socket.recv(1 << 20)
+            if not data:
+                return None
+            self.unpacker.feed(data)
+        return reply
+
+    def replies_until_closed(self):
+        return list(iter(self.receive, None))
+
+    def exchange(self, data):
+        self.socket.sendall(data)
+        return self.receive()
+
+    def call(self, method, body):
+        sent = self.send(method, body)
+        _, answered, error, result = self.receive()
+        assert (answered, error) == (sent, None)
+        return result
+
+    def refusal(self, method, body):
+        self.send(method, body)
+        _, _, error, result = self.receive()
+        assert result is None
+        return error
