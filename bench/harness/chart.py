@@ -10,7 +10,7 @@ from html import escape
 from .session import Figures, Row
 from .timing import OURS
 
-WIDTH, LEFT, RIGHT, TOP, STEP = 860, 280, 720, 78, 22
+WIDTH, LEFT, RIGHT, TOP, STEP = 880, 300, 720, 78, 22
 
 # Its own background keeps it legible where the page's theme differs from the system's.
 STYLE = """
