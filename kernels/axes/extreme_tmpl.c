@@ -39,15 +39,16 @@ INLINE td_i32v unordered(vector a, vector b) {
 INLINE score best_of(bool largest, const elem *x, int64_t count) {
     vector best = td_splat(worst(largest)), other = best;
     td_i32v nans = {0};
-    for (; count >= 4 * LANES; count -= 4 * LANES, x += 4 * LANES) {
-        vector a = load(x, LANES, 0), b = load(x + LANES, LANES, 0);
-        vector c = load(x + 2 * LANES, LANES, 0), d = load(x + 3 * LANES, LANES, 0);
+    four_pieces pieces = in_four_pieces(count, LANES);
+    for (int64_t at = 0; at < pieces.end; at += pieces.step) {
+        vector a = load(x + at, LANES, 0), b = load(x + at + pieces.gap, LANES, 0);
+        vector c = load(x + at + 2 * pieces.gap, LANES, 0), d = load(x + at + 3 * pieces.gap, LANES, 0);
         best = better_lanes(largest, better_lanes(largest, a, b), best);
         other = better_lanes(largest, better_lanes(largest, c, d), other);
         nans |= unordered(a, b) | unordered(c, d);
     }
-    FOR_EACH_VECTOR(LANES, count, {
-        vector a = load(x + at, present, worst(largest));
+    FOR_EACH_VECTOR(LANES, count - pieces.done, {
+        vector a = load(x + pieces.done + at, present, worst(largest));
         best = better_lanes(largest, a, best);
         nans |= unordered(a, a);
     });

@@ -101,16 +101,17 @@ TD_INLINE void merge(fold kind, td_totals totals, td_totals later, int64_t outpu
 
 /* The result is in the first PARTS lanes. */
 TD_INLINE tally fold_row(fold kind, const number *x, int64_t count) {
-    const int chains = kind == SUM ? 4 : 2, each = kind == PRODUCT && !COMPENSATES ? 4 : 1;
-    const int64_t step = chains * each * DOUBLES;
-    tally lanes[4] = {empty(kind), empty(kind), empty(kind), empty(kind)};
-    for (; count >= step; count -= step, x += step) {
+    const int each = COMPENSATES ? 1 : kind == SUM ? 2 : 4;
+    four_pieces pieces = in_four_pieces(count, each * DOUBLES);
+    tally chains[4] = {empty(kind), empty(kind), empty(kind), empty(kind)};
+    for (int64_t at = 0; at < pieces.end; at += pieces.step) {
 #pragma GCC unroll 4
-        for (int i = 0; i < chains; i++)
-            lanes[i] = take_in_several(kind, lanes[i], x + i * each * DOUBLES, each, DOUBLES, DOUBLES);
+        for (int i = 0; i < 4; i++)
+            chains[i] = take_in_several(kind, chains[i], x + at + i * pieces.gap, each, DOUBLES, DOUBLES);
     }
-    tally total = combine(kind, lanes[0], lanes[1]);
-    if (chains == 4) total = combine(kind, total, combine(kind, lanes[2], lanes[3]));
+    tally total = combine(kind, combine(kind, chains[0], chains[1]), combine(kind, chains[2], chains[3]));
+    x += pieces.done;
+    count -= pieces.done;
     FOR_EACH_VECTOR(DOUBLES, count,
                     total = take_in(kind, total, load_as_doubles(x + at, present, neutral(kind))));
 #pragma GCC unroll 2

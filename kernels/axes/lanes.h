@@ -105,6 +105,17 @@ TD_INLINE void store(number *to, int64_t count, vector x) {
 }
 #endif
 
+/* Stores past the cache, to whole aligned cache lines. Call finish_streams afterwards. */
+#if defined __SSE2__ && !defined TD_IS_HALF
+enum { CAN_STREAM = 1 };
+TD_INLINE void stream(number *to, vector x) { TD_X86(stream_ps)((float *)to, (td_f32v)x); }
+TD_INLINE void finish_streams(void) { _mm_sfence(); }
+#else
+enum { CAN_STREAM = 0 };
+TD_INLINE void stream(number *to, vector x) { store(to, LANES, x); }
+TD_INLINE void finish_streams(void) {}
+#endif
+
 /* ---- The same for vectors of doubles, from totals and from numbers ---- */
 
 TD_INLINE td_f64v load_doubles(const double *from, int64_t count, double fill) {
@@ -200,6 +211,20 @@ TD_INLINE vector lane_sum(vector x) {
     for (size_t bytes = TD_VECTOR_BYTES / 2; bytes >= sizeof(part); bytes /= 2)
         x += (vector)swap_groups((td_i32v)x, bytes);
     return x;
+}
+
+/* How a loop reads a run four pieces at a time: the pieces are `gap` apart, move on by `step` while they
+ * start before `end`, and cover the first `done` numbers. A long run is read as four quarters, since the
+ * hardware fetches several streams from memory faster than one. */
+typedef struct {
+    int64_t gap, step, end, done;
+} four_pieces;
+
+TD_INLINE four_pieces in_four_pieces(int64_t count, int64_t piece) {
+    int64_t quarter = (int64_t)((uint64_t)count / (uint64_t)(4 * piece)) * piece;
+    if (count * (int64_t)sizeof(number) >= 1 << 16)
+        return (four_pieces){quarter, piece, quarter, 4 * quarter};
+    return (four_pieces){piece, 4 * piece, 4 * quarter, 4 * quarter};
 }
 
 /* Runs the statement for each vector of `count` numbers, with `at` its position and `present` its lanes. */

@@ -98,26 +98,53 @@ TD_INLINE standard standard_of(const moments *line, const td_layer_norm_paramete
                       (part)(((centre - line->mean.pivot) - line->mean.offset) * factor)};
 }
 
+typedef struct {
+    const elem *x, *scale, *bias, *upcoming;
+    elem *out;
+    standard by;
+} row_job;
+
+TD_INLINE vector result_at(row_job row, int64_t at, int64_t present) {
+    vector y =
+        td_fma(load(row.x + at, present, 0) - row.by.centre, td_splat(row.by.factor), td_splat(row.by.rest));
+    __builtin_prefetch(row.upcoming + at);
+    if (row.scale) y *= load(row.scale + at, present, 0);
+    if (row.bias) y += load(row.bias + at, present, 0);
+    return y;
+}
+
+static __attribute__((noinline)) void write_range(const row_job *given, int64_t first, int64_t end) {
+    const row_job row = *given;
+    FOR_EACH_VECTOR(LANES, end - first,
+                    store(row.out + first + at, present, result_at(row, first + at, present)));
+}
+
+/* The cache lines that the row covers only in part are written as usual. */
+static __attribute__((noinline)) void stream_row(const row_job *given, int64_t count) {
+    enum { LINE = 64 / sizeof(elem) };
+    const row_job row = *given;
+    int64_t first = (int64_t)(-(uintptr_t)row.out % 64 / sizeof(elem)), end = count - (count - first) % LINE;
+    if (end < count) __builtin_prefetch(row.out + end, 1);
+    if (first > 0) write_range(given, 0, first);
+    for (int64_t at = first; at < end; at += LANES) stream(row.out + at, result_at(row, at, LANES));
+    if (end < count) write_range(given, end, count);
+}
+
 /* Writes `rows` rows of the patch from `row` on, and fetches as many more into the cache. */
-static __attribute__((noinline)) void normalize(const td_sweep_patch *sweep, int64_t row, int64_t rows,
-                                                const standard *standards) {
+static void normalize(const td_sweep_patch *sweep, int64_t row, int64_t rows, const standard *standards) {
     const td_layer_norm_parameters *given = sweep->parameters;
     int64_t count = sweep->patch.count, first = sweep->patch.first;
     for (int64_t end = row + rows; row < end; row++) {
-        const elem *x = (const elem *)sweep->patch.x + row * count, *scale = given->scale,
-                   *bias = given->bias;
-        const elem *upcoming = row + rows < sweep->patch.outputs ? x + rows * count : x;
-        elem *out = (elem *)sweep->out + row * count;
-        if (scale) scale += (sweep->line + row) * given->scale_stride + first;
-        if (bias) bias += (sweep->line + row) * given->bias_stride + first;
-        standard by = *standards++;
-        FOR_EACH_VECTOR(LANES, count, {
-            vector y = td_fma(load(x + at, present, 0) - by.centre, td_splat(by.factor), td_splat(by.rest));
-            __builtin_prefetch(upcoming + at);
-            if (scale) y *= load(scale + at, present, 0);
-            if (bias) y += load(bias + at, present, 0);
-            store(out + at, present, y);
-        });
+        row_job job = {(const elem *)sweep->patch.x + row * count, given->scale, given->bias,
+                       .by = *standards++};
+        job.upcoming = row + rows < sweep->patch.outputs ? job.x + rows * count : job.x;
+        job.out = (elem *)sweep->out + row * count;
+        if (job.scale) job.scale += (sweep->line + row) * given->scale_stride + first;
+        if (job.bias) job.bias += (sweep->line + row) * given->bias_stride + first;
+        if (CAN_STREAM && sweep->streams && count >= 256)
+            stream_row(&job, count);
+        else
+            write_range(&job, 0, count);
     }
 }
 
@@ -137,11 +164,13 @@ static void write_whole_rows(const td_sweep_patch *sweep, void *scratch) {
         for (int64_t i = 0; i < rows; i++) standards[i] = standard_of(&found[i], sweep->parameters);
         normalize(sweep, row, rows, standards);
     }
+    if (sweep->streams) finish_streams();
 }
 
 static void write_row(td_totals totals, const td_sweep_patch *sweep) {
     standard by = standard_of(&(moments){*(mean *)totals.value, *(scatter *)totals.extra}, sweep->parameters);
     normalize(sweep, 0, 1, &by);
+    if (sweep->streams) finish_streams();
 }
 
 static const td_reducer row_moments = {sizeof(mean), sizeof(scatter), .start = start, .add_rows = add_rows,

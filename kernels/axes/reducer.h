@@ -51,6 +51,7 @@ typedef struct {
     void *out;
     int64_t line; /* of the patch's first row */
     const void *parameters;
+    bool streams; /* the whole output is too large to stay in the cache */
 } td_sweep_patch;
 
 typedef struct {

@@ -44,42 +44,63 @@ TD_INLINE extent extent_of(const elem *x, int64_t count) {
                     !td_any(low - high < LOWEST_EXPONENT) && high[0] <= FINITE};
 }
 
-/* Over whole vectors. The terms are kept unless `terms` is NULL. */
-TD_INLINE vector block_sum(const elem *x, int64_t count, vector shift, bool in_range, part *terms,
-                           const elem *upcoming) {
+/* What else happens while the exponentials keep the processor busy. */
+typedef struct {
+    const elem *upcoming; /* a row that is fetched into the cache */
+    part *terms;          /* if not NULL, the terms are kept here, */
+    elem *previous;       /* and if this is not, the terms that they replace go here, times `by` */
+    part by;
+} errands;
+
+TD_INLINE void keep_term(errands also, int64_t at, int64_t present, vector term) {
+    if (also.previous) store(also.previous + at, present, td_load(also.terms + at) * also.by);
+    if (also.terms) td_store(also.terms + at, term);
+}
+
+/* The usual case, in whole pairs of vectors. It is a function apart so that its constants stay in registers.
+ */
+static __attribute__((noinline)) vector sum_in_range(const elem *x, int64_t at, int64_t end, vector shift,
+                                                     const errands *given) {
+    const errands also = *given;
     vector sum = {0};
-#pragma GCC unroll 2
-    for (int64_t at = 0; at < count; at += LANES) {
-        vector shifted = load(x + at, LANES, 0) - shift;
-        vector term = in_range ? td_exp_in_range(shifted) : td_exp(shifted);
-        __builtin_prefetch(upcoming + at);
-        if (terms) td_store(terms + at, term);
-        sum += term;
+    for (; at < end; at += 2 * LANES) {
+        __builtin_prefetch(also.upcoming + at);
+        if (also.previous) /* this row's own place, which is written next */
+            __builtin_prefetch(also.previous + (also.upcoming - x) + at, 1);
+        vector first = td_exp_in_range(load(x + at, LANES, 0) - shift);
+        vector second = td_exp_in_range(load(x + at + LANES, LANES, 0) - shift);
+        keep_term(also, at, LANES, first);
+        keep_term(also, at + LANES, LANES, second);
+        sum += first + second;
     }
     return sum;
 }
 
-/* `upcoming` is as long as x, and is fetched into the cache meanwhile. */
-TD_INLINE double exp_sum(const elem *x, int64_t count, extent row, part *terms, const elem *upcoming) {
-    int64_t whole = count - count % LANES;
+TD_INLINE double exp_sum(const elem *x, int64_t count, extent row, errands also) {
     double sum = 0;
-    for (int64_t at = 0; at < whole; at += BLOCK) {
-        int64_t block = td_min(BLOCK, whole - at);
-        part *kept = terms ? terms + at : NULL;
-        sum += lane_sum(row.in_range ? block_sum(x + at, block, row.shift, true, kept, upcoming + at)
-                                     : block_sum(x + at, block, row.shift, false, kept, upcoming + at))[0];
+    for (int64_t at = 0; at < count;) {
+        int64_t end = td_min(at + BLOCK, count), paired = end - end % (2 * LANES);
+        vector terms = {0};
+        if (row.in_range && at < paired) {
+            terms = sum_in_range(x, at, paired, row.shift, &also);
+            at = paired;
+        }
+        for (; at < end; at += LANES) {
+            int64_t present = td_min(end - at, LANES);
+            vector term = keep_first(td_exp(load(x + at, present, row.shift[0]) - row.shift), present);
+            __builtin_prefetch(also.upcoming + at);
+            keep_term(also, at, present, term);
+            terms += term;
+        }
+        sum += lane_sum(terms)[0];
     }
-    if (whole == count) return sum;
-    vector present = load(x + whole, count - whole, row.shift[0]);
-    vector term = keep_first(td_exp(present - row.shift), count - whole);
-    if (terms) td_store(terms + whole, term);
-    return sum + lane_sum(term)[0];
+    return sum;
 }
 
 static double summarize_row(const elem *x, int64_t count, const elem *upcoming, double *shift) {
     extent row = extent_of(x, count);
     *shift = row.shift[0];
-    return exp_sum(x, count, row, NULL, upcoming);
+    return exp_sum(x, count, row, (errands){upcoming});
 }
 
 /* ---- The totals ---- */
@@ -208,15 +229,18 @@ TD_INLINE void write_columns(bool is_log, td_totals totals, td_patch patch, elem
     }
 }
 
+/* Each row is written while the next is summed. */
 static __attribute__((nonnull)) void softmax_whole_rows(const td_sweep_patch *sweep, void *scratch) {
-    int64_t count = sweep->patch.count;
+    int64_t count = sweep->patch.count, rows = sweep->patch.outputs;
     const elem *x = sweep->patch.x;
     elem *out = sweep->out;
-    part *terms = scratch;
-    for (int64_t rows = sweep->patch.outputs; rows > 0; rows--, x += count, out += count) {
-        part by = normalizer(false, exp_sum(x, count, extent_of(x, count), terms, rows > 1 ? x + count : x));
-        FOR_EACH_VECTOR(LANES, count, store(out + at, present, td_load(terms + at) * by));
+    errands also = {.terms = scratch};
+    for (; rows > 0; rows--, x += count, out += count) {
+        also.upcoming = rows > 1 ? x + count : x;
+        also.by = normalizer(false, exp_sum(x, count, extent_of(x, count), also));
+        also.previous = out;
     }
+    FOR_EACH_VECTOR(LANES, count, store(out - count + at, present, td_load(also.terms + at) * also.by));
 }
 
 static void log_softmax_whole_rows(const td_sweep_patch *sweep, void *scratch) {

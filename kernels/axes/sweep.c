@@ -5,6 +5,7 @@
 
 #include "kernels/axes/catalog.h"
 #include "kernels/layout/copy.h"
+#include "kernels/layout/stream.h"
 
 enum {
     STRIP_TOTALS_BYTES = TD_SWEEP_COLUMNS * 32,
@@ -18,6 +19,7 @@ typedef struct {
     const void *parameters;
     const char *x;
     char *out;
+    bool streams;
     int64_t element_size, out_size;
     int64_t outer, length, inner;
     int64_t width, across; /* lines in a strip, and strips side by side */
@@ -37,7 +39,7 @@ static td_sweep_patch patch_of(const sweep_job *job, int64_t strip, int64_t segm
         .stride = job->inner == 1 ? job->length : job->inner,
         .first = first,
     };
-    return (td_sweep_patch){patch, job->out + offset * job->out_size, line, job->parameters};
+    return (td_sweep_patch){patch, job->out + offset * job->out_size, line, job->parameters, job->streams};
 }
 
 static void sweep_whole_rows(const void *context, int64_t tile, void *scratch) {
@@ -133,6 +135,7 @@ static void sweep(td_runtime *runtime, td_sweep_kind kind, const td_view *x, int
         .parameters = parameters,
         .x = td_view_is_row_major(x) ? x->data : td_dense(runtime, x).data,
         .out = out->data,
+        .streams = td_view_bytes(out) >= TD_STREAM_BYTES,
         .element_size = (int64_t)td_element_size(x->dtype),
         .out_size = (int64_t)td_element_size(out->dtype),
         .outer = extent_product(x, 0, first),

@@ -1,5 +1,7 @@
 #include <criterion/criterion.h>
 #include <math.h>
+#include <pthread.h>
+#include <stdatomic.h>
 
 #include "kernels/axes/sort.h"
 #include "tests/kernels/axes/samples.h"
@@ -115,4 +117,50 @@ Test(sort, many_tiles) {
     check(&seed, TD_FLOAT16, ANY_BITS, (int64_t[]){1, 40001, 2}, 0, 1, 3);
     check(&seed, TD_INT8, ORDINARY, (int64_t[]){1, 1, 270001}, 0, 2, 3);
     check(&seed, TD_FLOAT32, SPECIAL, (int64_t[]){1, 300, 301}, 0, 2, 3);
+}
+
+static atomic_bool stop_scribbling;
+
+/* Each pass makes every element a zero, a NaN, or a number that is worse than before. */
+static void *scribble(void *argument) {
+    const td_view *x = argument;
+    for (int pass = 0; !stop_scribbling; pass++) {
+        float value = pass % 3 == 0 ? -0.0F : pass % 3 == 1 ? NAN : (float)-pass;
+        for (int64_t i = 0, count = td_view_count(x); i < count; i++) ((volatile float *)x->data)[i] = value;
+    }
+    return NULL;
+}
+
+static void check_indices_within(td_view indices, int64_t length) {
+    for (int64_t i = 0, count = td_view_count(&indices); i < count; i++)
+        if ((uint64_t)((int64_t *)indices.data)[i] >= (uint64_t)length)
+            cr_assert_fail("index %lld", (long long)i);
+    free(indices.data);
+}
+
+Test(sort, input_that_changes_meanwhile_is_survived) {
+    const int64_t shapes[][2] = {{1, 300000}, {100, 1000}};
+    td_isa_active = td_isa_detect();
+    for (size_t i = 0; i < TD_COUNT_OF(shapes); i++) {
+        td_view x = output_new(TD_FLOAT32, 2, shapes[i]), values = output_new(TD_FLOAT32, 2, shapes[i]);
+        td_view best = output_new(TD_FLOAT32, 2, (int64_t[]){x.shape[0], 10});
+        pthread_t writer;
+        stop_scribbling = false;
+        cr_assert_eq(pthread_create(&writer, NULL, scribble, &x), 0);
+        for (int round = 0; round < 20; round++) {
+            td_runtime *runtime = test_runtime_new(1);
+            td_view order = output_new(TD_INT64, 2, x.shape), places = output_new(TD_INT64, 2, best.shape);
+            td_sort(runtime, &x, 1, round % 2, &values);
+            td_argsort(runtime, &x, 1, round % 2, &order);
+            td_top_k(runtime, &x, 1, round % 2, &best, &places);
+            check_indices_within(order, x.shape[1]);
+            check_indices_within(places, x.shape[1]);
+            test_runtime_free(runtime);
+        }
+        stop_scribbling = true;
+        pthread_join(writer, NULL);
+        free(best.data);
+        free(values.data);
+        free(x.data);
+    }
 }

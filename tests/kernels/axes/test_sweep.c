@@ -3,6 +3,7 @@
 
 #include "kernels/axes/reduce.h"
 #include "kernels/axes/sweep.h"
+#include "kernels/layout/stream.h"
 #include "tests/kernels/axes/samples.h"
 #include "tests/support/runtime.h"
 
@@ -169,6 +170,27 @@ Test(sweep, many_tiles) {
     check_all(&seed, TD_COMPLEX128, ORDINARY, (int64_t[]){1, 2, 60001}, 0, 2, 3);
     check_all(&seed, TD_INT16, ORDINARY, (int64_t[]){1, 1, 210001}, 0, 2, 3);
     check_all(&seed, TD_UINT32, ORDINARY, (int64_t[]){1, 401, 519}, 0, 1, 3);
+}
+
+/* Rows come out the same whether or not the output is large enough to be streamed past the cache. */
+Test(sweep, layer_norm_of_a_huge_tensor) {
+    enum { LENGTH = 771, ROWS = TD_STREAM_BYTES / LENGTH / sizeof(float) + 1 };
+    uint64_t seed = 5;
+    strided row = sample_new(&seed, TD_FLOAT32, ORDINARY, 1, (int64_t[]){LENGTH}, 0);
+    td_view rows = row.view;
+    td_view_broadcast(&rows, 2, (int64_t[]){ROWS, LENGTH});
+    FOR_EACH_ISA {
+        td_runtime *runtime = test_runtime_new(2);
+        td_view one = output_new(TD_FLOAT32, 1, row.view.shape), all = output_new(TD_FLOAT32, 2, rows.shape);
+        td_layer_norm(runtime, &row.view, 0, &row.view, &row.view, EPSILON, &one);
+        td_layer_norm(runtime, &rows, 1, &row.view, &row.view, EPSILON, &all);
+        for (size_t at = 0; at < td_view_bytes(&all); at += td_view_bytes(&one))
+            if (memcmp(all.data + at, one.data, td_view_bytes(&one)) != 0) cr_assert_fail("at byte %zu", at);
+        free(one.data);
+        free(all.data);
+        test_runtime_free(runtime);
+    }
+    free(row.memory);
 }
 
 /* The pivot that the first elements suggest is then far from the mean. */
