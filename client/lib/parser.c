@@ -123,8 +123,8 @@ static bool close_full_containers(td_parser *parser) {
     td_values *open = &parser->open, *finished = &parser->finished;
     while (parser->depth > 0 && open->count == parser->levels[parser->depth - 1].end) {
         size_t start = parser->levels[--parser->depth].start, count = open->count - start;
-        if (!make_room(finished, count + 1)) return false;
-        memcpy(finished->items + finished->count, open->items + start, count * sizeof(td_value));
+        if (!make_room(finished, count)) return false;
+        for (size_t i = 0; i < count; i++) finished->items[finished->count + i] = open->items[start + i];
         open->items[start - 1].offset = finished->count;
         open->count = start;
         finished->count += count;
@@ -139,10 +139,9 @@ static td_defect make_reply(td_parser *parser, td_reply **result) {
     *reply = (td_reply){.value_count = count};
     char *bytes = (char *)(reply->values + count);
     if (parser->length > 0) memcpy(bytes, parser->bytes, parser->length);
-    parser->finished.items[count - 1] = parser->open.items[0];
-    for (size_t i = 0; i < count; i++) {
-        td_value *value = &reply->values[i];
-        *value = parser->finished.items[i];
+    memcpy(reply->values, parser->finished.items, (count - 1) * sizeof(td_value));
+    reply->values[count - 1] = parser->open.items[0];
+    for (td_value *value = reply->values; value < reply->values + count; value++) {
         if (value->kind >= TD_VALUE_LIST)
             value->items = reply->values + value->offset;
         else if (value->kind >= TD_VALUE_TEXT && !value->owns_bytes)
@@ -166,10 +165,25 @@ void td_parser_skip(td_parser *parser, size_t size) {
     parser->missing -= size;
 }
 
-td_defect td_parser_feed(td_parser *parser, const char **at, const char *end, td_reply **reply) {
+/* A payload's place is whole multiples of ALIGNMENT, so a key takes one move and no call. */
+static size_t fill_window(td_parser *parser, const char *bytes, size_t available, bool is_fresh) {
+    size_t size = parser->missing < available ? parser->missing : available;
+    if (is_fresh && size < ALIGNMENT && available >= ALIGNMENT) {
+        memcpy(parser->window, bytes, ALIGNMENT);
+        parser->window[size] = 0;
+    } else {
+        memcpy(parser->window, bytes, size);
+    }
+    td_parser_skip(parser, size);
+    return size;
+}
+
+td_defect td_parser_feed(td_parser *restrict parser, const char **restrict at, const char *end,
+                         td_reply **reply) {
     *reply = NULL;
     while (*at < end) {
-        if (parser->missing == 0) {
+        bool is_fresh = parser->missing == 0;
+        if (is_fresh) {
             const uint8_t *header = (const uint8_t *)*at;
             size_t size = td_header_bytes(*header);
             if (size > (size_t)(end - *at)) break;
@@ -177,13 +191,8 @@ td_defect td_parser_feed(td_parser *parser, const char **at, const char *end, td
             td_defect defect = add_token(parser, header);
             if (defect.status != TD_OK) return defect;
         }
-        if (parser->missing > 0) {
-            size_t size = (size_t)td_min((int64_t)parser->missing, end - *at);
-            memcpy(parser->window, *at, size);
-            td_parser_skip(parser, size);
-            *at += size;
-            if (parser->missing > 0) break;
-        }
+        if (parser->missing > 0) *at += fill_window(parser, *at, (size_t)(end - *at), is_fresh);
+        if (parser->missing > 0) break;
         if (!close_full_containers(parser)) return TD_NO_MEMORY;
         if (parser->depth == 0) return make_reply(parser, reply);
     }

@@ -68,17 +68,17 @@ static td_defect read_error(td_reply *reply, const td_value *error) {
 }
 
 static td_defect read_place(const td_value *output, td_tensor *tensor) {
-    const td_value *data = td_value_get(output, "data");
-    if (td_value_text(data)) {
+    const td_value *data = td_lookup(output, "data");
+    if (td_has_bytes(data)) {
         if (data->length != tensor->size) return INVALID("an output's data does not match its shape");
         tensor->form = TD_FORM_DENSE;
         tensor->data = data->bytes;
-    } else if ((tensor->name = td_value_text(td_value_get(output, "ref")))) {
+    } else if ((tensor->name = td_value_text(td_lookup(output, "ref")))) {
         tensor->form = TD_FORM_RESIDENT;
-    } else if ((tensor->name = td_value_text(td_value_get(output, "shm")))) {
+    } else if ((tensor->name = td_value_text(td_lookup(output, "shm")))) {
         tensor->form = TD_FORM_SHARED;
-        tensor->offset = td_value_uint(td_value_get(output, "offset"));
-    } else if (td_value_get(output, "values")) {
+        tensor->offset = td_value_uint(td_lookup(output, "offset"));
+    } else if (td_lookup(output, "values")) {
         tensor->defect = TD_MISUSE("an output that came as plain values cannot be an input");
     } else {
         return INVALID("an output has no data");
@@ -88,10 +88,10 @@ static td_defect read_place(const td_value *output, td_tensor *tensor) {
 
 /* `extents` has room for the output's shape. */
 static td_defect read_output(const td_value *output, td_tensor *tensor, int64_t *extents) {
-    const td_value *dtype = td_value_get(output, "dtype"), *shape = td_value_get(output, "shape");
-    const char *order = td_value_text(td_value_get(output, "order"));
+    const td_value *dtype = td_lookup(output, "dtype"), *shape = td_lookup(output, "shape");
+    const char *order = td_value_text(td_lookup(output, "order"));
     *tensor = (td_tensor){.shape = extents, .column_major = order && strcmp(order, "F") == 0};
-    if (!td_value_text(dtype) || !td_dtype_from_text(dtype->bytes, dtype->length, &tensor->dtype))
+    if (!td_has_bytes(dtype) || !td_dtype_from_text(dtype->bytes, dtype->length, &tensor->dtype))
         return INVALID("an output's dtype is unknown");
     if (td_value_kind_of(shape) != TD_VALUE_LIST || shape->length > TD_MAX_RANK)
         return INVALID("an output's shape is not a list of at most 32 extents");
@@ -131,7 +131,7 @@ td_defect td_reply_interpret(td_reply *reply) {
     reply->code = "ok";
     reply->message = "";
     reply->result = &parts[3];
-    return read_outputs(reply, td_value_get(reply->result, "outputs"));
+    return read_outputs(reply, td_lookup(reply->result, "outputs"));
 }
 
 td_status td_reply_status(const td_reply *reply) { return reply->status; }

@@ -16,6 +16,20 @@ struct td_value {
     };
 };
 
+static inline bool td_has_bytes(const td_value *value) {
+    return value && (value->kind == TD_VALUE_TEXT || value->kind == TD_VALUE_BYTES);
+}
+
+/* td_value_get, inline so that the comparison with a constant key takes no call. */
+__attribute__((always_inline)) static inline const td_value *td_lookup(const td_value *map, const char *key) {
+    if (!map || map->kind != TD_VALUE_MAP) return NULL;
+    size_t length = strlen(key);
+    for (const td_value *pair = map->items; pair < map->items + 2 * (size_t)map->length; pair += 2)
+        if (pair->length == length && td_has_bytes(pair) && memcmp(pair->bytes, key, length) == 0)
+            return pair + 1;
+    return NULL;
+}
+
 /* One allocation: this, `value_count` values, then their short texts and bytes. */
 struct td_reply {
     td_status status;

@@ -25,7 +25,8 @@ void td_rope_free(td_rope *rope) {
 
 void td_rope_write(td_rope *rope, const void *bytes, size_t size) {
     if (size == 0) return;
-    if (!td_grow_array(&rope->bytes, &rope->capacity, td_size_add(rope->length, size), 1)) {
+    if (size > rope->capacity - rope->length &&
+        !td_grow_array(&rope->bytes, &rope->capacity, td_size_add(rope->length, size), 1)) {
         rope->failed = true;
         return;
     }

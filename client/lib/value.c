@@ -17,9 +17,7 @@ double td_value_float(const td_value *value) {
     return is(value, TD_VALUE_UINT) ? (double)value->bits : (double)td_value_int(value);
 }
 
-const char *td_value_text(const td_value *value) {
-    return is(value, TD_VALUE_TEXT) || is(value, TD_VALUE_BYTES) ? value->bytes : NULL;
-}
+const char *td_value_text(const td_value *value) { return td_has_bytes(value) ? value->bytes : NULL; }
 
 const td_value *td_value_at(const td_value *value, size_t index) {
     if (index >= td_value_length(value)) return NULL;
@@ -32,12 +30,5 @@ const char *td_value_key_at(const td_value *map, size_t index) {
 }
 
 const td_value *td_value_get(const td_value *map, const char *key) {
-    if (!is(map, TD_VALUE_MAP) || !key) return NULL;
-    size_t length = strlen(key);
-    for (size_t i = 0; i < map->length; i++) {
-        const td_value *pair = &map->items[2 * i];
-        if (pair->length == length && td_value_text(pair) && memcmp(pair->bytes, key, length) == 0)
-            return pair + 1;
-    }
-    return NULL;
+    return key ? td_lookup(map, key) : NULL;
 }
