@@ -7,6 +7,7 @@ python examples/dask_cluster.py build/tensord
 from __future__ import annotations
 
 import contextlib
+import logging
 import subprocess
 import sys
 import tempfile
@@ -25,7 +26,7 @@ import tensord.dask
 def daemon(program: str) -> Iterator[tensord.Client]:
     with tempfile.TemporaryDirectory() as folder:
         address = f"unix:{folder}/tensord.sock"
-        with subprocess.Popen([program, "--listen", address, "--workers", "1"]) as process:
+        with subprocess.Popen([program, "--listen", address, "--workers=1", "--log-level=warn"]) as process:
             try:
                 while not (client := try_to_connect(address)):
                     if process.poll() is not None:
@@ -50,12 +51,17 @@ def cluster(addresses: list[str]) -> Any:
     workers = {
         number: {
             "cls": distributed.Nanny,
-            "options": {**quiet, "nthreads": 1, "env": {"TENSORD_ADDRESS": address}},
+            "options": {
+                **quiet,
+                "nthreads": 1,
+                "silence_logs": logging.WARNING,
+                "env": {"TENSORD_ADDRESS": address},
+            },
         }
         for number, address in enumerate(addresses)
     }
     return distributed.SpecCluster(
-        workers, {"cls": distributed.Scheduler, "options": quiet}, silence_logs="WARNING"
+        workers, {"cls": distributed.Scheduler, "options": quiet}, silence_logs=logging.WARNING
     )
 
 

@@ -186,9 +186,7 @@ class Client(Ops[Array]):
         with tempfile.NamedTemporaryFile(dir=folder, prefix="python-") as file:
             os.fchmod(file.fileno(), mode)
             if hasattr(os, "posix_fallocate"):
-                os.posix_fallocate(
-                    file.fileno(), 0, nbytes
-                )  # a full folder fails here, not with SIGBUS later
+                os.posix_fallocate(file.fileno(), 0, nbytes)  # fails now, rather than with SIGBUS later
             else:
                 file.truncate(nbytes)
             return self.attach(file.name)

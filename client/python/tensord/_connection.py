@@ -69,9 +69,8 @@ class Future(Generic[T]):
             if not self._connection.wait(self, seconds):
                 raise Timeout(f"no reply from {self._connection.address} within {seconds} s")
         if self._error:
-            raise copy.copy(
-                self._error
-            )  # the original in a traceback would tie the caller's frames in a cycle
+            # The original would tie this future, the traceback and the caller's arrays in a cycle.
+            raise copy.copy(self._error)
         return self._value
 
     def cancel(self) -> bool:

@@ -80,7 +80,7 @@ class Graph(Ops[Value]):
     def output(self, values: Operand | Sequence[Value]) -> None:
         """Declares what a run gives: one value, or a tuple for a tuple or a list."""
         self._gives_tuple = isinstance(values, tuple | list)
-        listed = values if isinstance(values, tuple | list) else [values]
+        listed: Sequence[Any] = values if isinstance(values, tuple | list) else [values]
         self.outputs = [
             self._name_of(x if isinstance(x, Value) else self.call("identity", x)) for x in listed
         ]
