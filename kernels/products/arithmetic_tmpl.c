@@ -9,7 +9,7 @@
 #define WIDE_ROWS(semiring) ((semiring) == TD_PLUS_TIMES ? 6 : (semiring) == TD_LOG_SUM_EXP ? 1 : 4)
 #endif
 #define NARROW_ROWS(semiring) (WIDE_ROWS(semiring) == 6 ? 8 : WIDE_ROWS(semiring) == 1 ? 1 : 4)
-enum { MOST_ROWS = 8 };
+enum { MOST_ROWS = 8, UNROLLED = 4 };
 
 /* `few` is 0 for a whole vector, else the number of words. */
 TD_INLINE void deliver(td_semiring semiring, word *c, total sum, bool accumulate, int few) {
@@ -27,6 +27,7 @@ TD_INLINE void prefetch_far(uintptr_t address) { __builtin_prefetch((const void 
 typedef struct {
     td_semiring semiring;
     int rows, vectors, few;
+    bool tame; /* no product is NaN */
 } strip_shape;
 
 /* The rows of a and c that a strip works on. */
@@ -37,6 +38,45 @@ typedef struct {
     uintptr_t ahead_step;
 } strip_rows;
 
+TD_INLINE void add_products(strip_shape shape, total sums[][2], const strip_rows *strip, int64_t at,
+                            const word *b) {
+    vector left = shape.few && MASKS_EDGE ? load_few(b, shape.few) : load(b);
+    vector right = shape.vectors == 2 ? load(b + LANES) : left;
+#pragma GCC unroll 8
+    for (int i = 0; i < shape.rows; i++) {
+        total factor = factor_everywhere(strip->a[i] + at);
+#pragma GCC unroll 2
+        for (int j = 0; j < shape.vectors; j++)
+            sums[i][j] = shape.tame ? add_tame_product(shape.semiring, sums[i][j], factor, j ? right : left)
+                                    : add_product(shape.semiring, sums[i][j], factor, j ? right : left);
+    }
+}
+
+#if defined __AVX2__ && defined TD_IS_FLOAT
+#ifdef TD_IS_FLOAT32
+#define FUSED "vfmadd231ps"
+#else
+#define FUSED "vfmadd231pd"
+#endif
+
+/* Several steps of the common case, with less to count. Left to choose the instructions and their order, gcc
+ * moves the sums between registers and spills them. */
+TD_INLINE void add_unrolled(int rows, total sums[][2], const strip_rows *strip, int64_t at, const word *b) {
+    int64_t bytes = at * (int64_t)sizeof(word);
+    __asm__("" : "+r"(bytes)); /* one index for all rows */
+#pragma GCC unroll 4
+    for (int p = 0; p < UNROLLED; p++) {
+        const vector left = load(b + p * PANEL), right = load(b + p * PANEL + LANES);
+#pragma GCC unroll 8
+        for (int i = 0; i < rows; i++)
+            __asm__ volatile(FUSED " %3, %2, %0\n\t" FUSED " %4, %2, %1"
+                             : "+&x"(sums[i][0].first), "+x"(sums[i][1].first)
+                             : "x"(splat(((const word *)((const char *)strip->a[i] + bytes))[p])), "x"(left),
+                               "x"(right));
+    }
+}
+#endif
+
 TD_INLINE void microkernel(strip_shape shape, const td_matrices *m, const strip_rows *strip, int64_t at,
                            const word *b, word *c, uintptr_t ahead) {
     total sums[MOST_ROWS][2];
@@ -45,18 +85,19 @@ TD_INLINE void microkernel(strip_shape shape, const td_matrices *m, const strip_
 
     const int64_t a_step = m->a_step, b_step = m->b_step;
     int remaining = m->depth;
-    do {
-        vector left = shape.few && MASKS_EDGE ? load_few(b, shape.few) : load(b);
-        vector right = shape.vectors == 2 ? load(b + LANES) : left;
-#pragma GCC unroll 8
-        for (int i = 0; i < shape.rows; i++) {
-            total factor = factor_everywhere(strip->a[i] + at);
-            sums[i][0] = add_product(shape.semiring, sums[i][0], factor, left);
-            if (shape.vectors == 2) sums[i][1] = add_product(shape.semiring, sums[i][1], factor, right);
+#if defined __AVX2__ && defined TD_IS_FLOAT
+    if (shape.semiring == TD_PLUS_TIMES && shape.vectors == 2 && shape.rows > 2 && a_step == 1 &&
+        b_step == PANEL)
+        for (; remaining >= UNROLLED; remaining -= UNROLLED, at += UNROLLED, b += UNROLLED * PANEL) {
+            add_unrolled(shape.rows, sums, strip, at, b);
+            prefetch_far(ahead += 2 * strip->ahead_step);
+            prefetch_far(ahead += 2 * strip->ahead_step);
         }
+#endif
+    for (; remaining > 0; remaining--, at += a_step, b += b_step) {
+        add_products(shape, sums, strip, at, b);
         if (shape.vectors == 2) prefetch_far(ahead += strip->ahead_step);
-        at += a_step, b += b_step;
-    } while (--remaining);
+    }
 
     const bool accumulate = m->accumulate;
 #pragma GCC unroll 8
@@ -72,6 +113,7 @@ TD_INLINE void microkernel(strip_shape shape, const td_matrices *m, const strip_
 __attribute__((noinline)) static void prefetch_around(const td_matrices *m, const word *c, int row, int rows,
                                                       int panel) {
     enum { LINE = 64 / sizeof(word) };
+    __asm__ volatile(""); /* gcc drops a call to a function that only prefetches */
     for (int i = row; i < row + rows; i++) __builtin_prefetch(c + m->c_rows[i] + PANEL - 1, 1);
     const int lines = (m->depth + LINE - 1) / LINE, share = lines > m->columns / PANEL ? 2 : 1;
     if (m->a_step != 1) return;
@@ -105,9 +147,37 @@ TD_INLINE int multiply_strip(strip_shape shape, const td_matrices *m, int row, i
     return row + strip.real_rows;
 }
 
+#ifdef TD_IS_FLOAT
+/* Carrying NaN through max and min doubles their cost, so it pays to look first. If the sum of both operands
+ * is not NaN, they hold no NaN and not both infinities; if it is finite, there is no zero times infinity
+ * either. */
+__attribute__((noinline)) static bool is_tame(td_semiring semiring, const td_matrices *m) {
+    if (m->items > 1 || m->a_step != 1 || m->rows < 2 * MOST_ROWS || m->columns < 2 * PANEL) return false;
+    vector sum = {0};
+    for (int i = 0; i < m->rows; i++) {
+        const word *a = (const word *)m->a + m->a_rows[i];
+        vector row = load_few(a + m->depth / LANES * LANES, m->depth % LANES);
+        for (int p = 0; p + LANES <= m->depth; p += LANES) row += load(a + p);
+        sum += row;
+    }
+    for (int panel = 0; panel < m->columns / PANEL; panel++) {
+        const word *b = (const word *)m->b + panel * m->b_panel;
+        for (int p = 0; p < m->depth; p++, b += m->b_step) sum += load(b) + load(b + LANES);
+    }
+    const lane all = fold(TD_PLUS_TIMES, (total){sum}).first[0];
+    return semiring == TD_MAX_TIMES ? isfinite(all) : !isnan(all);
+}
+#endif
+
 TD_INLINE void multiply_panels(td_semiring semiring, const td_matrices *m) {
     const int most = WIDE_ROWS(semiring), panels = m->columns / PANEL;
-    for (int row = 0; row < m->rows;) {
+    int row = 0;
+#ifdef TD_IS_FLOAT
+    if (semiring != TD_PLUS_TIMES && semiring != TD_LOG_SUM_EXP && is_tame(semiring, m))
+        while (row < m->rows)
+            row = multiply_strip((strip_shape){semiring, most, 2, 0, true}, m, row, 0, panels);
+#endif
+    while (row < m->rows) {
         int left = m->rows - row;
         if (most > 1 && left == 1)
             row = multiply_strip((strip_shape){semiring, 1, 2, 0}, m, row, 0, panels);

@@ -83,6 +83,14 @@ TD_INLINE total add_product(td_semiring semiring, total sum, total a, vector b) 
     }
 }
 
+/* For the semirings of max and min, where the product is known not to be NaN. */
+TD_INLINE total add_tame_product(td_semiring semiring, total sum, total a, vector b) {
+    const vector product = semiring == TD_MAX_TIMES ? a.first * b
+                           : semiring == TD_MAX_MIN ? td_vmin(a.first, b)
+                                                    : a.first + b;
+    return (total){semiring == TD_MIN_PLUS ? td_vmin(sum.first, product) : td_vmax(sum.first, product)};
+}
+
 TD_INLINE vector value_of(td_semiring semiring, total sum) {
     return semiring == TD_LOG_SUM_EXP ? log_value(sum) : sum.first;
 }
@@ -91,6 +99,7 @@ TD_INLINE vector value_of(td_semiring semiring, total sum) {
 
 #define ZERO_OF(semiring) 0
 #define ONE_OF(semiring) 1
+#define add_tame_product add_product
 #define UNUSED __attribute__((unused))
 
 TD_INLINE total merge(UNUSED td_semiring semiring, total x, total y) {

@@ -233,6 +233,7 @@ def test_einsum_gives_intermediates_back_and_refuses_what_cannot_fit(start_daemo
         with pytest.raises(tensord.Error) as refusal:
             client.call("einsum", *[column] * 8, equation=",".join("ijklijkl"), path=[[0, 1]] * 7)
         assert refusal.value.code == "limit_exceeded"
+        assert "--max-memory" in refusal.value.message
 
 
 @pytest.mark.parametrize(

@@ -1,3 +1,4 @@
+#include "server/memory/buffer.h"
 #include "server/ops/products/equation.h"
 #include "server/ops/products/products.h"
 #include "server/ops/products/schedule.h"
@@ -79,7 +80,11 @@ static td_status plan(td_call *call) {
     TD_TRY(td_make_schedule(call, ((const einsum_config *)call->config)->semiring, &state->network,
                             state->joins, &state->schedule));
     call->nanoseconds = state->schedule.nanoseconds;
-    return TD_OK;
+    if (state->schedule.peak_bytes <= td_memory_limit()) return TD_OK;
+    return td_fail(call->error, TD_LIMIT_EXCEEDED,
+                   "the intermediates of %s need %zu bytes at once; the limit is %zu (--max-memory)",
+                   state->joins ? "the path" : "the best order found", state->schedule.peak_bytes,
+                   td_memory_limit());
 }
 
 /* Intermediates are in the accumulator dtype, so that half floats are rounded once. */
@@ -108,12 +113,10 @@ static void run_step(const td_call *call, const td_schedule *schedule, int numbe
 }
 
 static td_status run(const td_call *call) {
-    enum { WORTH_ASKING_FIRST = 1 << 30, FEW_STEPS = 8 };
+    enum { FEW_STEPS = 8 };
     const td_schedule *schedule = &((const einsum_state *)call->state)->schedule;
     TD_TRY(td_check_semiring_values(call, ((const einsum_config *)call->config)->semiring));
-    /* Memory that cannot be had is refused now, and not after minutes of work. */
-    if (schedule->peak_bytes >= WORTH_ASKING_FIRST)
-        td_give_back(call->runtime, td_borrow(call->runtime, schedule->peak_bytes));
+
     char *few[FEW_STEPS], **intermediates = few;
     if (schedule->step_count > FEW_STEPS)
         intermediates = td_borrow(call->runtime, (size_t)schedule->step_count * sizeof(char *));

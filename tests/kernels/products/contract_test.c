@@ -29,6 +29,7 @@ static void check_edges(trial *t) {
     for (int size = 0; size <= 70; size++) {
         t->special = td_dtype_in(t->dtype, TD_SET_FLOAT) && size % 3 == 0;
         set_matrices(t, "ik,kj->ij", 1, 1 + size % 13, size, 5), check_trial(t);
+        if (size % 6 < 2) set_matrices(t, "ik,kj->ij", 1, 17, 35, size / 3), check_trial(t);
         set_matrices(t, "ik,k->i", 1, 3, 1, 2 * size + size % 2), check_trial(t);
         set_matrices(t, "kb,kb->b", size, 1, 1, 1 + size % 4), check_trial(t);
     }
