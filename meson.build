@@ -33,6 +33,6 @@ foreach name, tool : client_tools
   program_targets += executable(name, tool['sources'], dependencies: tool['dependencies'], install: true)
 endforeach
 
-subdir('deploy/systemd')
+subdir('deploy')
 subdir('tests')
 subdir('bench')

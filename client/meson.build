@@ -38,8 +38,3 @@ client_tools = { # name: {'sources': ..., 'dependencies': ...}
     'dependencies': [tool_support, threads],
   },
 }
-
-install_man('../docs/man/tensorctl.1', '../docs/man/tensord-bench.1')
-# One file completes both tools, and bash loads it by the command's name.
-install_data('../deploy/completion/tensorctl', '../deploy/completion/tensorctl', rename: ['tensorctl', 'tensord-bench'],
-  install_dir: get_option('datadir') / 'bash-completion' / 'completions')
