@@ -1,0 +1,1 @@
+"""How the daemon holds up; bench/endure runs it."""
