@@ -1,6 +1,7 @@
 fuzz_targets = {} # name: {'sources': ..., 'dependencies': ...}; its seeds are in fuzz/seeds/NAME
 suites = {} # name: the same; each becomes the criterion program test_NAME
 
+# Give the suites of one program the same timeout: criterion loses, and leaks, a longer one that is pending.
 criterion = dependency('criterion', required: get_option('tests'))
 kernel_test_support = declare_dependency(dependencies: [kernels, threads],
   link_with: static_library('td_kernel_test_support', 'support/runtime.c', dependencies: [kernels, threads],

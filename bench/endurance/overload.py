@@ -28,7 +28,7 @@ def flood() -> Iterator[str]:
         yield f"RSS {subject.mebibytes():.0f} MiB after {milliseconds_since(ended) / 1000:.0f} s"
 
 
-def _lateness(client: tensord.Client, op: str, *inputs: object) -> float:
+def _lateness(client: tensord.Client, op: str, *inputs: tensord.Tensor) -> float:
     sent = time.perf_counter()
     with contextlib.suppress(tensord.DeadlineExceeded):
         client.call(op, *inputs, deadline_ms=50)

@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 import tensord
+
 from harness.processes import BUILD, end_with_parent, server
 
 

@@ -43,7 +43,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         type=Path,
         nargs=2,
         metavar=("FOLDER", "ONNX"),
-        help="the files of sentence-transformers/all-MiniLM-L6-v2, and onnx/model.onnx of Xenova/all-MiniLM-L6-v2",
+        help="sentence-transformers/all-MiniLM-L6-v2, and onnx/model.onnx of Xenova/all-MiniLM-L6-v2",
     )
     parser.add_argument("--chart", type=Path, metavar="FILE", help="draw the kernel rows as an SVG")
 

@@ -14,7 +14,10 @@ static inline pair times(pair a, pair b) {
 }
 static inline double size_of(pair z) { return fabs(z.re) + fabs(z.im); }
 
-static inline bool is_in_range(pair z) { return (size_of(z) > 0x1p-900) & (size_of(z) < 0x1p900); }
+static inline bool is_in_range(pair z) {
+    double size = size_of(z);
+    return (size > 0x1p-900) & (size < 0x1p900);
+}
 
 static __attribute__((noinline)) pair near_one(pair z, int64_t *exponent) {
     if (!isfinite(z.re) || !isfinite(z.im)) return z;
@@ -54,7 +57,8 @@ static __attribute__((noinline)) bool try_plain_products(const pair *restrict to
     int64_t drifted = 0;
     for (int64_t i = 0; i < count; i++) {
         products[i] = times(totals[i], (pair){x[2 * i], x[2 * i + 1]});
-        drifted |= !is_in_range(products[i]) & (size_of(totals[i]) > 0);
+        bool was_nonzero = size_of(totals[i]) > 0;
+        drifted |= !is_in_range(products[i]) & was_nonzero;
     }
     return !drifted;
 }

@@ -41,7 +41,14 @@ static void on_fault(int signal, siginfo_t *info, void *context) {
     siglongjmp(current->landing, signal);
 }
 
-/* With SA_NODEFER the handler blocks nothing, so a guard need not spend a system call on saving the mask. */
+/* With SA_NODEFER the handler blocks nothing, so a guard need not spend a system call on saving the mask.
+ * ThreadSanitizer puts its own handler in front, which blocks everything. */
+#ifdef __SANITIZE_THREAD__
+enum { SAVES_MASK = true };
+#else
+enum { SAVES_MASK = false };
+#endif
+
 void td_guard_install(void) {
     struct sigaction action = {.sa_sigaction = on_fault, .sa_flags = SA_SIGINFO | SA_ONSTACK | SA_NODEFER};
     for (size_t i = 0; i < TD_COUNT_OF(signals); i++)
@@ -62,7 +69,7 @@ int td_guarded(void (*fn)(void *), void *argument, td_shm_set shared) {
     guard self;
     self.shared = shared;
     self.outer = innermost;
-    int outcome = sigsetjmp(self.landing, 0);
+    int outcome = sigsetjmp(self.landing, SAVES_MASK);
     if (outcome == TD_GUARD_RETURNED) {
         innermost = &self;
         fn(argument);

@@ -10,7 +10,7 @@
 #include "tests/support/daemon.h"
 #include "tests/support/random.h"
 
-TestSuite(parts, .fini = stop_daemon, .timeout = 60);
+TestSuite(parts, .fini = stop_daemon, .timeout = 120);
 
 Test(parts, a_tree_stays_sorted_through_random_changes) {
     enum { KEYS = 200 };

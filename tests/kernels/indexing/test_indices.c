@@ -7,7 +7,7 @@
 #include "tests/kernels/layout/strided.h"
 #include "tests/support/runtime.h"
 
-TestSuite(indices, .timeout = 120);
+TestSuite(indices, .timeout = 300);
 
 static void store(const td_view *view, int64_t position, uint64_t value) {
     cr_assert(td_scalar_store((td_scalar){TD_SCALAR_NATURAL, .natural = value}, view->dtype,

@@ -10,7 +10,7 @@
 #include "tests/kernels/linalg/matrices.h"
 #include "tests/support/random.h"
 
-TestSuite(faults, .timeout = 120, .fini = free_batches);
+TestSuite(faults, .timeout = 300, .fini = free_batches);
 
 static const td_linalg_options usual = {.lower = true, .left_side = true, .compute_uv = true, .rcond = -1};
 
