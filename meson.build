@@ -9,6 +9,10 @@ add_project_arguments(
   '-ffp-contract=off', # a fused a*b+c would give other bits on other paths
   '-fvisibility=hidden', '-Wshadow', '-Wstrict-prototypes', '-Wno-missing-field-initializers',
   language: 'c')
+has_avx2_level = get_option('avx2') and host_machine.cpu_family() == 'x86_64'
+if has_avx2_level
+  add_project_arguments('-DTD_HAS_AVX2_LEVEL', language: 'c')
+endif
 if get_option('fuzz')
   add_project_arguments('-fsanitize=fuzzer-no-link', language: 'c')
   add_project_link_arguments('-fsanitize=fuzzer-no-link', language: 'c')

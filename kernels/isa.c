@@ -3,7 +3,7 @@
 td_isa td_isa_active = TD_ISA_BASELINE;
 
 td_isa td_isa_detect(void) {
-#ifdef __x86_64__
+#ifdef TD_HAS_AVX2_LEVEL
     /* Every CPU with these three has the rest of x86-64-v3, which older compilers cannot ask about. */
     if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") && __builtin_cpu_supports("bmi2"))
         return TD_ISA_AVX2;

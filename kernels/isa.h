@@ -18,7 +18,7 @@ const char *td_isa_text(td_isa isa);
 /* Inside a file that is built per level: td_<name>_avx2. */
 #define TD_ISA_NAME(name) TD_PASTE(td_##name, TD_ISA)
 
-#ifdef __x86_64__
+#ifdef TD_HAS_AVX2_LEVEL
 #define TD_VARIANT(type, stem)                                                                               \
     ({                                                                                                       \
         extern const type stem##_baseline, stem##_avx2;                                                      \

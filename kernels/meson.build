@@ -22,7 +22,7 @@ foreach folder : ['layout', 'elementwise', 'axes', 'indexing', 'products', 'lina
 endforeach
 
 isa_flags = {'baseline': []}
-if host_machine.cpu_family() == 'x86_64'
+if has_avx2_level
   isa_flags += {'avx2': ['-march=x86-64-v3']}
 endif
 

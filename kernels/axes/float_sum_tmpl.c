@@ -25,8 +25,9 @@ TD_INLINE tally empty(fold kind) { return (tally){td_splat((double)neutral(kind)
 /* Knuth's two-sum. Some of its subtractions are written as products, to share the work with the multipliers.
  */
 TD_INLINE tally add(tally total, td_f64v x) {
-    td_f64v sum = total.value + x, minus_one = td_splat(-1.0);
+    td_f64v sum = total.value + x;
     if (!COMPENSATES) return (tally){sum, total.extra};
+    td_f64v minus_one = td_splat(-1.0);
     td_f64v share = sum - total.value, lost = td_fma(td_fma(share, minus_one, sum), minus_one, total.value);
     return (tally){sum, total.extra + (lost + td_fma(share, minus_one, x))};
 }

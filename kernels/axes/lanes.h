@@ -25,7 +25,7 @@ typedef td_i32v vector_mask;
 #endif
 
 enum {
-    PARTS = sizeof(elem) / sizeof(number),
+    PARTS = sizeof(elem) / sizeof(number), // NOLINT(bugprone-sizeof-expression): 1 unless complex
     LANES = TD_VECTOR_BYTES / sizeof(part),
     DOUBLES = TD_F64_LANES
 };

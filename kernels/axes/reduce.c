@@ -40,6 +40,7 @@ static inline __attribute__((always_inline)) void gather_sized(char *to, const c
                                                                const int64_t *outer, int64_t outer_count,
                                                                const int64_t *inner, int64_t inner_count) {
     for (int64_t i = 0; i < outer_count; i++) {
+        // NOLINTNEXTLINE(clang-analyzer-core.*): td_cursor_list has filled both lists
         const char *from = x + outer[i] * (int64_t)size;
 #pragma GCC unroll 4
         for (int64_t j = 0; j < inner_count; j++, to += size)

@@ -47,6 +47,7 @@ TD_INLINE void add_products(strip_shape shape, total sums[][2], const strip_rows
         total factor = factor_everywhere(strip->a[i] + at);
 #pragma GCC unroll 2
         for (int j = 0; j < shape.vectors; j++)
+            // NOLINTNEXTLINE(bugprone-branch-clone): the two differ for floats only
             sums[i][j] = shape.tame ? add_tame_product(shape.semiring, sums[i][j], factor, j ? right : left)
                                     : add_product(shape.semiring, sums[i][j], factor, j ? right : left);
     }

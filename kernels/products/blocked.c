@@ -237,8 +237,8 @@ static void cut_for_caches(blocked_plan *plan, double cycles) {
     td_cut_choose(&plan->columns, &problem->columns, columns, panel);
     td_cut_choose(&plan->rows, &problem->rows, MOST_ROWS, BAND / 2);
     double items = (double)problem->batch.count * TD_TILE_CYCLES / cycles;
-    td_cut_choose(&plan->batch, &problem->batch, items < TD_MAX_BLOCK / 4 ? (int64_t)items : TD_MAX_BLOCK / 4,
-                  1);
+    const int64_t most = TD_MAX_BLOCK / 4;
+    td_cut_choose(&plan->batch, &problem->batch, items < most ? (int64_t)items : most, 1);
 }
 
 /* Halves the blocks until there are enough for several workers. Fewer columns cost less than fewer rows,

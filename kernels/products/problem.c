@@ -31,8 +31,8 @@ const td_arithmetic *td_arithmetic_for(td_semiring semiring, td_dtype dtype) {
 const td_storage *td_storage_for(td_dtype dtype) { return storage_for(without_sign(dtype)); }
 
 double td_contraction_nanoseconds(td_semiring semiring, td_dtype dtype, double products, double elements) {
-    const td_arithmetic *arithmetic = td_arithmetic_for(semiring, dtype);
     double per_element = (semiring == TD_LOG_SUM_EXP ? 3 : 0.1) + 0.03 * (double)td_element_size(dtype);
+    const td_arithmetic *arithmetic = td_arithmetic_for(semiring, dtype);
     return 200 + 0.4 * products * arithmetic->cycles / arithmetic->lanes + elements * per_element;
 }
 

@@ -2,6 +2,7 @@
 
 #include "server/exec/watchdog.h"
 #include "server/exec/workers.h"
+#include "server/memory/arena.h"
 
 static td_job *job_of(td_runtime *runtime) { return TD_CONTAINER(runtime, td_job, runtime); }
 
@@ -77,7 +78,7 @@ static void for_tiles(td_runtime *runtime, int64_t tiles, size_t scratch_bytes, 
                       const void *context) {
     td_job *job = job_of(runtime);
     if (tiles <= 0) return;
-    void *scratch = scratch_bytes ? borrow(runtime, scratch_bytes) : NULL;
+    void *scratch = scratch_bytes ? borrow(runtime, scratch_bytes) : td_no_items();
     if (tiles == 1) {
         td_watchdog_beat(job);
         if (!has_ended(job)) fn(context, 0, scratch);
@@ -88,7 +89,7 @@ static void for_tiles(td_runtime *runtime, int64_t tiles, size_t scratch_bytes, 
         if (invited) td_workers_dismiss(&team);
     }
     if (td_job_check(job)) td_guard_leave();
-    if (scratch) give_back(runtime, scratch);
+    if (scratch_bytes) give_back(runtime, scratch);
 }
 
 void td_job_init(td_job *job, td_error *error) {

@@ -5,6 +5,7 @@
 
 #include "base/checked.h"
 #include "server/exec/watchdog.h"
+#include "server/memory/arena.h"
 #include "server/util/clock.h"
 
 enum { STACK_BYTES = 8 << 20, STACK_GUARD_BYTES = 1 << 20 };
@@ -147,7 +148,7 @@ static bool help_a_team(void) {
 
     td_buffer *scratch = team->scratch_bytes ? td_buffer_new(team->scratch_bytes, TD_NEED_TENSOR) : NULL;
     bool can_help = scratch || !team->scratch_bytes;
-    if (can_help) td_team_work(team, scratch ? td_buffer_data(scratch) : NULL, requests_are_waiting);
+    if (can_help) td_team_work(team, scratch ? td_buffer_data(scratch) : td_no_items(), requests_are_waiting);
     td_buffer_release(scratch);
     td_watchdog_beat(NULL);
 

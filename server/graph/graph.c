@@ -4,7 +4,9 @@
 #include "protocol/fixed_limits.h"
 #include "server/util/hash.h"
 
-void td_graph_init(td_graph *graph, td_arena *arena) { *graph = (td_graph){arena}; }
+void td_graph_init(td_graph *graph, td_arena *arena) {
+    *graph = (td_graph){arena, td_no_items(), td_no_items(), td_no_items()};
+}
 
 void td_graph_clear(td_graph *graph) {
     for (int i = 0; i < graph->operand_count; i++) td_tensor_release(&graph->operands[i].tensor);
@@ -104,8 +106,9 @@ td_status td_graph_read_named(td_graph *graph, const char *what, td_item tensors
         td_text name;
         TD_TRY(td_read_name(tensors, "the name of a tensor", &name, complaint));
         td_take(&tensors);
-        if (td_peek(tensors).kind == TD_TOKEN_NIL) {
-            td_take(&tensors);
+        td_item next = tensors;
+        if (td_take(&next).kind == TD_TOKEN_NIL) {
+            tensors = next;
             continue;
         }
         if (add_tensor(graph, name, &tensors, error))

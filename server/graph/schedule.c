@@ -78,6 +78,7 @@ static td_status fuse(const chain *self, const td_plan *plan, td_arena *arena, t
         step.chain[i] = *link->chain;
         step.chain_nodes[i] = link->node;
         step.nanoseconds += link->nanoseconds;
+        // NOLINTNEXTLINE(clang-analyzer-core.uninitialized.*): lengthen has set these
         for (int j = 0; j < link->input_count; j++) step.chain[i].operands[j] = self->operands[i][j];
         bool is_needed_later = plan->slots[link->outputs[0]->slot].last_use > step.node;
         step.chain[i].output = is_needed_later ? step.output_count : -1;

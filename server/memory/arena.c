@@ -38,6 +38,11 @@ void *td_arena_allocate_slowly(td_arena *arena, size_t bytes, td_error *error) {
     return td_buffer_data(block);
 }
 
+void *td_no_items(void) {
+    static _Alignas(64) char nothing;
+    return &nothing;
+}
+
 void *td_arena_extend(td_arena *arena, void *items, int count, int *capacity, size_t size, td_error *error) {
     if (count < *capacity) return items;
     if (count > INT32_MAX / 2) {

@@ -29,6 +29,9 @@ static inline void *td_arena_allocate(td_arena *arena, size_t count, size_t size
     return arena->free - bytes;
 }
 
+/* For an array without items: C11 lets nobody add even 0 to NULL. */
+void *td_no_items(void);
+
 /* Makes room for one more item in an array that holds `count` of `*capacity`. Returns the array, or NULL. */
 void *td_arena_extend(td_arena *arena, void *items, int count, int *capacity, size_t size, td_error *error);
 

@@ -106,7 +106,7 @@ static void complete(td_session *session, const uint8_t *tail, size_t length) {
     if (intake->frame) {
         length = intake->frame_bytes;
         td_arena_adopt(arena, intake->frame);
-    } else {
+    } else if (length > 0) {
         memcpy(frame, tail, length);
     }
     for (td_buffer *payload = intake->payloads, *next; payload; payload = next) {

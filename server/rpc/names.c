@@ -74,7 +74,8 @@ static td_link *waiters_for(td_text name) {
 }
 
 static void lock_names(td_request *request) {
-    for (td_write *write = request->writes; write < request->writes + request->write_count; write++) {
+    for (int i = 0; i < request->write_count; i++) {
+        td_write *write = &request->writes[i];
         if (!td_name_is_shared(write->lock.key)) continue;
         td_tree_insert(&locks, &write->lock);
         request->holds_locks = true;

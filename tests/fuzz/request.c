@@ -40,7 +40,7 @@ static void check_replies(td_session *session) {
     msgpack_sbuffer_init(&sent);
     for (struct iovec parts[2]; td_output_peek(&session->output, parts, 2) > 0;
          td_session_sent(session, parts->iov_len))
-        msgpack_sbuffer_write(&sent, parts->iov_base, parts->iov_len);
+        if (parts->iov_len == 0 || msgpack_sbuffer_write(&sent, parts->iov_base, parts->iov_len)) abort();
     msgpack_unpacked reply;
     msgpack_unpacked_init(&reply);
     for (size_t at = 0; at < sent.size;) {

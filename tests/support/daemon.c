@@ -192,8 +192,9 @@ long long number(const json_t *reply, const char *path) {
 long long statistic(const char *path) {
     static test_client *observer;
     static pid_t observed;
-    if (observed != the_daemon.pid) observer = connect_client();
+    if (!observer || observed != the_daemon.pid) observer = connect_client();
     observed = the_daemon.pid;
+    if (!observer) abort();
     return number(call(observer, "stats", "{}"), text("result.%s", path));
 }
 
@@ -248,7 +249,7 @@ static int remove_entry(const char *path, const struct stat *status, int kind, s
     return remove(path);
 }
 
-/* Criterion only warns of what goes wrong in a .fini, unless it is an assertion. */
+/* Criterion does not count an assertion in a .fini, but scripts/test does. */
 void stop_daemon(void) {
     int status = the_daemon.pid && kill(the_daemon.pid, SIGTERM) == 0 ? await_daemon() : 0;
     const char *log = daemon_log();

@@ -53,6 +53,7 @@ UNSANITIZED static int misbehave(int kind) {
     switch (kind) {
     case SEGV: return *(volatile char *)forbidden_page;
     case BUS: return *(volatile char *)missing_page;
+    // NOLINTNEXTLINE(clang-analyzer-core.DivideZero): that is the point
     case FPE: zero = seven / zero; return raise(SIGFPE); /* dividing by zero does not trap on arm64 */
     case ILL:
 #ifdef __x86_64__

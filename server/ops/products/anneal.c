@@ -15,6 +15,7 @@ static bool rotate(td_tree *tree, td_node *parent, int side, int kept, double to
     uint32_t *present = tree->marks[0], *needed = tree->marks[1];
     const double limit = tolerance * (child->products + TD_ELEMENT_COST * child->size + parent->products);
 
+    // NOLINTBEGIN(clang-analyzer-core.uninitialized.*): it takes ranks to be negative
     int32_t labels[2 * TD_TREE_RANK];
     int count = a->rank;
     for (int i = 0; i < a->rank; i++) present[labels[i] = a->labels[i]] = stamp;
@@ -40,6 +41,7 @@ static bool rotate(td_tree *tree, td_node *parent, int side, int kept, double to
         rank += needed[labels[i]] == stamp;
     }
     for (int i = 0; i < rank; i++) size *= extents[labels[i]];
+    // NOLINTEND(clang-analyzer-core.uninitialized.*)
     outer *= size;
     tree->work += 40 + parent->rank + 2 * (b->rank + count);
     if (inner + TD_ELEMENT_COST * size + outer >= limit || rank > TD_TREE_RANK || size > TD_TREE_SIZE)

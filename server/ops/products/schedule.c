@@ -35,6 +35,7 @@ static bool has(const layout *tensor, int32_t label) {
 
 static int64_t stride_in(const layout *tensor, int32_t label) {
     const int axis = position_of(label, tensor->labels, tensor->rank);
+    // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a layout with labels has strides
     return axis < 0 ? 0 : tensor->strides[axis];
 }
 
