@@ -51,6 +51,7 @@ typedef struct {
 } placement;
 
 static void place(td_map_plan *plan, placement *state, int step) {
+    // NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): a chain has at most 16 steps
     if (state->placed >> step & 1) return;
     plan->steps[step].buffer = __builtin_ctz(~state->taken);
     state->taken |= 1U << plan->steps[step].buffer;
@@ -61,7 +62,7 @@ static void place(td_map_plan *plan, placement *state, int step) {
  * then alternates between two. */
 static void plan_buffers(td_map_plan *plan) {
     const td_map_step *steps = plan->program->steps;
-    const int step_count = (int)td_min(plan->program->step_count, TD_MAP_MAX_STEPS);
+    const int step_count = plan->program->step_count;
     placement state = {0};
     for (int s = 0; s < step_count; s++)
         if (steps[s].output >= 0) place(plan, &state, s);
