@@ -9,6 +9,7 @@
 #include "server/net/acceptor.h"
 #include "server/net/connection.h"
 #include "server/net/http.h"
+#include "server/net/lookout.h"
 #include "server/process/machine.h"
 #include "server/process/preload.h"
 #include "server/rpc/dispatch.h"
@@ -93,6 +94,12 @@ static void set_alarms(void) {
         uv_timer_start(&server.housekeeping, on_housekeeping, 1000, 1000);
 }
 
+/* Not at the expense of a worker, or of a container's only CPU. */
+static bool looks_out(void) {
+    return td_settings.workers > 1 && td_dispatch_count().with_workers == 0 &&
+           td_lookout_goes_on(td_stats.bytes_received + td_stats.bytes_sent);
+}
+
 static void on_before_wait(uv_prepare_t *prepare) {
     td_dispatch_resume();
     if (td_guard_blas_faults() >= MAX_BLAS_FAULTS) drain(TD_EXIT_RESTART, "too many faults inside BLAS");
@@ -102,7 +109,7 @@ static void on_before_wait(uv_prepare_t *prepare) {
     }
     bool has_more = td_connections_settle() || td_dispatch_has_ready() ||
                     (server.phase == DRAINING && td_dispatch_count().unanswered == 0);
-    if (has_more)
+    if (has_more || looks_out())
         uv_idle_start(&server.keep_turning, on_idle);
     else
         uv_idle_stop(&server.keep_turning);
