@@ -19,6 +19,9 @@ enum {
     PREFETCH_BYTES = 3072,   /* per block */
 };
 
+/* Per byte. A loop that takes no longer hardly stops loading, and the processor prefetches better for it. */
+#define LOAD_NANOSECONDS 0.05
+
 static td_loop_fn *conversion(td_dtype from, td_dtype to) {
     return from == to ? NULL : td_direct_conversion(from, to);
 }
@@ -180,7 +183,9 @@ static int run_tiles(td_runtime *runtime, td_map_plan *plan, const td_view *inpu
     }
     const size_t read = input_bytes(plan);
     plan->streams = should_stream(plan, read);
-    if (read >= PREFETCH_FROM) plan_prefetches(plan);
+    bool computes =
+        program->step_count > 1 || nanoseconds * (double)plan->count > LOAD_NANOSECONDS * (double)read;
+    if (read >= PREFETCH_FROM && computes) plan_prefetches(plan);
 
     const int64_t blocks = td_ceil_div(plan->count, plan->block);
     const int64_t blocks_per_tile = 1 + (int64_t)(TILE_NANOSECONDS / (nanoseconds * (double)plan->block));

@@ -8,8 +8,8 @@
 #include <immintrin.h>
 #endif
 
-/* A target of this size would push its own source out of the last-level cache. */
-enum { TD_STREAM_BYTES = 16 << 20 };
+/* A target of this size would push its own source out of a server's share of the last-level cache. */
+enum { TD_STREAM_BYTES = 8 << 20 };
 
 /* Two moves that may overlap cover every length from one `piece` to two. */
 static inline __attribute__((always_inline)) void td_move_ends(char *to, const char *from, int64_t bytes,
