@@ -9,7 +9,6 @@ from pathlib import Path
 
 import numpy as np
 
-from .answers import difference
 from .cases import Case, Node
 from .processes import ROOT
 from .session import Figures, Row, Session
@@ -30,8 +29,7 @@ def _measure(folder: Path, onnx: Path, batch: int, length: int, session: Session
         # The export ends before the pooling, so only the daemon is timed with that step.
         for (tokens,) in answers.values():
             total = tokens.sum(1)
-            if fault := difference("", [embed()], [total / np.linalg.norm(total, axis=1, keepdims=True)]):
-                figures.disagreements.append(f"{PEER}: {fault}")
+            figures.check(PEER, [embed()], [total / np.linalg.norm(total, axis=1, keepdims=True)])
     return figures
 
 

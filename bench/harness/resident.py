@@ -7,7 +7,6 @@ from collections.abc import Iterator
 import numpy as np
 
 from . import daemon
-from .answers import difference
 from .cases import Case, Input, Node, single
 from .session import Figures, Row, Session
 from .timing import OURS, sampler
@@ -20,8 +19,7 @@ def packed(session: Session) -> Figures:
     with session.daemon.connect() as one, session.daemon.connect() as other:
         ready, plain = daemon.Call.on(one, cases[0], arrays), daemon.Call.on(other, cases[1], arrays)
         figures = session.race({OURS: sampler(ready), "unpacked": sampler(plain)})
-        if fault := difference("matmul", ready.answer(), plain.answer()):
-            figures.disagreements.append(f"unpacked: {fault}")
+        figures.check("unpacked", ready.answer(), plain.answer(), "matmul")
         return figures
 
 
@@ -37,8 +35,7 @@ def fused(session: Session) -> Figures:
                 client.request(node.op, {"inputs": inputs, "store": f"input{at}"})
 
         figures = session.race({OURS: sampler(graph), "four calls": sampler(one_by_one)})
-        if fault := difference("", graph.answer(), client.request("get", {"name": "input7"})["outputs"]):
-            figures.disagreements.append(f"four calls: {fault}")
+        figures.check("four calls", graph.answer(), client.request("get", {"name": "input7"})["outputs"])
         return figures
 
 

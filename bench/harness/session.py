@@ -27,6 +27,11 @@ class Figures:
     comparable: bool = True  # False where the contenders do different work, and a ratio would mislead
     disagreements: list[str] = field(default_factory=list)
 
+    def check(self, reference: str, ours: Sequence[Array], theirs: Sequence[Array], op: str = "") -> None:
+        """Notes it if the answers differ."""
+        if fault := difference(op, ours, theirs):
+            self.disagreements.append(f"{reference}: {fault}")
+
     @property
     def best_peer(self) -> str | None:
         return min(
@@ -87,8 +92,7 @@ class Session:
             figures, answers = self.race_peers(case, arrays, among, call)
             ours = call.answer() if answers else []
         for name, theirs in answers.items():
-            if fault := difference(case.nodes[-1].op, ours, theirs):
-                figures.disagreements.append(f"{name}: {fault}")
+            figures.check(name, ours, theirs, case.nodes[-1].op)
         return figures
 
     def race_peers(

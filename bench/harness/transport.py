@@ -14,7 +14,6 @@ import msgpack
 import numpy as np
 
 from . import daemon
-from .answers import difference
 from .cases import Array, Input, single
 from .processes import BUILD, output_of, server
 from .session import Figures, Row, Session
@@ -25,8 +24,7 @@ RELU = single("relu", Input((10_000_000,)))
 
 
 def _checked(figures: Figures, reference: str, ours: Array, theirs: Array) -> Figures:
-    if fault := difference("", [ours], [theirs]):
-        figures.disagreements.append(f"{reference}: {fault}")
+    figures.check(reference, [ours], [theirs])
     return figures
 
 

@@ -9,7 +9,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from .answers import difference
 from .cases import Case, Input, single
 from .daemon import Call
 from .session import Figures, Row, Session
@@ -48,8 +47,7 @@ def _planned(record: dict[str, Any], session: Session) -> Figures:
         figures.note = (
             f"the first call, which plans, took {max(with_planning - figures.seconds[OURS], 0):.2f} s more"
         )
-        if fault := difference("einsum", ours.answer(), theirs.answer()):
-            figures.disagreements.append(f"the given path: {fault}")
+        figures.check("the given path", ours.answer(), theirs.answer(), "einsum")
         return figures
 
 

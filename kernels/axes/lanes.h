@@ -105,15 +105,13 @@ TD_INLINE void store(number *to, int64_t count, vector x) {
 }
 #endif
 
-/* Stores past the cache, to whole aligned cache lines. Call finish_streams afterwards. */
+/* Stores past the cache, to whole aligned cache lines. Call td_stream_finish afterwards. */
 #if defined __SSE2__ && !defined TD_IS_HALF
 enum { CAN_STREAM = 1 };
 TD_INLINE void stream(number *to, vector x) { TD_X86(stream_ps)((float *)to, (td_f32v)x); }
-TD_INLINE void finish_streams(void) { _mm_sfence(); }
 #else
 enum { CAN_STREAM = 0 };
 TD_INLINE void stream(number *to, vector x) { store(to, LANES, x); }
-TD_INLINE void finish_streams(void) {}
 #endif
 
 /* ---- The same for vectors of doubles, from totals and from numbers ---- */

@@ -2,6 +2,7 @@
  * So nothing cancels, however far the mean is from zero. */
 #include "kernels/axes/lanes.h"
 #include "kernels/axes/reducer.h"
+#include "kernels/layout/stream.h"
 
 typedef struct {
     double pivot, offset;
@@ -164,13 +165,13 @@ static void write_whole_rows(const td_sweep_patch *sweep, void *scratch) {
         for (int64_t i = 0; i < rows; i++) standards[i] = standard_of(&found[i], sweep->parameters);
         normalize(sweep, row, rows, standards);
     }
-    if (sweep->streams) finish_streams();
+    if (sweep->streams) td_stream_finish();
 }
 
 static void write_row(td_totals totals, const td_sweep_patch *sweep) {
     standard by = standard_of(&(moments){*(mean *)totals.value, *(scatter *)totals.extra}, sweep->parameters);
     normalize(sweep, 0, 1, &by);
-    if (sweep->streams) finish_streams();
+    if (sweep->streams) td_stream_finish();
 }
 
 static const td_reducer row_moments = {sizeof(mean), sizeof(scatter), .start = start, .add_rows = add_rows,
