@@ -14,7 +14,7 @@ from collections.abc import Iterator
 import numpy as np
 import tensord
 
-from .subject import Subject, milliseconds_since, require, start
+from .subject import Broken, Subject, milliseconds_since, require, start
 
 
 def _inject(subject: Subject, count: int) -> None:
@@ -56,8 +56,8 @@ def _outage(subject: Subject) -> float:
         client = subject.connect()  # a refusal would end the trial
         with contextlib.suppress(tensord.ConnectionFailed), client:
             if client.info()["pid"] != pid and client.add(1, 2) == 3:
-                break
-    return milliseconds_since(killed)
+                return milliseconds_since(killed)
+    raise Broken("no new server answered within 10 s")
 
 
 def kill() -> Iterator[str]:
