@@ -4,7 +4,7 @@
 #include "base/dtype.h"
 
 /* On arm64 the baseline is NEON, and there is no other level. */
-typedef enum { TD_ISA_BASELINE, TD_ISA_AVX2 } td_isa;
+typedef enum { TD_ISA_BASELINE, TD_ISA_AVX2, TD_ISA_AVX512 } td_isa;
 
 /* The level in use: baseline until it is set, once, before any kernel runs. */
 extern td_isa td_isa_active;
@@ -18,33 +18,45 @@ const char *td_isa_text(td_isa isa);
 /* Inside a file that is built per level: td_<name>_avx2. */
 #define TD_ISA_NAME(name) TD_PASTE(td_##name, TD_ISA)
 
+/* Only some files are built for AVX-512. At that level the others run their AVX2 variant. */
 #ifdef TD_HAS_AVX2_LEVEL
-#define TD_VARIANT(type, stem)                                                                               \
+#define TD_VARIANT_AT(isa, type, stem)                                                                       \
     ({                                                                                                       \
-        extern const type stem##_baseline, stem##_avx2;                                                      \
-        td_isa_active == TD_ISA_AVX2 ? &stem##_avx2 : &stem##_baseline;                                      \
+        extern const type stem##_baseline, stem##_avx2, __attribute__((weak)) stem##_avx512;                 \
+        (const type *)td_isa_pick(isa, &stem##_baseline, &stem##_avx2, &stem##_avx512);                      \
     })
+static inline const void *td_isa_pick(td_isa isa, const void *baseline, const void *avx2,
+                                      const void *avx512) {
+    if (isa == TD_ISA_BASELINE) return baseline;
+    return isa == TD_ISA_AVX512 && avx512 ? avx512 : avx2;
+}
 #else
-#define TD_VARIANT(type, stem)                                                                               \
+#define TD_VARIANT_AT(isa, type, stem)                                                                       \
     ({                                                                                                       \
         extern const type stem##_baseline;                                                                   \
+        (void)(isa);                                                                                         \
         &stem##_baseline;                                                                                    \
     })
 #endif
+#define TD_VARIANT(type, stem) TD_VARIANT_AT(td_isa_active, type, stem)
 
 /* A file built per level exports `const T TD_ISA_NAME(copy) = {...}`; TD_VARIANT(T, td_copy) points to it.
  *
  * A template exports `const T TD_NAME(sort) = {...}`. Then TD_DISPATCH(T, sort, TD_EACH_REAL) defines
- * `static const T *sort_for(td_dtype)`, which is NULL for a dtype outside the list. */
+ * `static const T *sort_for(td_dtype)`, which is NULL for a dtype outside the list, and `sort_at(td_isa,
+ * td_dtype)` for a level below the active one. */
 #define TD_DISPATCH_CASE(type, name, DTYPE, dtype)                                                           \
     case DTYPE:                                                                                              \
-        return TD_VARIANT(type, td_##name##_##dtype);
+        return TD_VARIANT_AT(isa, type, td_##name##_##dtype);
 #define TD_DISPATCH(type, name, EACH)                                                                        \
-    static const type *name##_for(td_dtype dtype) {                                                          \
+    static const type *name##_at(td_isa isa, td_dtype dtype) {                                               \
         switch (dtype) {                                                                                     \
             EACH(TD_DISPATCH_CASE, type, name)                                                               \
         default: return NULL;                                                                                \
         }                                                                                                    \
+    }                                                                                                        \
+    static inline __attribute__((unused)) const type *name##_for(td_dtype dtype) {                           \
+        return name##_at(td_isa_active, dtype);                                                              \
     }
 
 // clang-format off

@@ -15,7 +15,10 @@
 #include <emmintrin.h> /* far quicker to compile */
 #endif
 
-#ifdef __AVX2__
+#if defined __AVX512F__
+#define TD_VECTOR_BYTES 64
+#define TD_X86(name) _mm512_##name
+#elif defined __AVX2__
 #define TD_VECTOR_BYTES 32
 #define TD_X86(name) _mm256_##name
 #else
@@ -59,9 +62,20 @@ TD_INLINE void td_store_f32(float *to, td_f32v x) { memcpy(to, &x, sizeof x); }
 TD_INLINE void td_store_f64(double *to, td_f64v x) { memcpy(to, &x, sizeof x); }
 #define td_store(to, x) TD_BY_SCALAR(td_store, *(to))(to, x)
 
+/* Past the cache, to an aligned address. Call td_stream_finish afterwards. */
+#ifdef __SSE2__
+TD_INLINE void td_stream_f32(float *to, td_f32v x) { TD_X86(stream_ps)(to, x); }
+TD_INLINE void td_stream_f64(double *to, td_f64v x) { TD_X86(stream_pd)(to, x); }
+#define td_stream(to, x) TD_BY_SCALAR(td_stream, *(to))(to, x)
+#else
+#define td_stream td_store
+#endif
+
 /* Whether any lane of a mask is set. */
 TD_INLINE bool td_any_i32(td_i32v mask) {
-#ifdef __SSE2__
+#if defined __AVX512F__
+    return _mm512_movepi32_mask((__m512i)mask) != 0;
+#elif defined __SSE2__
     return TD_X86(movemask_ps)((td_f32v)mask) != 0;
 #else
     return (((td_i64v)mask)[0] | ((td_i64v)mask)[1]) != 0;
@@ -71,14 +85,18 @@ TD_INLINE bool td_any_i32(td_i32v mask) {
 
 /* mask ? a : b */
 TD_INLINE td_f32v td_select_f32(td_i32v mask, td_f32v a, td_f32v b) {
-#ifdef __AVX2__
+#if TD_VECTOR_BYTES == 32
     return _mm256_blendv_ps(b, a, (td_f32v)mask);
 #else
     return (td_f32v)((mask & (td_i32v)a) | (~mask & (td_i32v)b));
 #endif
 }
 TD_INLINE td_f64v td_select_f64(td_i64v mask, td_f64v a, td_f64v b) {
-    return (td_f64v)td_select_f32((td_i32v)mask, (td_f32v)a, (td_f32v)b);
+#if TD_VECTOR_BYTES == 32
+    return _mm256_blendv_pd(b, a, (td_f64v)mask);
+#else
+    return (td_f64v)((mask & (td_i64v)a) | (~mask & (td_i64v)b));
+#endif
 }
 #define td_select(mask, a, b) TD_BY_VECTOR(td_select, a)(mask, a, b)
 
@@ -101,10 +119,10 @@ TD_INLINE td_f32v td_vabs_f32(td_f32v x) { return (td_f32v)((td_i32v)x & INT32_M
 TD_INLINE td_f64v td_vabs_f64(td_f64v x) { return (td_f64v)((td_i64v)x & INT64_MAX); }
 #define td_vabs(x) TD_BY_VECTOR(td_vabs, x)(x)
 
-/* a * b + c: rounded once at the AVX2 level, twice elsewhere. */
+/* a * b + c: rounded once from the AVX2 level up, twice elsewhere. */
 #ifdef __AVX2__
-TD_INLINE td_f32v td_fma_f32(td_f32v a, td_f32v b, td_f32v c) { return _mm256_fmadd_ps(a, b, c); }
-TD_INLINE td_f64v td_fma_f64(td_f64v a, td_f64v b, td_f64v c) { return _mm256_fmadd_pd(a, b, c); }
+TD_INLINE td_f32v td_fma_f32(td_f32v a, td_f32v b, td_f32v c) { return TD_X86(fmadd_ps)(a, b, c); }
+TD_INLINE td_f64v td_fma_f64(td_f64v a, td_f64v b, td_f64v c) { return TD_X86(fmadd_pd)(a, b, c); }
 #else
 TD_INLINE td_f32v td_fma_f32(td_f32v a, td_f32v b, td_f32v c) { return a * b + c; }
 TD_INLINE td_f64v td_fma_f64(td_f64v a, td_f64v b, td_f64v c) { return a * b + c; }
@@ -127,6 +145,21 @@ TD_INLINE td_f64v td_horner_f64(td_f64v x, const double *coefficients, int count
 #define td_horner(x, array) TD_BY_VECTOR(td_horner, x)(x, array, (int)(sizeof(array) / sizeof((array)[0])))
 
 /* Tails: only the first `count` lanes, from 0 to all, touch memory. The others load as `fill`. */
+#ifdef __AVX512F__
+TD_INLINE __mmask16 td_first_lanes(int64_t count) { return (__mmask16)_bzhi_u32(~0U, (unsigned)count); }
+TD_INLINE td_f32v td_load_first_f32(const float *from, int64_t count, float fill) {
+    return _mm512_mask_loadu_ps(td_splat_f32(fill), td_first_lanes(count), from);
+}
+TD_INLINE td_f64v td_load_first_f64(const double *from, int64_t count, double fill) {
+    return _mm512_mask_loadu_pd(td_splat_f64(fill), (__mmask8)td_first_lanes(count), from);
+}
+TD_INLINE void td_store_first_f32(float *to, int64_t count, td_f32v x) {
+    _mm512_mask_storeu_ps(to, td_first_lanes(count), x);
+}
+TD_INLINE void td_store_first_f64(double *to, int64_t count, td_f64v x) {
+    _mm512_mask_storeu_pd(to, (__mmask8)td_first_lanes(count), x);
+}
+#else
 #ifdef __AVX2__
 TD_INLINE td_i32v td_first_lanes(int64_t count) { return (td_i32v){0, 1, 2, 3, 4, 5, 6, 7} < (int32_t)count; }
 #endif
@@ -151,9 +184,8 @@ TD_INLINE td_f64v td_load_first_f64(const double *from, int64_t count, double fi
 #endif
     return x;
 }
-#define td_load_first(from, count, fill) TD_BY_SCALAR(td_load_first, *(from))(from, count, fill)
 
-/* Masked stores are slower than this on AMD processors. */
+/* AVX2's masked stores are slower than this on AMD processors. */
 TD_INLINE void td_store_first_f32(float *to, int64_t count, td_f32v x) {
     for (int i = 0; i < TD_F32_LANES; i++)
         if (i < count) to[i] = x[i];
@@ -162,4 +194,6 @@ TD_INLINE void td_store_first_f64(double *to, int64_t count, td_f64v x) {
     for (int i = 0; i < TD_F64_LANES; i++)
         if (i < count) to[i] = x[i];
 }
+#endif
+#define td_load_first(from, count, fill) TD_BY_SCALAR(td_load_first, *(from))(from, count, fill)
 #define td_store_first(to, count, x) TD_BY_SCALAR(td_store_first, *(to))(to, count, x)

@@ -43,7 +43,9 @@ static td_status read_token(const char *path, td_error *error) {
 static td_status fit_to_machine(td_error *error) {
     if (!td_settings.workers) td_settings.workers = td_min(td_available_cpus(), TD_MAX_WORKERS);
     if (!td_settings.max_memory) td_settings.max_memory = td_available_memory() / 4 * 3;
-    td_isa_active = td_settings.isa == TD_ISA_CAP_BASELINE ? TD_ISA_BASELINE : td_isa_detect();
+    td_isa_active = td_isa_detect();
+    if (td_settings.isa == TD_ISA_CAP_BASELINE) td_isa_active = TD_ISA_BASELINE;
+    if (td_settings.isa == TD_ISA_CAP_AVX2 && td_isa_active > TD_ISA_AVX2) td_isa_active = TD_ISA_AVX2;
 
     int64_t possible = td_max(td_raise_file_limit() - OWN_FILES - 2 * td_settings.listen.count, 1);
     if (possible < td_settings.max_connections) {

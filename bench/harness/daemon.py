@@ -76,6 +76,12 @@ class Call:
             float(self._client.request(self._method, self.body | {"timing": True})["timing"]["run_us"]) / 1e6
         )
 
+    def fresh_run_seconds(self) -> float:
+        """The same once the last result is freed, so that its memory can be used again, as NumPy's is."""
+        for name in self._outputs:
+            self._client.notify("drop", {"name": name})
+        return self.run_seconds()
+
     def answer(self) -> list[Array]:
         arrays = [self._client.request("get", {"name": name})["outputs"][0] for name in self._outputs]
         return [x.view(numpy_dtype("bfloat16")) if x.dtype == tensord.bfloat16 else x for x in arrays]

@@ -138,13 +138,13 @@ class Sweep:
         arrays = [self._resident(key) for key in keys]
         call = Call(self._client, case, [repr(key) for key in keys])
         in_numpy = _in_numpy(case, arrays)
-        ours, theirs = _best(call.run_seconds, 0.002), _best(lambda: timed(in_numpy), 0.002)
+        ours, theirs = _best(call.fresh_run_seconds, 0.002), _best(lambda: timed(in_numpy), 0.002)
 
         # The first calls are cold on both sides, so only a clear win is accepted without more of them.
         if self._sizes.n >= JUDGED_FROM:
             for margin in (1.5, NOISE, NOISE):
                 if theirs < margin * ours:
-                    ours = min(ours, _best(call.run_seconds, 0.01))
+                    ours = min(ours, _best(call.fresh_run_seconds, 0.01))
                     theirs = min(theirs, _best(lambda: timed(in_numpy), 0.01))
         if self._sizes.n > JUDGED_FROM:
             return ours, theirs, None

@@ -17,7 +17,10 @@ typedef bits __attribute__((may_alias)) stored_bits;
 #define MAGNITUDE ((bits)(INT64_MAX >> (64 - 8 * sizeof(bits))))
 #define SIGN ((bits)~MAGNITUDE)
 
-#ifdef __AVX2__
+#if defined __AVX512F__
+#include <immintrin.h>
+enum { VECTOR_BYTES = 64 };
+#elif defined __AVX2__
 enum { VECTOR_BYTES = 32 };
 #else
 enum { VECTOR_BYTES = 16 };
@@ -26,7 +29,17 @@ enum { BIT_LANES = VECTOR_BYTES / sizeof(bits) };
 typedef bits bit_vector __attribute__((vector_size(VECTOR_BYTES)));
 
 /* Bit i * LANE_STEP tells whether lane i of the mask is set. */
-#ifdef __SSE2__
+#if defined __AVX512F__
+enum { LANE_STEP = 1 };
+static inline uint64_t lane_bits(bit_vector mask) {
+    switch (sizeof(bits)) {
+    case 1: return _mm512_movepi8_mask((__m512i)mask);
+    case 2: return _mm512_movepi16_mask((__m512i)mask);
+    case 4: return _mm512_movepi32_mask((__m512i)mask);
+    default: return _mm512_movepi64_mask((__m512i)mask);
+    }
+}
+#elif defined __SSE2__
 enum { LANE_STEP = sizeof(bits) == 2 ? 2 : 1 };
 #ifdef __AVX2__
 #define MOVE_MASK(name) __builtin_ia32_##name##256

@@ -27,7 +27,11 @@ INLINE vector better_lanes(bool largest, vector x, vector best) {
 
 /* The lanes where either is NaN. */
 INLINE td_i32v unordered(vector a, vector b) {
-#if defined __AVX2__ && defined PART_IS_DOUBLE
+#if defined __AVX512F__ && defined PART_IS_DOUBLE
+    return (td_i32v)_mm512_movm_epi64(_mm512_cmp_pd_mask(a, b, _CMP_UNORD_Q));
+#elif defined __AVX512F__
+    return (td_i32v)_mm512_movm_epi32(_mm512_cmp_ps_mask(a, b, _CMP_UNORD_Q));
+#elif defined __AVX2__ && defined PART_IS_DOUBLE
     return (td_i32v)_mm256_cmp_pd(a, b, _CMP_UNORD_Q);
 #elif defined __AVX2__
     return (td_i32v)_mm256_cmp_ps(a, b, _CMP_UNORD_Q);

@@ -115,7 +115,7 @@ TD_INLINE tally fold_row(fold kind, const number *x, int64_t count) {
     count -= pieces.done;
     FOR_EACH_VECTOR(DOUBLES, count,
                     total = take_in(kind, total, load_as_doubles(x + at, present, neutral(kind))));
-#pragma GCC unroll 2
+#pragma GCC unroll 3
     for (size_t bytes = TD_VECTOR_BYTES / 2; bytes >= PARTS * sizeof(double); bytes /= 2) {
         tally swapped = {(td_f64v)swap_groups((td_i32v)total.value, bytes),
                          (td_f64v)swap_groups((td_i32v)total.extra, bytes)};
@@ -191,7 +191,10 @@ const td_reducer TD_NAME(mean) = {SUMMING, .finish = finish_mean};
 
 /* The lanes move up by `steps`, and `fill` comes in below. */
 TD_INLINE td_f64v shift_up(td_f64v x, int steps, double fill) {
-#ifdef __AVX2__
+#if defined __AVX512F__
+    return _mm512_permutex2var_pd(td_splat(fill), (__m512i)((td_i64v){8, 9, 10, 11, 12, 13, 14, 15} - steps),
+                                  x);
+#elif defined __AVX2__
     if (steps == 2) return _mm256_permute2f128_pd(td_splat(fill), x, 0x20);
     return _mm256_blend_pd(_mm256_permute4x64_pd(x, 0x90), td_splat(fill), 1);
 #else
@@ -202,7 +205,9 @@ TD_INLINE td_f64v shift_up(td_f64v x, int steps, double fill) {
 
 /* The last element, in the place of every element. */
 TD_INLINE td_f64v spread_last(td_f64v x) {
-#ifdef __AVX2__
+#if defined __AVX512F__
+    return _mm512_permutexvar_pd((__m512i)((td_i64v){6, 7, 6, 7, 6, 7, 6, 7} | (PARTS == 1)), x);
+#elif defined __AVX2__
     return PARTS == 1 ? _mm256_permute4x64_pd(x, 0xff) : _mm256_permute2f128_pd(x, x, 0x11);
 #else
     return PARTS == 1 ? td_splat(x[1]) : x;
@@ -213,7 +218,7 @@ TD_INLINE td_f64v spread_last(td_f64v x) {
 TD_INLINE void run_along(tally before, const number *x, int64_t count, number *out) {
     FOR_EACH_VECTOR(DOUBLES, count, {
         tally sums = {load_as_doubles(x + at, present, 0), {0}};
-        _Pragma("GCC unroll 2") for (int steps = PARTS; steps < DOUBLES; steps *= 2) sums =
+        _Pragma("GCC unroll 3") for (int steps = PARTS; steps < DOUBLES; steps *= 2) sums =
             combine(SUM, sums, (tally){shift_up(sums.value, steps, -0.0), shift_up(sums.extra, steps, 0)});
         store_from_doubles(out + at, present, sum_of(combine(SUM, before, sums)));
         before = combine(SUM, before, (tally){spread_last(sums.value), spread_last(sums.extra)});

@@ -34,7 +34,11 @@ enum {
 typedef uint16_t half_vector __attribute__((vector_size(TD_VECTOR_BYTES / 2)));
 
 TD_INLINE vector widen_vector(half_vector x) {
-#if defined __AVX2__ && defined TD_IS_FLOAT16
+#if defined __AVX512F__ && defined TD_IS_FLOAT16
+    return _mm512_cvtph_ps((__m256i)x);
+#elif defined __AVX512F__
+    return (vector)((td_u32v)_mm512_cvtepu16_epi32((__m256i)x) << 16);
+#elif defined __AVX2__ && defined TD_IS_FLOAT16
     return _mm256_cvtph_ps((__m128i)x);
 #elif defined __AVX2__
     return (vector)((td_u32v)_mm256_cvtepu16_epi32((__m128i)x) << 16);
@@ -49,7 +53,7 @@ TD_INLINE vector widen_vector(half_vector x) {
 
 TD_INLINE half_vector narrow_vector(vector x) {
 #if defined __AVX2__ && defined TD_IS_FLOAT16
-    return (half_vector)_mm256_cvtps_ph(x, _MM_FROUND_TO_NEAREST_INT);
+    return (half_vector)TD_X86(cvtps_ph)(x, _MM_FROUND_TO_NEAREST_INT);
 #elif defined TD_IS_FLOAT16
     half_vector result;
 #pragma GCC unroll 1
@@ -63,6 +67,17 @@ TD_INLINE half_vector narrow_vector(vector x) {
 #endif
 }
 
+#ifdef __AVX512F__
+TD_INLINE vector load_tail(const number *from, int64_t count, part fill) {
+    const __mmask16 present = td_first_lanes(count);
+    return _mm512_mask_mov_ps(td_splat(fill), present,
+                              widen_vector((half_vector)_mm256_maskz_loadu_epi16(present, from)));
+}
+
+TD_INLINE void store_tail(number *to, int64_t count, vector x) {
+    _mm256_mask_storeu_epi16(to, td_first_lanes(count), (__m256i)narrow_vector(x));
+}
+#else
 static __attribute__((noinline, unused)) vector load_tail(const number *from, int64_t count, part fill) {
     half_vector x = {0};
     for (int i = 0; i < LANES; i++) x[i] = i < count ? from[i] : 0;
@@ -76,6 +91,7 @@ static __attribute__((noinline, unused)) void store_tail(number *to, int64_t cou
     for (int i = 0; i < LANES; i++)
         if (i < count) to[i] = halves[i];
 }
+#endif
 
 TD_INLINE vector load(const number *from, int64_t count, part fill) {
     if (count < LANES) return load_tail(from, count, fill);
@@ -108,7 +124,7 @@ TD_INLINE void store(number *to, int64_t count, vector x) {
 /* Stores past the cache, to whole aligned cache lines. Call td_stream_finish afterwards. */
 #if defined __SSE2__ && !defined TD_IS_HALF
 enum { CAN_STREAM = 1 };
-TD_INLINE void stream(number *to, vector x) { TD_X86(stream_ps)((float *)to, (td_f32v)x); }
+TD_INLINE void stream(number *to, vector x) { td_stream(to, x); }
 #else
 enum { CAN_STREAM = 0 };
 TD_INLINE void stream(number *to, vector x) { store(to, LANES, x); }
@@ -136,7 +152,9 @@ typedef float short_vector __attribute__((vector_size(TD_VECTOR_BYTES / 2)));
 
 /* The low or the high half of the lanes. */
 TD_INLINE td_f64v as_doubles(vector x, int half) {
-#ifdef __AVX2__
+#if defined __AVX512F__
+    return _mm512_cvtps_pd(half ? _mm512_extractf32x8_ps(x, 1) : _mm512_castps512_ps256(x));
+#elif defined __AVX2__
     return _mm256_cvtps_pd(half ? _mm256_extractf128_ps(x, 1) : _mm256_castps256_ps128(x));
 #else
     return (td_f64v){x[2 * half], x[2 * half + 1]};
@@ -145,7 +163,12 @@ TD_INLINE td_f64v as_doubles(vector x, int half) {
 
 TD_INLINE td_f64v load_as_doubles(const number *from, int64_t count, part fill) {
     if (count < DOUBLES) return as_doubles(load(from, count, fill), 0);
-#if defined TD_IS_HALF && defined __AVX2__
+#if defined TD_IS_HALF && defined __AVX512F__
+    return as_doubles(
+        widen_vector((half_vector)_mm256_zextsi128_si256(_mm_loadu_si128((const __m128i *)from))), 0);
+#elif defined __AVX512F__
+    return _mm512_cvtps_pd(_mm256_loadu_ps(from));
+#elif defined TD_IS_HALF && defined __AVX2__
     return as_doubles(widen_vector((half_vector)_mm_loadl_epi64((const __m128i *)from)), 0);
 #elif defined TD_IS_HALF
     return as_doubles(widen_vector((half_vector){from[0], from[1]}), 0);
@@ -157,7 +180,9 @@ TD_INLINE td_f64v load_as_doubles(const number *from, int64_t count, part fill) 
 }
 
 TD_INLINE void store_from_doubles(number *to, int64_t count, td_f64v x) {
-#ifdef __AVX2__
+#if defined __AVX512F__
+    vector rounded = _mm512_zextps256_ps512(_mm512_cvtpd_ps(x));
+#elif defined __AVX2__
     vector rounded = _mm256_zextps128_ps256(_mm256_cvtpd_ps(x));
 #else
     vector rounded = {(float)x[0], (float)x[1]};
@@ -183,9 +208,14 @@ TD_INLINE vector keep_first(vector x, int64_t count) {
     return (vector)((td_i32v)x & (word < (int32_t)count * (TD_F32_LANES / LANES)));
 }
 
-/* Swaps neighbouring groups of 4, 8 or 16 bytes. */
+/* Swaps neighbouring groups of 4 bytes or more. */
 TD_INLINE td_i32v swap_groups(td_i32v x, size_t bytes) {
-#ifdef __AVX2__
+#if defined __AVX512F__
+    const __m512i y = (__m512i)x;
+    if (bytes >= 16)
+        return (td_i32v)(bytes == 32 ? _mm512_shuffle_i32x4(y, y, 0x4e) : _mm512_shuffle_i32x4(y, y, 0xb1));
+    return (td_i32v)(bytes == 8 ? _mm512_shuffle_epi32(y, 0x4e) : _mm512_shuffle_epi32(y, 0xb1));
+#elif defined __AVX2__
     if (bytes == 16) return (td_i32v)_mm256_permute2x128_si256((__m256i)x, (__m256i)x, 1);
     return (td_i32v)(bytes == 8 ? _mm256_shuffle_epi32((__m256i)x, 0x4e)
                                 : _mm256_shuffle_epi32((__m256i)x, 0xb1));
@@ -196,7 +226,7 @@ TD_INLINE td_i32v swap_groups(td_i32v x, size_t bytes) {
 
 /* Each leaves its answer in every lane. The first expects no NaN. */
 TD_INLINE vector extreme_lane(vector x, bool largest) {
-#pragma GCC unroll 3
+#pragma GCC unroll 4
     for (size_t bytes = TD_VECTOR_BYTES / 2; bytes >= sizeof(part); bytes /= 2) {
         vector other = (vector)swap_groups((td_i32v)x, bytes);
         x = largest ? td_vmax(x, other) : td_vmin(x, other);
@@ -205,7 +235,7 @@ TD_INLINE vector extreme_lane(vector x, bool largest) {
 }
 
 TD_INLINE vector lane_sum(vector x) {
-#pragma GCC unroll 3
+#pragma GCC unroll 4
     for (size_t bytes = TD_VECTOR_BYTES / 2; bytes >= sizeof(part); bytes /= 2)
         x += (vector)swap_groups((td_i32v)x, bytes);
     return x;

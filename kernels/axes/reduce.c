@@ -223,6 +223,10 @@ static void choose_tiles(reduction_job *job, int64_t fewest_outputs) {
     int64_t group = td_ceil_div(outputs, td_ceil_div(outputs, fewest_outputs));
     job->splits = td_max(count / td_max(elements / group, MIN_SPAN), 1);
     job->span = td_ceil_div(count, job->splits);
+    if (job->splits > 1 && job->as_rows) { /* vectors that straddle cache lines load at half the rate */
+        job->span = td_ceil_div(job->span, 64) * 64;
+        job->splits = td_ceil_div(count, job->span);
+    }
     job->tile_outputs = td_max(elements / job->span / group, 1) * group;
 }
 

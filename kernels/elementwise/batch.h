@@ -26,7 +26,6 @@ typedef struct {
     })
 
 TD_INLINE batch load_batch(const elem *from) { return EACH(td_load(from + k * LANES)); }
-TD_INLINE void store_batch(elem *to, batch x) { FOR_BATCH td_store(to + k * LANES, x.v[k]); }
 
 /* As td_horner. */
 TD_INLINE batch batch_horner(batch x, const elem *coefficients, int count) {
@@ -37,29 +36,46 @@ TD_INLINE batch batch_horner(batch x, const elem *coefficients, int count) {
 }
 #define POLYNOMIAL(x, array) batch_horner(x, array, (int)TD_COUNT_OF(array))
 
+TD_INLINE void put(bool streams, elem *to, vector x) {
+    if (streams)
+        td_stream(to, x);
+    else
+        td_store(to, x);
+}
+
+/* Defines a loop and its streaming twin. The function's body follows. */
+#define TWIN_LOOPS(name)                                                                                     \
+    TD_INLINE void name##_body(bool streams, int64_t count, const void *const *operands, elem *result,       \
+                               double parameter);                                                            \
+    LOOP(name) { return name##_body(false, count, operands, result, parameter), true; }                      \
+    LOOP(name##_streaming) { return name##_body(true, count, operands, result, parameter), true; }           \
+    TD_INLINE void name##_body(bool streams, int64_t count, const void *const *operands, elem *result,       \
+                               __attribute__((unused)) double parameter)
+#define TWINS(name, nanoseconds)                                                                             \
+    { name##_loop, nanoseconds, name##_streaming_loop }
+
 /* The loop of a function from a batch to a batch. It is slow enough to hide the fetching of its own operand.
  */
 #define BATCH_UNARY(name, function)                                                                          \
-    LOOP(name) {                                                                                             \
+    TWIN_LOOPS(name) {                                                                                       \
         const elem *as = operands[0];                                                                        \
         for (int64_t i = 0; i < count; i += BATCH_LANES) {                                                   \
             td_prefetch(as + i, 2048, sizeof(batch));                                                        \
-            store_batch((elem *)result + i, function(load_batch(as + i)));                                   \
+            const batch y = function(load_batch(as + i));                                                    \
+            FOR_BATCH put(streams, result + i + k * LANES, y.v[k]);                                          \
         }                                                                                                    \
-        return true;                                                                                         \
     }
 
 /* The loop of an expression in the vectors a and b, with `width` of them to a turn: a batch for a short
  * expression, and 1 for one with calls or branches. */
 #define VECTOR_LOOP(name, arity, width, expression)                                                          \
-    LOOP(name) {                                                                                             \
+    TWIN_LOOPS(name) {                                                                                       \
         const elem *as = operands[0], *bs = operands[(arity)-1];                                             \
         for (int64_t i = 0; i < count;)                                                                      \
             _Pragma("GCC unroll 4") for (int k = 0; k < (width); k++, i += LANES) {                          \
                 __attribute__((unused)) const vector a = td_load(as + i), b = td_load(bs + i);               \
-                td_store((elem *)result + i, expression);                                                    \
+                put(streams, result + i, expression);                                                        \
             }                                                                                                \
-        return true;                                                                                         \
     }
 #define VECTOR_UNARY(name, expression) VECTOR_LOOP(name, 1, BATCH, expression)
 #define VECTOR_BINARY(name, expression) VECTOR_LOOP(name, 2, BATCH, expression)

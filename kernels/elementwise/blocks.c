@@ -88,12 +88,12 @@ static __attribute__((noinline)) bool run_converted(const td_map_step *step, con
 }
 
 static inline bool run_step(const td_map_step *step, const td_step_plan *plan, workspace *work, int64_t count,
-                            void *result) {
+                            void *result, bool streams) {
     const void *operands[TD_MAP_MAX_ARITY] = {work->values[step->operands[0]]};
     if (step->arity > 1) operands[1] = work->values[step->operands[1]];
     if (step->arity > 2) operands[2] = work->values[step->operands[2]];
     if (plan->converts) return run_converted(step, plan, work, count, operands, result);
-    return step->loop.fn(count, operands, result, step->loop.parameter);
+    return (streams ? step->loop.streaming_fn : step->loop.fn)(count, operands, result, step->loop.parameter);
 }
 
 static inline char *output_at(const td_view *output, int64_t position) {
@@ -104,11 +104,13 @@ static inline char *output_at(const td_view *output, int64_t position) {
 static inline int run_block(const td_map_plan *plan, workspace *work, int64_t start, int64_t count) {
     const td_map_step *steps = plan->program->steps;
     const int last = plan->program->step_count - 1;
-    const bool direct = !plan->streams && count % TD_LOOP_GRAIN == 0 && steps[last].output >= 0;
+    const bool direct =
+        (!plan->streams || plan->last_streams) && count % TD_LOOP_GRAIN == 0 && steps[last].output >= 0;
     for (int s = 0; s <= last; s++) {
         void *result = direct && s == last ? output_at(&plan->outputs[steps[s].output], start)
                                            : work->results[plan->steps[s].buffer].bytes;
-        if (!run_step(&steps[s], &plan->steps[s], work, count, result)) return s;
+        if (!run_step(&steps[s], &plan->steps[s], work, count, result, direct && s == last && plan->streams))
+            return s;
         work->values[TD_MAP_MAX_INPUTS + s] = result;
         for (unsigned inputs = plan->steps[s].prefetches; inputs; inputs &= inputs - 1) {
             const int i = __builtin_ctz(inputs);
@@ -135,8 +137,9 @@ static int run(const td_map_plan *plan, int64_t start, int64_t end) {
         open_feed(&work.feeds[i], &plan->sources[i], start, end, plan->block);
 
     int refused = TD_MAP_MAX_STEPS;
-    for (; start < end && refused > 0; start += plan->block) {
-        const int64_t count = td_min(plan->block, end - start);
+    for (int64_t count; start < end && refused > 0; start += count) {
+        count = td_min(plan->block, end - start);
+        if (plan->is_plain && count == plan->block) count = (end - start) & -TD_LOOP_GRAIN;
         for (int i = 0; i < input_count; i++)
             work.values[i] = next_block(&work.feeds[i], &plan->sources[i], start, count);
         refused = (int)td_min(refused, run_block(plan, &work, start, count));

@@ -17,8 +17,10 @@ typedef struct {
 typedef struct {
     const td_map_program *program;
     const td_view *outputs;
-    int64_t count, block;  /* in elements; a block is a whole number of grains */
-    bool streams;          /* the outputs are written past the cache */
+    int64_t count, block; /* in elements; a block is a whole number of grains */
+    bool streams;         /* the outputs are written past the cache */
+    bool last_streams;    /* by the last step's own loop */
+    bool is_plain;        /* one loop takes the inputs and the output where they lie, so it needs no blocks */
     unsigned output_steps; /* a bit for each step that has an output */
     td_step_plan steps[TD_MAP_MAX_STEPS];
     td_source sources[TD_MAP_MAX_INPUTS];

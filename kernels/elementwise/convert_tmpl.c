@@ -4,8 +4,14 @@
 
 #if defined TD_IS_FLOAT32 || defined TD_IS_FLOAT64
 #include "kernels/elementwise/float_vector.h"
-#elif defined TD_IS_FLOAT16 && defined __F16C__
-#include <immintrin.h>
+#else
+#include "kernels/simd.h"
+#endif
+
+#if defined __AVX512F__
+typedef __m256i_u float16_vector;
+#elif defined __F16C__
+typedef __m128i_u float16_vector;
 #endif
 
 #if defined TD_IS_HALF
@@ -15,9 +21,9 @@ UNARY(to_bool, elem, uint8_t, (a & 0x7fff) != 0)
 
 #if defined TD_IS_FLOAT16 && defined __F16C__
 LOOP(to_float32) {
-    const __m128i_u *from = operands[0];
-    for (int64_t i = 0; i < count; i += 8)
-        _mm256_storeu_ps((float *)result + i, _mm256_cvtph_ps(_mm_loadu_si128(from++)));
+    const float16_vector *from = operands[0];
+    for (int64_t i = 0; i < count; i += TD_F32_LANES)
+        td_store((float *)result + i, TD_X86(cvtph_ps)(*from++));
     return true;
 }
 #else
@@ -118,7 +124,7 @@ TD_INLINE vector clamped(const elem *from, elem lowest, elem highest, vector *la
 /* Clamps a grain and converts it to int32, which every vector unit can. False if that is too narrow. */
 TD_INLINE bool clamp_grain(const elem *from, elem lowest, elem highest, int32_t *to) {
     vector largest = splat(0);
-#pragma GCC unroll 8
+#pragma GCC unroll 4
     for (int i = 0; i < TD_LOOP_GRAIN; i += TD_F32_LANES) {
         const vector x = clamped(from + i, lowest, highest, &largest);
 #ifdef TD_IS_FLOAT32
@@ -128,8 +134,10 @@ TD_INLINE bool clamp_grain(const elem *from, elem lowest, elem highest, int32_t 
         typedef int32_t half __attribute__((vector_size(TD_VECTOR_BYTES / 2)));
         const half low = __builtin_convertvector(x, half);
         const half high = __builtin_convertvector(clamped(from + i + LANES, lowest, highest, &largest), half);
-#ifdef __AVX2__
-
+#if defined __AVX512F__
+        const td_i32v whole =
+            (td_i32v)_mm512_inserti64x4(_mm512_castsi256_si512((__m256i)low), (__m256i)high, 1);
+#elif defined __AVX2__
         const td_i32v whole = (td_i32v)_mm256_set_m128i((__m128i)high, (__m128i)low);
 #else
         const td_i32v whole = {low[0], low[1], high[0], high[1]};
@@ -194,9 +202,9 @@ UNARY(to_bfloat16, elem, uint16_t, td_bfloat16_narrow(a))
 #ifdef __F16C__
 LOOP(to_float16) {
     const float *from = operands[0];
-    __m128i_u *to = result;
-    for (int64_t i = 0; i < count; i += 8)
-        _mm_storeu_si128(to++, _mm256_cvtps_ph(_mm256_loadu_ps(from + i), _MM_FROUND_TO_NEAREST_INT));
+    float16_vector *to = result;
+    for (int64_t i = 0; i < count; i += TD_F32_LANES)
+        *to++ = TD_X86(cvtps_ph)(td_load(from + i), _MM_FROUND_TO_NEAREST_INT);
     return true;
 }
 #else

@@ -5,12 +5,20 @@
 #include "kernels/elementwise/ordered.h"
 
 /* IEEE 754's maximum and minimum: NaN wins, and -0 is below +0. */
+#ifdef __AVX512F__
+#define EXTREME(a, b, choice)                                                                                \
+    BY_WIDTH(_mm512_mask_range_ps(splat(NAN), _mm512_cmp_ps_mask(a, b, _CMP_ORD_Q), a, b, choice),           \
+             _mm512_mask_range_pd(splat(NAN), _mm512_cmp_pd_mask(a, b, _CMP_ORD_Q), a, b, choice))
+TD_INLINE vector larger(vector a, vector b) { return EXTREME(a, b, 5); }
+TD_INLINE vector smaller(vector a, vector b) { return EXTREME(a, b, 4); }
+#else
 TD_INLINE vector larger(vector a, vector b) {
     return nan_where(nan_lanes(a) | nan_lanes(b), (vector)((mask)td_vmax(a, b) & (mask)td_vmax(b, a)));
 }
 TD_INLINE vector smaller(vector a, vector b) {
     return nan_where(nan_lanes(a) | nan_lanes(b), (vector)((mask)td_vmin(a, b) | (mask)td_vmin(b, a)));
 }
+#endif
 
 TD_INLINE vector round_down(vector x) {
     vector whole = nearest(x);
@@ -32,10 +40,10 @@ TD_INLINE vector remainder_of(vector a, vector b) {
     return td_load(rest);
 }
 
-UNARY(copy, elem, elem, a)
-UNARY(zero, elem, elem, 0)
 UNARY(is_nan, elem, uint8_t, a != a)
 UNARY(is_finite, elem, uint8_t, BY_WIDTH(fabsf, fabs)(a) < INFINITE)
+VECTOR_UNARY(copy, a)
+VECTOR_UNARY(zero, splat(0))
 VECTOR_UNARY(neg, -a)
 VECTOR_UNARY(abs, td_vabs(a))
 VECTOR_UNARY(sign, td_select(td_vabs(a) > 0, or_sign(splat(1), a), a))
@@ -54,12 +62,10 @@ SERIAL_BINARY(rem, remainder_of(a, b))
 VECTOR_BINARY(maximum, larger(a, b))
 VECTOR_BINARY(minimum, smaller(a, b))
 
-LOOP(clamp) {
+TWIN_LOOPS(clamp) {
     const elem *xs = operands[0], *lower = operands[1], *upper = operands[2];
     for (int64_t i = 0; i < count; i += LANES)
-        td_store((elem *)result + i,
-                 smaller(larger(td_load(xs + i), td_load(lower + i)), td_load(upper + i)));
-    return true;
+        put(streams, result + i, smaller(larger(td_load(xs + i), td_load(lower + i)), td_load(upper + i)));
 }
 
 LOOP(from_parts) {
@@ -75,28 +81,28 @@ LOOP(from_parts) {
 
 const td_loop_table TD_NAME(arithmetic_loops) = {{
     ORDERED_ENTRIES,
-    [TD_FN_NEG] = {neg_loop, LIGHT},
-    [TD_FN_ABS] = {abs_loop, LIGHT},
-    [TD_FN_SIGN] = {sign_loop, LIGHT},
-    [TD_FN_CONJ] = {copy_loop, LIGHT},
-    [TD_FN_REAL] = {copy_loop, LIGHT},
-    [TD_FN_IMAG] = {zero_loop, LIGHT},
-    [TD_FN_SQRT] = {sqrt_loop, 2 * LIGHT},
-    [TD_FN_RSQRT] = {rsqrt_loop, 3 * LIGHT},
-    [TD_FN_FLOOR] = {floor_loop, LIGHT},
-    [TD_FN_CEIL] = {ceil_loop, LIGHT},
-    [TD_FN_ROUND] = {round_loop, LIGHT},
-    [TD_FN_RELU] = {relu_loop, LIGHT},
-    [TD_FN_LEAKY_RELU] = {leaky_relu_loop, LIGHT},
+    [TD_FN_NEG] = TWINS(neg, LIGHT),
+    [TD_FN_ABS] = TWINS(abs, LIGHT),
+    [TD_FN_SIGN] = TWINS(sign, LIGHT),
+    [TD_FN_CONJ] = TWINS(copy, LIGHT),
+    [TD_FN_REAL] = TWINS(copy, LIGHT),
+    [TD_FN_IMAG] = TWINS(zero, LIGHT),
+    [TD_FN_SQRT] = TWINS(sqrt, 2 * LIGHT),
+    [TD_FN_RSQRT] = TWINS(rsqrt, 3 * LIGHT),
+    [TD_FN_FLOOR] = TWINS(floor, LIGHT),
+    [TD_FN_CEIL] = TWINS(ceil, LIGHT),
+    [TD_FN_ROUND] = TWINS(round, LIGHT),
+    [TD_FN_RELU] = TWINS(relu, LIGHT),
+    [TD_FN_LEAKY_RELU] = TWINS(leaky_relu, LIGHT),
     [TD_FN_IS_NAN] = {is_nan_loop, LIGHT},
     [TD_FN_IS_FINITE] = {is_finite_loop, LIGHT},
-    [TD_FN_ADD] = {add_loop, LIGHT},
-    [TD_FN_SUB] = {sub_loop, LIGHT},
-    [TD_FN_MUL] = {mul_loop, LIGHT},
-    [TD_FN_DIV] = {div_loop, 2 * LIGHT},
-    [TD_FN_REM] = {rem_loop, 20}, /* far less if quotients are small, far more if they are astronomical */
-    [TD_FN_MAXIMUM] = {maximum_loop, LIGHT},
-    [TD_FN_MINIMUM] = {minimum_loop, LIGHT},
+    [TD_FN_ADD] = TWINS(add, LIGHT),
+    [TD_FN_SUB] = TWINS(sub, LIGHT),
+    [TD_FN_MUL] = TWINS(mul, LIGHT),
+    [TD_FN_DIV] = TWINS(div, 2 * LIGHT),
+    [TD_FN_REM] = TWINS(rem, 20), /* far less if quotients are small, far more if they are astronomical */
+    [TD_FN_MAXIMUM] = TWINS(maximum, LIGHT),
+    [TD_FN_MINIMUM] = TWINS(minimum, LIGHT),
     [TD_FN_COMPLEX] = {from_parts_loop, 2 * LIGHT},
-    [TD_FN_CLAMP] = {clamp_loop, 2 * LIGHT},
+    [TD_FN_CLAMP] = TWINS(clamp, 2 * LIGHT),
 }};

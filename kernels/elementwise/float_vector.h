@@ -38,7 +38,10 @@ TD_INLINE vector or_sign(vector x, vector sign) {
 
 /* To the nearest whole number, ties to even. */
 TD_INLINE vector nearest(vector x) {
-#ifdef __AVX2__
+#if defined __AVX512F__
+    return BY_WIDTH(_mm512_roundscale_ps(x, _MM_FROUND_TO_NEAREST_INT | _MM_FROUND_NO_EXC),
+                    _mm512_roundscale_pd(x, _MM_FROUND_TO_NEAREST_INT | _MM_FROUND_NO_EXC));
+#elif defined __AVX2__
     return BY_WIDTH(_mm256_round_ps, _mm256_round_pd)(x, _MM_FROUND_TO_NEAREST_INT | _MM_FROUND_NO_EXC);
 #else
     vector size = td_vabs(x);

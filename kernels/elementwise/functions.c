@@ -35,7 +35,8 @@ td_loop td_function_loop(td_function function, td_dtype dtype) {
     return (td_loop){entry.fn,
                      {function == TD_FN_SELECT ? TD_BOOL : dtype, dtype, dtype},
                      td_function_dtype(function, dtype),
-                     .nanoseconds = entry.nanoseconds};
+                     .nanoseconds = entry.nanoseconds,
+                     .streaming_fn = entry.streaming_fn};
 }
 
 td_loop_fn *td_direct_conversion(td_dtype from, td_dtype to) {

@@ -11,7 +11,9 @@
 #if defined __x86_64__ && defined __GLIBC__ && __GLIBC_MINOR__ >= 35
 
 /* <math.h> declares them only under -ffast-math. The names are those of the x86-64 vector function ABI. */
-#ifdef __AVX2__
+#if defined __AVX512F__
+#define VECTOR_SYMBOL(operands, name) BY_WIDTH("_ZGVeN16" operands "_" name "f", "_ZGVeN8" operands "_" name)
+#elif defined __AVX2__
 #define VECTOR_SYMBOL(operands, name) BY_WIDTH("_ZGVdN8" operands "_" name "f", "_ZGVdN4" operands "_" name)
 #else
 #define VECTOR_SYMBOL(operands, name) BY_WIDTH("_ZGVbN4" operands "_" name "f", "_ZGVbN2" operands "_" name)

@@ -7,6 +7,7 @@
 typedef struct {
     td_loop_fn *fn;
     float nanoseconds; /* per element */
+    td_loop_fn *streaming_fn;
 } td_loop_entry;
 
 typedef struct {

@@ -11,7 +11,7 @@
 #include "kernels/layout/stream.h"
 
 enum {
-    SMALL_COUNT = 4 * TD_LOOP_GRAIN,
+    SMALL_COUNT = 2 * TD_LOOP_GRAIN,
     TILE_NANOSECONDS = 40000,
     REORDER_FROM = 2048, /* elements; fewer stay in the cache in any order */
     LONG_RUN_BYTES = 256,
@@ -142,6 +142,18 @@ static bool should_stream(const td_map_plan *plan, size_t read) {
     return written >= TD_STREAM_BYTES || (written + read) / 2 >= TD_STREAM_BYTES;
 }
 
+static void plan_output(td_map_plan *plan, bool streams) {
+    const int last = plan->program->step_count - 1;
+    const td_map_step *step = &plan->program->steps[last];
+    const bool is_direct = step->output >= 0 && !plan->steps[last].converts;
+    plan->streams = streams;
+    plan->last_streams = streams && is_direct && step->loop.streaming_fn &&
+                         (uintptr_t)plan->outputs[step->output].data % 64 == 0;
+    plan->is_plain = last == 0 && is_direct && plan->last_streams == streams;
+    for (int i = 0; i < plan->program->input_count; i++)
+        plan->is_plain &= td_source_is_dense(&plan->sources[i]);
+}
+
 /* A core keeps only a few dozen cache misses in flight. So the requests for the inputs' next blocks are
  * spread over the steps, and the more inputs there are, the shorter the blocks. */
 static void plan_prefetches(td_map_plan *plan) {
@@ -182,10 +194,10 @@ static int run_tiles(td_runtime *runtime, td_map_plan *plan, const td_view *inpu
         if (!td_source_is_dense(source) && source->period > plan->block) nanoseconds += 0.2;
     }
     const size_t read = input_bytes(plan);
-    plan->streams = should_stream(plan, read);
+    plan_output(plan, should_stream(plan, read));
     bool computes =
         program->step_count > 1 || nanoseconds * (double)plan->count > LOAD_NANOSECONDS * (double)read;
-    if (read >= PREFETCH_FROM && computes) plan_prefetches(plan);
+    if (read >= PREFETCH_FROM && computes && !plan->is_plain) plan_prefetches(plan);
 
     const int64_t blocks = td_ceil_div(plan->count, plan->block);
     const int64_t blocks_per_tile = 1 + (int64_t)(TILE_NANOSECONDS / (nanoseconds * (double)plan->block));
@@ -235,7 +247,7 @@ int td_map(td_runtime *runtime, const td_map_program *program, const td_view *in
         return run_small(program->steps, inputs, outputs, plan.count) ? -1 : 0;
     plan.program = program;
     plan.outputs = outputs;
-    plan.streams = false;
+    plan.streams = plan.last_streams = plan.is_plain = false;
     plan.block = plan_conversions(&plan, inputs);
     plan_buffers(&plan);
     for (int i = 0; i < program->input_count; i++) td_source_open(&plan.sources[i], &inputs[i], &outputs[0]);

@@ -8,7 +8,7 @@
 enum { TD_MAP_MAX_ARITY = 3, TD_MAP_MAX_INPUTS = 8, TD_MAP_MAX_STEPS = 16 };
 
 /* Loops have no tails: the iterator pads every block to a whole number of grains. */
-enum { TD_LOOP_GRAIN = 32 };
+enum { TD_LOOP_GRAIN = 64 };
 
 static inline int64_t td_whole_grains(int64_t count) { return (count + TD_LOOP_GRAIN - 1) & -TD_LOOP_GRAIN; }
 
@@ -22,7 +22,8 @@ typedef struct {
     td_loop_fn *fn;
     td_dtype operand_dtypes[TD_MAP_MAX_ARITY], result_dtype;
     double parameter;
-    double nanoseconds; /* per element, roughly */
+    double nanoseconds;       /* per element, roughly */
+    td_loop_fn *streaming_fn; /* optional: the same, but past the cache, for a result aligned to 64 bytes */
 } td_loop;
 
 typedef struct {

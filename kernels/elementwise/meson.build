@@ -2,11 +2,13 @@
 kernel_dependencies += [math, cc.find_library('mvec', required: false)]
 
 kernel_sources += files('functions.c', 'map.c')
-isa_sources += files('blocks.c')
+wide_isa_sources += files('blocks.c')
 templates += [
+  [files('half_tmpl.c'), half_dtypes],
+  [files('complex_tmpl.c', 'complex_math_tmpl.c'), complex_dtypes],
+]
+wide_templates += [
   [files('convert_tmpl.c'), all_dtypes],
   [files('integer_tmpl.c'), ['bool'] + int_dtypes],
-  [files('half_tmpl.c'), half_dtypes],
   [files('float_tmpl.c', 'math_tmpl.c'), native_float_dtypes],
-  [files('complex_tmpl.c', 'complex_math_tmpl.c'), complex_dtypes],
 ]

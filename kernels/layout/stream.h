@@ -45,7 +45,9 @@ static inline __attribute__((always_inline)) void td_stream_bytes(char *to, cons
     if (bytes >= head + 64) {
         if (head) td_move_bytes(to, from, head);
         for (to += head, from += head, bytes -= head; bytes >= 64; to += 64, from += 64, bytes -= 64) {
-#ifdef __AVX2__
+#if defined __AVX512F__
+            _mm512_stream_si512((__m512i *)to, _mm512_loadu_si512(from));
+#elif defined __AVX2__
             for (int i = 0; i < 64; i += 32)
                 _mm256_stream_si256((__m256i *)(to + i), _mm256_loadu_si256((const __m256i_u *)(from + i)));
 #else

@@ -3,13 +3,15 @@
 #include "kernels/products/semiring.h"
 
 /* As many rows of two vectors as leave registers for the operands; a strip of one vector may have more. */
-#ifdef TD_IS_COMPLEX
-#define WIDE_ROWS(semiring) 3
+#if defined TD_IS_COMPLEX
+#define WIDE_ROWS(semiring) (TD_VECTOR_BYTES == 64 ? 4 : 3)
+#elif TD_VECTOR_BYTES == 64
+#define WIDE_ROWS(semiring) ((semiring) == TD_LOG_SUM_EXP ? 1 : 8)
 #else
 #define WIDE_ROWS(semiring) ((semiring) == TD_PLUS_TIMES ? 6 : (semiring) == TD_LOG_SUM_EXP ? 1 : 4)
 #endif
-#define NARROW_ROWS(semiring) (WIDE_ROWS(semiring) == 6 ? 8 : WIDE_ROWS(semiring) == 1 ? 1 : 4)
-enum { MOST_ROWS = 8, UNROLLED = 4 };
+#define NARROW_ROWS(semiring) (WIDE_ROWS(semiring) >= 6 ? 8 : WIDE_ROWS(semiring) == 1 ? 1 : 4)
+enum { MOST_ROWS = 8, UNROLLED = 4, PREFETCHES = TD_VECTOR_BYTES == 64 ? 4 : 2 };
 
 /* `few` is 0 for a whole vector, else the number of words. */
 TD_INLINE void deliver(td_semiring semiring, word *c, total sum, bool accumulate, int few) {
@@ -71,9 +73,9 @@ TD_INLINE void add_unrolled(int rows, total sums[][2], const strip_rows *strip, 
 #pragma GCC unroll 8
         for (int i = 0; i < rows; i++)
             __asm__ volatile(FUSED " %3, %2, %0\n\t" FUSED " %4, %2, %1"
-                             : "+&x"(sums[i][0].first), "+x"(sums[i][1].first)
-                             : "x"(splat(((const word *)((const char *)strip->a[i] + bytes))[p])), "x"(left),
-                               "x"(right));
+                             : "+&v"(sums[i][0].first), "+v"(sums[i][1].first)
+                             : "v"(splat(((const word *)((const char *)strip->a[i] + bytes))[p])), "v"(left),
+                               "v"(right));
     }
 }
 #endif
@@ -91,8 +93,9 @@ TD_INLINE void microkernel(strip_shape shape, const td_matrices *m, const strip_
         b_step == PANEL)
         for (; remaining >= UNROLLED; remaining -= UNROLLED, at += UNROLLED, b += UNROLLED * PANEL) {
             add_unrolled(shape.rows, sums, strip, at, b);
-            prefetch_far(ahead += 2 * strip->ahead_step);
-            prefetch_far(ahead += 2 * strip->ahead_step);
+#pragma GCC unroll 4
+            for (int i = 0; i < PREFETCHES; i++)
+                prefetch_far(ahead += UNROLLED / PREFETCHES * strip->ahead_step);
         }
 #endif
     for (; remaining > 0; remaining--, at += a_step, b += b_step) {
@@ -182,10 +185,12 @@ TD_INLINE void multiply_panels(td_semiring semiring, const td_matrices *m) {
         int left = m->rows - row;
         if (most > 1 && left == 1)
             row = multiply_strip((strip_shape){semiring, 1, 2, 0}, m, row, 0, panels);
-        else if (most == 6 && left == 2)
+        else if (most >= 6 && left == 2)
             row = multiply_strip((strip_shape){semiring, 2, 2, 0}, m, row, 0, panels);
-        else if (most == 6 && (left <= 4 || left == 7 || left == 8))
+        else if (most >= 6 && (left <= 4 || (left > most && left <= 8)))
             row = multiply_strip((strip_shape){semiring, 4, 2, 0}, m, row, 0, panels);
+        else if (most > 6 && semiring == TD_PLUS_TIMES && left <= 6)
+            row = multiply_strip((strip_shape){semiring, 6, 2, 0}, m, row, 0, panels);
         else
             row = multiply_strip((strip_shape){semiring, most, 2, 0}, m, row, 0, panels);
     }
@@ -285,7 +290,7 @@ TD_INLINE void sum_across(td_semiring semiring, const td_sums *sums) {
 #define ENTRY(name, semiring, cycles)                                                                        \
     {                                                                                                        \
         name##_multiply, name##_along, name##_across, &name##_zero, &name##_one, LANES, WIDE_ROWS(semiring), \
-            MASKS_EDGE, cycles                                                                               \
+            MASKS_EDGE, (TD_VECTOR_BYTES == 64 ? 2 : 1) * (cycles)                                           \
     }
 
 SPECIALIZE(plus_times, TD_PLUS_TIMES)

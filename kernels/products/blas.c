@@ -57,9 +57,9 @@ static void run_tile(const void *context, int64_t tile, __attribute__((unused)) 
     td_blas_leave();
 }
 
-/* Our AVX2 microkernel holds its own against OpenBLAS's, but not against wider vectors or tuned NEON code. */
+/* Our microkernels hold their own against OpenBLAS's, but not against wider vectors or tuned NEON code. */
 static bool blas_is_faster(void) {
-    if (td_isa_active == TD_ISA_BASELINE) return true;
+    if (td_isa_active != TD_ISA_AVX2) return td_isa_active == TD_ISA_BASELINE;
     const char *core = openblas_get_corename();
     return strcmp(core, "SkylakeX") == 0 || strcmp(core, "Cooperlake") == 0 ||
            strcmp(core, "SapphireRapids") == 0;

@@ -7,13 +7,11 @@
 static void describe_operands(td_problem *problem, const td_contraction *contraction) {
     const td_dtype dtype = contraction->dtypes[TD_RESULT];
     problem->semiring = contraction->semiring;
-    problem->arithmetic = td_arithmetic_for(contraction->semiring, dtype);
     problem->word_size = (int64_t)td_element_size(td_accumulator_dtype(dtype));
     for (int i = 0; i < TD_OPERANDS; i++) {
         td_operand *operand = &problem->operands[i];
         operand->data = contraction->data[i];
         operand->dtype = contraction->dtypes[i];
-        operand->storage = td_storage_for(operand->dtype);
         operand->element_size = (int64_t)td_element_size(operand->dtype);
         operand->is_words = operand->element_size == problem->word_size;
         operand->count = 1;
@@ -60,6 +58,17 @@ static void sort_axes(td_problem *problem, const td_contraction *contraction) {
             td_group_add(axis.strides[TD_LEFT] ? &problem->batch : &problem->columns, axis);
         }
     }
+}
+
+/* Packed panels have their level's width already. Otherwise the widest vectors need some rows to pay. */
+static void choose_level(td_problem *problem) {
+    enum { SOME_ROWS = 4 };
+    const td_dtype dtype = problem->operands[TD_RESULT].dtype;
+    const bool has_rows = problem->is_packed || problem->rows.count >= SOME_ROWS;
+    problem->isa = td_level_for_columns(dtype, has_rows ? problem->columns.count : 0);
+    problem->arithmetic = td_arithmetic_at(problem->isa, problem->semiring, dtype);
+    for (int i = 0; i < TD_OPERANDS; i++)
+        problem->operands[i].storage = td_storage_at(problem->isa, problem->operands[i].dtype);
 }
 
 /* A group that two operands share follows the larger, but takes in whole cache lines of the other. */
@@ -150,7 +159,7 @@ static void run_cheapest(td_runtime *runtime, td_problem *problem) {
 static void fill_with_zero(td_runtime *runtime, const td_contraction *contraction, int64_t count) {
     const td_dtype dtype = contraction->dtypes[TD_RESULT], words = td_accumulator_dtype(dtype);
     td_contraction fill = {contraction->semiring, .dtypes = {words, words, dtype}};
-    fill.data[TD_LEFT] = (char *)td_arithmetic_for(contraction->semiring, dtype)->zero;
+    fill.data[TD_LEFT] = (char *)td_arithmetic_at(td_isa_active, contraction->semiring, dtype)->zero;
     fill.data[TD_RESULT] = contraction->data[TD_RESULT];
     td_contraction_add(&fill, count, 0, 0, 1);
     td_contract_alone(runtime, &fill);
@@ -176,6 +185,7 @@ void td_contract(td_runtime *runtime, const td_contraction *contraction) {
     describe_operands(&problem, contraction);
     problem.is_packed = can_use_packed(contraction);
     sort_axes(&problem, contraction);
+    choose_level(&problem);
     td_group_arrange(&problem.batch,
                      td_larger_operand(&problem, TD_RESULT, td_larger_operand(&problem, TD_LEFT, TD_RIGHT)));
     arrange_between(&problem, &problem.rows, TD_RESULT, TD_LEFT);
@@ -204,7 +214,8 @@ void td_contract_alone(td_runtime *runtime, const td_contraction *contraction) {
     scaled.dtypes[TD_LEFT] = td_dtype_part(scaled.dtypes[TD_LEFT]);
     scaled.dtypes[TD_RESULT] = td_dtype_part(scaled.dtypes[TD_RESULT]);
     scaled.dtypes[TD_RIGHT] = td_accumulator_dtype(scaled.dtypes[TD_RESULT]);
-    scaled.data[TD_RIGHT] = (char *)td_arithmetic_for(scaled.semiring, scaled.dtypes[TD_RESULT])->one;
+    scaled.data[TD_RIGHT] =
+        (char *)td_arithmetic_at(td_isa_active, scaled.semiring, scaled.dtypes[TD_RESULT])->one;
     scaled.packed = NULL;
     td_contract(runtime, &scaled);
 }

@@ -2,9 +2,14 @@ kernel_sources += files('blas.c', 'blocked.c', 'contract.c', 'groups.c', 'packed
   'streamed.c')
 
 # Signed integers share the code of the unsigned ones; bytes and halves share the arithmetic of a wider dtype.
-accumulator_dtypes = ['bool', 'uint16', 'uint32', 'uint64'] + blas_dtypes
+# Dtypes that share arithmetic need vectors of one width.
+integer_accumulators = ['bool', 'uint16', 'uint32', 'uint64']
 templates += [
-  [files('arithmetic_tmpl.c'), accumulator_dtypes],
-  [files('storage_tmpl.c'), accumulator_dtypes + ['uint8'] + half_dtypes],
+  [files('arithmetic_tmpl.c'), integer_accumulators],
+  [files('storage_tmpl.c'), integer_accumulators + ['uint8']],
   [files('scale_tmpl.c'), float_dtypes + complex_dtypes],
+]
+wide_templates += [
+  [files('arithmetic_tmpl.c'), blas_dtypes],
+  [files('storage_tmpl.c'), blas_dtypes + half_dtypes],
 ]

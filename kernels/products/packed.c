@@ -10,18 +10,21 @@ typedef struct {
     td_cut matrices, rows, columns;
 } packing;
 
-static int64_t panel_width(td_dtype dtype) {
-    return 2 * td_arithmetic_for(dtype == TD_BOOL ? TD_OR_AND : TD_PLUS_TIMES, dtype)->lanes;
+static int64_t panel_width(td_dtype dtype, int64_t columns) {
+    return 2 * td_arithmetic_at(td_level_for_columns(dtype, columns),
+                                dtype == TD_BOOL ? TD_OR_AND : TD_PLUS_TIMES, dtype)
+                   ->lanes;
 }
 
 int64_t td_packed_words(td_dtype dtype, int64_t depth, int64_t columns) {
-    const int64_t panel = panel_width(dtype);
+    const int64_t panel = panel_width(dtype, columns);
     return td_ceil_div(columns, panel) * panel * depth;
 }
 
 size_t td_packed_bytes(const td_view *matrices) {
     if (matrices->rank < 2 || td_view_count(matrices) == 0) return 0;
-    const int64_t columns = matrices->shape[matrices->rank - 1], panel = panel_width(matrices->dtype);
+    const int64_t columns = matrices->shape[matrices->rank - 1],
+                  panel = panel_width(matrices->dtype, columns);
     if (2 * columns < panel || columns == 1) return 0; /* the panels would be mostly padding */
     size_t bytes = td_size_mul((size_t)td_ceil_div(columns, panel), (size_t)panel);
     for (int axis = 0; axis < matrices->rank - 1; axis++)
@@ -63,11 +66,12 @@ void td_pack(td_runtime *runtime, const td_view *matrices, void *packed) {
         if (matrices->strides[axis] != 0) add_axis(&batch, matrices, axis);
 
     packing job;
-    job.source = (td_operand){matrices->data, td_storage_for(matrices->dtype),
-                              (int64_t)td_element_size(matrices->dtype)};
+    job.source = (td_operand){
+        matrices->data, td_storage_at(td_level_for_columns(matrices->dtype, columns.count), matrices->dtype),
+        (int64_t)td_element_size(matrices->dtype)};
     job.packed = packed;
     job.word_size = (int64_t)td_element_size(td_accumulator_dtype(matrices->dtype));
-    job.panel = panel_width(matrices->dtype);
+    job.panel = panel_width(matrices->dtype, columns.count);
     job.depth = rows.count;
     job.matrix_words = td_packed_words(matrices->dtype, rows.count, columns.count);
     td_cut_choose(&job.matrices, &batch, 1, 1);

@@ -1,6 +1,5 @@
 #include "kernels/products/problem.h"
 
-#include "kernels/isa.h"
 #include "kernels/layout/stream.h"
 
 #define EACH_ACCUMULATOR(X, t, n)                                                                            \
@@ -24,15 +23,22 @@ td_dtype_set td_semiring_dtypes(td_semiring semiring) {
     return semiring == TD_PLUS_TIMES ? TD_SET_NUMERIC : semiring == TD_OR_AND ? TD_SET_BOOL : TD_SET_FLOAT;
 }
 
-const td_arithmetic *td_arithmetic_for(td_semiring semiring, td_dtype dtype) {
-    return &arithmetics_for(td_accumulator_dtype(dtype))->semirings[semiring];
+const td_arithmetic *td_arithmetic_at(td_isa isa, td_semiring semiring, td_dtype dtype) {
+    return &arithmetics_at(isa, td_accumulator_dtype(dtype))->semirings[semiring];
 }
 
-const td_storage *td_storage_for(td_dtype dtype) { return storage_for(without_sign(dtype)); }
+const td_storage *td_storage_at(td_isa isa, td_dtype dtype) { return storage_at(isa, without_sign(dtype)); }
+
+td_isa td_level_for_columns(td_dtype dtype, int64_t columns) {
+    enum { WIDEST_PANEL_BYTES = 128 };
+    const bool is_wide =
+        columns >= WIDEST_PANEL_BYTES / (int64_t)td_element_size(td_accumulator_dtype(dtype));
+    return td_isa_active == TD_ISA_AVX512 && !is_wide ? TD_ISA_AVX2 : td_isa_active;
+}
 
 double td_contraction_nanoseconds(td_semiring semiring, td_dtype dtype, double products, double elements) {
     double per_element = (semiring == TD_LOG_SUM_EXP ? 3 : 0.1) + 0.03 * (double)td_element_size(dtype);
-    const td_arithmetic *arithmetic = td_arithmetic_for(semiring, dtype);
+    const td_arithmetic *arithmetic = td_arithmetic_at(td_isa_active, semiring, dtype);
     return 200 + 0.4 * products * arithmetic->cycles / arithmetic->lanes + elements * per_element;
 }
 
@@ -73,7 +79,7 @@ td_operand td_parts_begin(td_runtime *runtime, const td_problem *problem, int64_
     td_operand copies = problem->operands[TD_RESULT];
     if (parts == 1) return copies;
     copies.dtype = td_accumulator_dtype(copies.dtype);
-    copies.storage = td_storage_for(copies.dtype);
+    copies.storage = storage_at(problem->isa, copies.dtype);
     copies.element_size = problem->word_size;
     copies.is_words = true;
     copies.data = td_borrow(runtime, (size_t)(parts * (int64_t)copies.count * problem->word_size));

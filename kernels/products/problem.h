@@ -1,6 +1,7 @@
 /* A contraction with its axes sorted into roles, and the methods that can carry it out. */
 #pragma once
 
+#include "kernels/isa.h"
 #include "kernels/products/arithmetic.h"
 #include "kernels/products/groups.h"
 
@@ -20,6 +21,7 @@ static inline char *td_operand_at(const td_operand *operand, int64_t offset) {
 /* The result is a batch of matrices. The left operand has rows and depth, the right one depth and columns. */
 typedef struct {
     td_semiring semiring;
+    td_isa isa; /* of the arithmetic and the storage */
     const td_arithmetic *arithmetic;
     int64_t word_size;
     td_operand operands[TD_OPERANDS];
@@ -28,8 +30,11 @@ typedef struct {
     td_group batch, rows, columns, depth;
 } td_problem;
 
-const td_arithmetic *td_arithmetic_for(td_semiring semiring, td_dtype dtype);
-const td_storage *td_storage_for(td_dtype dtype);
+const td_arithmetic *td_arithmetic_at(td_isa isa, td_semiring semiring, td_dtype dtype);
+const td_storage *td_storage_at(td_isa isa, td_dtype dtype);
+
+/* The active level, unless so few columns would leave its vectors mostly empty. */
+td_isa td_level_for_columns(td_dtype dtype, int64_t columns);
 
 /* The operand with more elements, of two; the first if they are alike. */
 static inline int td_larger_operand(const td_problem *problem, int first, int second) {

@@ -152,7 +152,11 @@ TD_INLINE total factors(vector a) { return (total){a}; }
 /* Brings the bytes from `bytes` to twice that to the front. */
 TD_INLINE vector upper_half(vector v, size_t bytes) {
     quads q = (quads)v;
-#if TD_VECTOR_BYTES == 32
+#if TD_VECTOR_BYTES == 64
+    if (bytes >= 8)
+        return (vector)_mm512_permutexvar_epi64((__m512i)((quads){0, 1, 2, 3, 4, 5, 6, 7} ^ bytes / 8),
+                                                (__m512i)q);
+#elif TD_VECTOR_BYTES == 32
     if (bytes == 16) return (vector)(quads){q[2], q[3], q[0], q[1]};
     if (bytes == 8) return (vector)(quads){q[1], q[0], q[3], q[2]};
 #else

@@ -13,7 +13,11 @@ TD_INLINE elem from_word(word x) { return (elem)x; }
 #endif
 
 TD_INLINE vector load_elements(const elem *from) {
-#if defined TD_IS_FLOAT16 && defined __F16C__
+#if defined TD_IS_FLOAT16 && defined __AVX512F__
+    return _mm512_cvtph_ps(_mm256_loadu_si256((const __m256i *)from));
+#elif defined TD_IS_BFLOAT16 && defined __AVX512F__
+    return (vector)_mm512_slli_epi32(_mm512_cvtepu16_epi32(_mm256_loadu_si256((const __m256i *)from)), 16);
+#elif defined TD_IS_FLOAT16 && defined __F16C__
     return _mm256_cvtph_ps(_mm_loadu_si128((const __m128i *)from));
 #elif defined TD_IS_BFLOAT16 && defined __AVX2__
     return (vector)_mm256_slli_epi32(_mm256_cvtepu16_epi32(_mm_loadu_si128((const __m128i *)from)), 16);
@@ -31,9 +35,10 @@ TD_INLINE vector load_elements(const elem *from) {
 TD_INLINE void store_elements(elem *restrict to, const word *restrict from, int count) {
     int done = 0;
 #if defined TD_IS_FLOAT16 && defined __F16C__
-    for (; done + LANES <= count; done += LANES)
-        _mm_storeu_si128((__m128i *)(to + done),
-                         _mm256_cvtps_ph(load(from + done), _MM_FROUND_TO_NEAREST_INT));
+    for (; done + LANES <= count; done += LANES) {
+        const __auto_type halves = TD_X86(cvtps_ph)(load(from + done), _MM_FROUND_TO_NEAREST_INT);
+        memcpy(to + done, &halves, sizeof halves);
+    }
 #elif !defined TD_IS_HALF && !defined TD_IS_UINT8
     for (; done + LANES <= count; done += LANES) store(to + done, load(from + done));
     copy_few(to + done, from + done, count - done);
@@ -44,7 +49,31 @@ TD_INLINE void store_elements(elem *restrict to, const word *restrict from, int 
 
 /* Interleaving row i with row i + LANES / 2, log2(LANES) times over, transposes a square. AVX2 interleaves
  * within halves, so there the halves are exchanged first and each half is a square of its own. */
-#ifdef __AVX2__
+#if defined __AVX512F__
+enum { TRANSPOSES = true };
+
+TD_INLINE vector interleave(vector x, vector y, bool high) {
+    const int pieces = sizeof(word) / 4;
+    const td_i32v piece = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15}, place = piece / pieces;
+    const td_i32v from = place % 2 * 16 + place / 2 * pieces + piece % pieces + 8 * high;
+    return (vector)_mm512_permutex2var_ps((__m512)x, (__m512i)from, (__m512)y);
+}
+
+TD_INLINE void gather_transposed(word *to, int64_t row_stride, const elem *from, const int64_t *columns) {
+    vector rows[LANES], mixed[LANES];
+#pragma GCC unroll 16
+    for (int j = 0; j < LANES; j++) rows[j] = load_elements(from + columns[j]);
+#pragma GCC unroll 4
+    for (int round = 1; round < LANES; round *= 2) {
+#pragma GCC unroll 16
+        for (int i = 0; i < LANES; i++) mixed[i] = interleave(rows[i / 2], rows[i / 2 + LANES / 2], i % 2);
+#pragma GCC unroll 16
+        for (int i = 0; i < LANES; i++) rows[i] = mixed[i];
+    }
+#pragma GCC unroll 16
+    for (int i = 0; i < LANES; i++) store(to + i * row_stride, rows[i]);
+}
+#elif defined __AVX2__
 enum { TRANSPOSES = LANES <= 16, SIDE = LANES / 2 };
 
 TD_INLINE vector interleave(vector x, vector y, bool high) {

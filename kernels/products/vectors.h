@@ -34,7 +34,7 @@ TD_INLINE vector splat(lane x) { return x - (vector){0}; }
 /* Fewer than LANES words, in pieces whose sizes the compiler knows. */
 TD_INLINE void copy_few(void *to, const void *from, int count) {
     size_t bytes = (size_t)count * sizeof(word), done = 0;
-#pragma GCC unroll 5
+#pragma GCC unroll 6
     for (size_t piece = TD_VECTOR_BYTES / 2; piece >= sizeof(word); piece /= 2)
         if (bytes & piece) {
             memcpy((char *)to + done, (const char *)from + done, piece);
@@ -42,10 +42,24 @@ TD_INLINE void copy_few(void *to, const void *from, int count) {
         }
 }
 
-TD_INLINE void store_few(word *to, vector v, int count) { copy_few(to, &v, count); }
-
-#if defined __AVX2__ && !defined TD_IS_BOOL && !defined TD_IS_UINT8 && !defined TD_IS_UINT16
+#if defined __AVX512F__
 enum { MASKS_EDGE = true };
+
+TD_INLINE __mmask16 first_lanes(int count) { return td_first_lanes(count * (int)(sizeof(word) / 4)); }
+
+TD_INLINE void store_few(word *to, vector v, int count) {
+    _mm512_mask_storeu_ps(to, first_lanes(count), (__m512)v);
+}
+
+TD_INLINE vector load_few_over(vector rest, const word *from, int count) {
+    return (vector)_mm512_mask_loadu_ps((__m512)rest, first_lanes(count), from);
+}
+
+TD_INLINE vector load_few(const word *from, int count) { return load_few_over((vector){0}, from, count); }
+#elif defined __AVX2__ && !defined TD_IS_BOOL && !defined TD_IS_UINT8 && !defined TD_IS_UINT16
+enum { MASKS_EDGE = true };
+
+TD_INLINE void store_few(word *to, vector v, int count) { copy_few(to, &v, count); }
 
 TD_INLINE __m256i first_lanes(int count) {
     return _mm256_cmpgt_epi32(_mm256_set1_epi32(count * (int)(sizeof(word) / 4)),
@@ -62,6 +76,8 @@ TD_INLINE vector load_few_over(vector rest, const word *from, int count) {
 }
 #else
 enum { MASKS_EDGE = false };
+
+TD_INLINE void store_few(word *to, vector v, int count) { copy_few(to, &v, count); }
 
 TD_INLINE vector load_few_over(vector rest, const word *from, int count) {
     copy_few(&rest, from, count);

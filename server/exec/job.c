@@ -1,5 +1,6 @@
 #include "server/exec/job.h"
 
+#include "base/checked.h"
 #include "server/exec/watchdog.h"
 #include "server/exec/workers.h"
 #include "server/memory/arena.h"
@@ -58,14 +59,27 @@ typedef struct {
     bool (*should_leave)(void);
 } lane;
 
+/* Others take from the back of a share, which its owner would reach last. */
 static void take_tiles(void *argument) {
     const lane *self = argument;
     td_team *team = self->team;
-    while (!has_ended(team->job) && !(self->should_leave && self->should_leave())) {
-        int64_t tile = team->next_tile++;
-        if (tile >= team->tiles) return;
-        td_watchdog_beat(team->job);
-        team->fn(team->context, tile, self->scratch);
+    const int own = td_workers_seat() % team->share_count;
+    for (int turn = 0; turn < team->share_count; turn++) {
+        td_share *share = &team->shares[(own + turn) % team->share_count];
+        while (!has_ended(team->job) && !(self->should_leave && self->should_leave()) &&
+               share->unclaimed-- > 0) {
+            td_watchdog_beat(team->job);
+            team->fn(team->context, turn == 0 ? share->front++ : --share->back, self->scratch);
+        }
+    }
+}
+
+static void deal_shares(td_team *team) {
+    team->share_count = (int)td_min(td_min(td_workers_seats(), TD_MAX_SHARES), team->tiles);
+    for (int i = 0; i < team->share_count; i++) {
+        const int64_t front = team->tiles * i / team->share_count,
+                      back = team->tiles * (i + 1) / team->share_count;
+        team->shares[i] = (td_share){back - front, front, back};
     }
 }
 
@@ -83,7 +97,9 @@ static void for_tiles(td_runtime *runtime, int64_t tiles, size_t scratch_bytes, 
         td_watchdog_beat(job);
         if (!has_ended(job)) fn(context, 0, scratch);
     } else {
-        td_team team = {job, fn, context, tiles, scratch_bytes};
+        td_share shares[TD_MAX_SHARES];
+        td_team team = {job, fn, context, tiles, scratch_bytes, .shares = shares};
+        deal_shares(&team);
         bool invited = td_workers_invite(&team);
         td_team_work(&team, scratch, NULL);
         if (invited) td_workers_dismiss(&team);

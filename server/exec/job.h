@@ -38,6 +38,14 @@ bool td_job_commit(td_job *job);
 /* TD_OK, or an error once the job has been stopped or has faulted. */
 td_status td_job_check(td_job *job);
 
+/* A run of tiles that one worker takes before it helps with the others'. So it reads on through memory, and
+ * finds in its own cache what it wrote in the op before. */
+enum { TD_MAX_SHARES = 16 };
+typedef struct {
+    _Alignas(64) _Atomic int64_t unclaimed;
+    _Atomic int64_t front, back;
+} td_share;
+
 /* One parallel-for. */
 typedef struct {
     td_job *job;
@@ -47,7 +55,8 @@ typedef struct {
     size_t scratch_bytes;
     td_link link;
     _Atomic int helpers;
-    _Alignas(64) _Atomic int64_t next_tile;
+    int share_count;
+    td_share *shares;
 } td_team;
 
 /* Runs tiles until none is left, the job ends, or `should_leave` (which may be NULL) says so. */

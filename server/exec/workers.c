@@ -29,6 +29,7 @@ static int thread_count;
 static _Atomic int enlisted;
 static void (*report_finished)(void);
 static _Thread_local bool is_worker;
+static _Thread_local int seat;
 
 /* Unlocks, and rouses enough workers that `wanted` of them will look at the queue. */
 static void unlock_and_announce(int64_t wanted) {
@@ -96,6 +97,9 @@ void td_workers_collect(td_link *jobs) {
 }
 
 int td_workers_queued(void) { return queued; }
+
+int td_workers_seats(void) { return is_worker ? thread_count : 1; }
+int td_workers_seat(void) { return seat; }
 
 bool td_workers_invite(td_team *team) {
     if (!is_worker || thread_count == 1) return false;
@@ -174,6 +178,7 @@ static void wait_for_work(void) {
 static void *work(void *unused) {
     int index = enlisted++;
     is_worker = true;
+    seat = index;
     pthread_setname_np(pthread_self(), "tensord-worker");
     td_pool_adopt(index + 1);
     td_watchdog_enlist(index);

@@ -35,3 +35,7 @@ int td_workers_queued(void);
  * td_workers_dismiss waits until they have all left it. */
 bool td_workers_invite(td_team *team);
 void td_workers_dismiss(td_team *team);
+
+/* How many threads may join a team of this thread, and this one's number among them. */
+int td_workers_seats(void);
+int td_workers_seat(void);

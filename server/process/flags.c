@@ -24,7 +24,8 @@ typedef struct {
     const char *const *choices;
 } flag;
 
-static const char *const isa_caps[] = {"auto", [TD_ISA_CAP_BASELINE] = "baseline", "avx2", "neon", NULL};
+static const char *const isa_caps[] = {
+    "auto", [TD_ISA_CAP_BASELINE] = "baseline", [TD_ISA_CAP_AVX2] = "avx2", "avx512", "neon", NULL};
 static const char *const log_formats[] = {"text", [TD_LOG_AS_JSON] = "json", NULL};
 
 #define YEAR_MS INT64_C(31536000000)
@@ -61,7 +62,7 @@ static const flag flags[] = {
     {"log-format", "FORMAT", CHOICE, &td_settings.log_format, "text or json (text)", .choices = log_formats},
     {"slow-ms", "MS", COUNT, &td_settings.slow_ms, "log requests that take this long; 0 logs none (1000)", 0,
      YEAR_MS},
-    {"isa", "LEVEL", CHOICE, &td_settings.isa, "cap the vector code at baseline, avx2 or neon (auto)",
+    {"isa", "LEVEL", CHOICE, &td_settings.isa, "cap the vector code at baseline, avx2, avx512 or neon (auto)",
      .choices = isa_caps},
     {"no-supervisor", NULL, SWITCH, &td_settings.no_supervisor, "serve in this process, for a debugger"},
     {"debug-ops", NULL, SWITCH, &td_settings.debug_ops,

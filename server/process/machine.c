@@ -11,7 +11,6 @@
 #include <unistd.h>
 
 #include "base/checked.h"
-#include "kernels/isa.h"
 
 /* Up to two numbers; "max" and -1, which both mean no limit, read as 0. */
 static void read_numbers(const char *folder, const char *name, int64_t numbers[2]) {
@@ -92,12 +91,19 @@ int64_t td_raise_file_limit(void) {
 
 const char *td_blas_core(void) { return openblas_get_corename(); }
 
+static bool has_avx2(void) {
+#ifdef __x86_64__
+    return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
+#else
+    return false;
+#endif
+}
+
 bool td_set_up_blas(char **arguments) {
     const char *threads = getenv("OPENBLAS_NUM_THREADS");
     bool has_own_threads = !threads || strcmp(threads, "1") != 0;
     /* OpenBLAS takes Intel CPUs that are newer than itself for its oldest. */
-    bool is_mistaken = !getenv("OPENBLAS_CORETYPE") && strcmp(td_blas_core(), "Prescott") == 0 &&
-                       td_isa_detect() == TD_ISA_AVX2;
+    bool is_mistaken = !getenv("OPENBLAS_CORETYPE") && strcmp(td_blas_core(), "Prescott") == 0 && has_avx2();
     if ((has_own_threads || is_mistaken) && setenv("OPENBLAS_NUM_THREADS", "1", 1) == 0 &&
         (!is_mistaken || setenv("OPENBLAS_CORETYPE", "Haswell", 1) == 0))
         execv((const char *)getauxval(AT_EXECFN), arguments); /* unlike /proc/self/exe, this keeps our name */

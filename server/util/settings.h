@@ -3,7 +3,7 @@
 
 #include "protocol/text.h"
 
-enum { TD_MAX_REPEATS = 64, TD_ISA_CAP_BASELINE = 1, TD_LOG_AS_JSON = 1 };
+enum { TD_MAX_REPEATS = 64, TD_ISA_CAP_BASELINE = 1, TD_ISA_CAP_AVX2 = 2, TD_LOG_AS_JSON = 1 };
 
 typedef struct {
     const char *items[TD_MAX_REPEATS];

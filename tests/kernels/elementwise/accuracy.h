@@ -23,7 +23,7 @@ typedef struct {
 } worst_case;
 
 typedef struct {
-    worst_case at[TD_ISA_AVX2 + 1]; /* up to td_isa_detect() */
+    worst_case at[TD_ISA_AVX512 + 1]; /* up to td_isa_detect() */
 } accuracy;
 
 /* Every pair of special values, and `count` seeded inputs, against the C library's long double. */
