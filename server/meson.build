@@ -10,7 +10,7 @@ endforeach
 server_sources = files(
   'util/hash.c', 'util/log.c', 'util/settings.c', 'util/tree.c',
   'memory/allocator.c', 'memory/arena.c', 'memory/buffer.c', 'memory/pages.c', 'memory/shm.c',
-  'exec/guard.c', 'exec/job.c', 'exec/watchdog.c', 'exec/workers.c',
+  'exec/guard.c', 'exec/job.c', 'exec/placement.c', 'exec/watchdog.c', 'exec/workers.c',
   'graph/deliver.c', 'graph/graph.c', 'graph/operand.c', 'graph/plan.c', 'graph/prepared.c', 'graph/run.c',
   'graph/schedule.c',
   'store/safetensors.c', 'store/store.c',

@@ -4,6 +4,7 @@
 #include <sched.h>
 
 #include "base/checked.h"
+#include "server/exec/placement.h"
 #include "server/exec/watchdog.h"
 #include "server/memory/arena.h"
 #include "server/util/clock.h"
@@ -25,6 +26,7 @@ static _Atomic int queued, startable;
 static _Atomic unsigned announcements;
 
 static pthread_t threads[TD_MAX_WORKERS];
+static _Atomic int idle_on[TD_MAX_WORKERS]; /* 1 + the CPU where a worker last waited, or 0 while it works */
 static int thread_count;
 static _Atomic int enlisted;
 static void (*report_finished)(void);
@@ -101,11 +103,18 @@ int td_workers_queued(void) { return queued; }
 int td_workers_seats(void) { return is_worker ? thread_count : 1; }
 int td_workers_seat(void) { return seat; }
 
+static void clear_own_cpu(void) {
+    const int cpu = sched_getcpu();
+    for (int i = 0; i < thread_count && cpu >= 0; i++)
+        if (idle_on[i] == cpu + 1 && atomic_exchange(&idle_on[i], 0)) td_move_off_cpu(threads[i], cpu, thread_count);
+}
+
 bool td_workers_invite(td_team *team) {
     if (!is_worker || thread_count == 1) return false;
     pthread_mutex_lock(&lock);
     td_list_append(&teams, &team->link);
     unlock_and_announce(startable + team->tiles - 1);
+    clear_own_cpu();
     return true;
 }
 
@@ -128,6 +137,7 @@ static bool run_next_job(void) {
     unqueue(job);
     pthread_mutex_unlock(&lock);
 
+    idle_on[seat] = 0;
     td_watchdog_beat(job);
     job->work(job);
     td_watchdog_beat(NULL);
@@ -150,6 +160,7 @@ static bool help_a_team(void) {
     team->helpers++;
     pthread_mutex_unlock(&lock);
 
+    idle_on[seat] = 0;
     td_buffer *scratch = team->scratch_bytes ? td_buffer_new(team->scratch_bytes, TD_NEED_TENSOR) : NULL;
     bool can_help = scratch || !team->scratch_bytes;
     if (can_help) td_team_work(team, scratch ? td_buffer_data(scratch) : td_no_items(), requests_are_waiting);
@@ -166,7 +177,10 @@ static void wait_for_work(void) {
     unsigned seen = announcements;
     looking++;
     pthread_mutex_unlock(&lock);
-    for (int64_t until = td_now() + LOOKOUT_TIME; announcements == seen && td_now() < until;) sched_yield();
+    for (int64_t until = td_now() + LOOKOUT_TIME; announcements == seen && td_now() < until;) {
+        idle_on[seat] = sched_getcpu() + 1;
+        sched_yield();
+    }
     pthread_mutex_lock(&lock);
     looking--;
     if (announcements != seen || stopping || !td_list_is_empty(&turns) || !td_list_is_empty(&teams)) return;
