@@ -119,6 +119,16 @@ TD_INLINE td_f32v td_vabs_f32(td_f32v x) { return (td_f32v)((td_i32v)x & INT32_M
 TD_INLINE td_f64v td_vabs_f64(td_f64v x) { return (td_f64v)((td_i64v)x & INT64_MAX); }
 #define td_vabs(x) TD_BY_VECTOR(td_vabs, x)(x)
 
+/* Each lane changes places with its neighbour, as the parts of a complex number would. */
+#if defined __AVX2__
+TD_INLINE td_f32v td_swap_pairs_f32(td_f32v x) { return TD_X86(permute_ps)(x, 0xb1); }
+TD_INLINE td_f64v td_swap_pairs_f64(td_f64v x) { return (td_f64v)TD_X86(permute_ps)((td_f32v)x, 0x4e); }
+#else
+TD_INLINE td_f32v td_swap_pairs_f32(td_f32v x) { return (td_f32v){x[1], x[0], x[3], x[2]}; }
+TD_INLINE td_f64v td_swap_pairs_f64(td_f64v x) { return (td_f64v){x[1], x[0]}; }
+#endif
+#define td_swap_pairs(x) TD_BY_VECTOR(td_swap_pairs, x)(x)
+
 /* a * b + c: rounded once from the AVX2 level up, twice elsewhere. */
 #ifdef __AVX2__
 TD_INLINE td_f32v td_fma_f32(td_f32v a, td_f32v b, td_f32v c) { return TD_X86(fmadd_ps)(a, b, c); }

@@ -3,7 +3,7 @@
 
 #include "kernels/template.h"
 
-#if defined TD_IS_INT8 || defined TD_IS_UINT8
+#if defined TD_IS_BOOL || defined TD_IS_INT8 || defined TD_IS_UINT8
 typedef int8_t bits;
 #elif defined TD_IS_INT16 || defined TD_IS_UINT16 || defined TD_IS_HALF
 typedef int16_t bits;

@@ -2,15 +2,16 @@
 
 #include "kernels/isa.h"
 
+#define EACH_ORDERED(X, t, n) TD_EACH_BOOL(X, t, n) TD_EACH_REAL(X, t, n)
 #define EACH_INEXACT(X, t, n) TD_EACH_FLOAT(X, t, n) TD_EACH_COMPLEX(X, t, n)
 
 TD_DISPATCH(td_reducer, sum, TD_EACH_NUMERIC)
 TD_DISPATCH(td_reducer, product, TD_EACH_NUMERIC)
 TD_DISPATCH(td_reducer, mean, EACH_INEXACT)
-TD_DISPATCH(td_reducer, largest, TD_EACH_REAL)
-TD_DISPATCH(td_reducer, smallest, TD_EACH_REAL)
-TD_DISPATCH(td_reducer, argmax, TD_EACH_REAL)
-TD_DISPATCH(td_reducer, argmin, TD_EACH_REAL)
+TD_DISPATCH(td_reducer, largest, EACH_ORDERED)
+TD_DISPATCH(td_reducer, smallest, EACH_ORDERED)
+TD_DISPATCH(td_reducer, argmax, EACH_ORDERED)
+TD_DISPATCH(td_reducer, argmin, EACH_ORDERED)
 TD_DISPATCH(td_reducer, logsumexp, TD_EACH_FLOAT)
 TD_DISPATCH(td_sweeper, cumsum, TD_EACH_NUMERIC)
 TD_DISPATCH(td_sweeper, softmax, TD_EACH_FLOAT)
@@ -26,7 +27,7 @@ const td_reducer *td_reducer_for(td_reduction reduction, td_dtype dtype) {
         [TD_REDUCE_MIN] = smallest_for,  [TD_REDUCE_ARGMAX] = argmax_for,
         [TD_REDUCE_ARGMIN] = argmin_for, [TD_REDUCE_LOGSUMEXP] = logsumexp_for,
     };
-    return finders[reduction](as_number(dtype));
+    return finders[reduction](dtype) ?: finders[reduction](as_number(dtype));
 }
 
 const td_sweeper *td_sweeper_for(td_sweep_kind kind, td_dtype dtype) {

@@ -1,9 +1,6 @@
 /* As for real products, the total is held in doubles and its exponent apart. */
-#include <math.h>
-
-#include "base/checked.h"
+#include "kernels/axes/lanes.h"
 #include "kernels/axes/reducer.h"
-#include "kernels/template.h"
 
 typedef struct {
     double re, im;
@@ -51,32 +48,62 @@ static void multiply_rows(td_totals totals, const td_patch *patch) {
     }
 }
 
-/* In vectors, for the usual case: false, and `products` is of no use, if one of them needs rescaling. */
-static __attribute__((noinline)) bool try_plain_products(const pair *restrict totals, const part *restrict x,
-                                                         int64_t count, pair *restrict products) {
-    int64_t drifted = 0;
-    for (int64_t i = 0; i < count; i++) {
-        products[i] = times(totals[i], (pair){x[2 * i], x[2 * i + 1]});
-        bool was_nonzero = size_of(totals[i]) > 0;
-        drifted |= !is_in_range(products[i]) & was_nonzero;
-    }
-    return !drifted;
+/* DOUBLES numbers, in the order in which `unzip` leaves them. */
+typedef struct {
+    td_f64v re, im;
+} pairs;
+
+/* Exchanges the odd lanes of a with the even lanes of b, so it also undoes itself. */
+TD_INLINE pairs unzip(td_f64v a, td_f64v b) {
+#ifdef __SSE2__
+    return (pairs){TD_X86(unpacklo_pd)(a, b), TD_X86(unpackhi_pd)(a, b)};
+#else
+    return (pairs){{a[0], b[0]}, {a[1], b[1]}};
+#endif
+}
+
+TD_INLINE pairs load_pairs(const part *x) {
+    return unzip(load_as_doubles(x, DOUBLES, 0), load_as_doubles(x + DOUBLES, DOUBLES, 0));
+}
+
+TD_INLINE pairs times_each(pairs a, pairs b) {
+    return (pairs){td_fma(a.re, b.re, -(a.im * b.im)), td_fma(a.re, b.im, a.im * b.re)};
+}
+
+TD_INLINE td_f64v sizes_of(pairs z) { return td_vabs(z.re) + td_vabs(z.im); }
+TD_INLINE td_i64v lie_within(pairs z, double bound) {
+    return (sizes_of(z) > 1 / bound) & (sizes_of(z) < bound);
+}
+
+/* The usual case for four rows: false, with nothing done, if a product needs rescaling. */
+TD_INLINE bool multiply_plainly(double *totals, const part *x, int64_t stride) {
+    const pairs before = unzip(td_load(totals), td_load(totals + DOUBLES));
+    const pairs upper = times_each(load_pairs(x), load_pairs(x + stride));
+    const pairs lower = times_each(load_pairs(x + 2 * stride), load_pairs(x + 3 * stride));
+    const pairs after = times_each(before, times_each(upper, lower));
+    td_i64v is_safe = lie_within(after, 0x1p900) | ~(sizes_of(before) > 0);
+    if (sizeof(part) == sizeof(double)) /* else the doubles hold any four */
+        is_safe &= lie_within(upper, 0x1p450) & lie_within(lower, 0x1p450);
+    if (td_any(~is_safe)) return false;
+    const pairs zipped = unzip(after.re, after.im);
+    td_store(totals, zipped.re), td_store(totals + DOUBLES, zipped.im);
+    return true;
 }
 
 static void multiply_columns(td_totals totals, const td_patch *patch) {
-    enum { WIDTH = 128 };
-    pair products[WIDTH];
-    for (int64_t row = 0; row < patch->count; row++) {
-        for (int64_t first = 0; first < patch->outputs; first += WIDTH) {
-            const part *x = (const part *)patch->x + 2 * (row * patch->stride + first);
-            pair *total = (pair *)totals.value + first;
-            int64_t count = td_min(WIDTH, patch->outputs - first),
-                    *exponents = (int64_t *)totals.extra + first;
-            if (try_plain_products(total, x, count, products))
-                memcpy(total, products, (size_t)count * sizeof *total);
-            else
-                for (int64_t i = 0; i < count; i++)
-                    total[i] = multiply(total[i], x[2 * i], x[2 * i + 1], &exponents[i]);
+    pair *total = totals.value;
+    const int64_t stride = 2 * patch->stride, outputs = patch->outputs;
+    for (int64_t row = 0; row < patch->count; row += 4) {
+        const part *x = (const part *)patch->x + row * stride;
+        const int64_t rows = td_min(4, patch->count - row);
+        for (int64_t first = 0; first < outputs; first += DOUBLES) {
+            if (rows == 4 && first + DOUBLES <= outputs &&
+                multiply_plainly((double *)(total + first), x + 2 * first, stride))
+                continue;
+            for (int64_t i = first; i < td_min(first + DOUBLES, outputs); i++)
+                for (int64_t r = 0; r < rows; r++)
+                    total[i] = multiply(total[i], x[r * stride + 2 * i], x[r * stride + 2 * i + 1],
+                                        (int64_t *)totals.extra + i);
         }
     }
 }

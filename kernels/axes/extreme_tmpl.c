@@ -90,6 +90,7 @@ INLINE score pick(bool largest, score a, score b) { return (score)((largest ? a 
 /* Four quarters side by side shorten the chain of comparisons. The last reaches back to cover what is over.
  */
 INLINE score best_of(bool largest, const elem *x, int64_t count) {
+    if (TD_DTYPE == TD_BOOL) return (score)(memchr(x, largest, (size_t)count) ? largest : !largest);
     int64_t length = td_min(td_ceil_div(count, 4 * BIT_LANES) * BIT_LANES, count), last = count - length;
     const elem *second = x + td_min(length, last), *third = x + td_min(2 * length, last), *fourth = x + last;
     score best = worst(largest);
@@ -176,44 +177,66 @@ const td_reducer TD_NAME(smallest) = {sizeof(score), 0,           NANOSECONDS, s
 
 /* ---- Their positions, which the totals hold as the extra ---- */
 
+INLINE bit_vector equal_lanes(const stored_bits *x, bits wanted, bits significant) {
+    bit_vector some;
+    memcpy(&some, x, sizeof some);
+    return (bit_vector)((some & significant) == wanted);
+}
+
 /* The last position, if a client has rewritten the value meanwhile. */
 static NOINLINE int64_t first_equal(const elem *elements, int64_t count, score value) {
+    enum { GROUP = BIT_LANES * LANE_STEP <= 16 ? 4 : 1 }; /* vectors whose bits fit one word */
     const stored_bits *x = (const stored_bits *)elements;
     elem element = element_of(value);
     bits wanted, significant = -1;
     memcpy(&wanted, &element, sizeof wanted);
 #ifdef TD_IS_FLOAT
-    if (value == 0) significant = MAGNITUDE;
+    if (value == 0) wanted = 0, significant = MAGNITUDE;
 #endif
     int64_t at = 0;
-    for (; at + BIT_LANES <= count; at += BIT_LANES) {
-        bit_vector some;
-        memcpy(&some, x + at, sizeof some);
-        uint64_t equal = lane_bits((bit_vector)(((some ^ wanted) & significant) == 0));
-        if (equal) return at + __builtin_ctzll(equal) / LANE_STEP;
+    for (; at + GROUP * BIT_LANES <= count; at += GROUP * BIT_LANES) {
+        bit_vector equal[GROUP], any = {0};
+        for (int i = 0; i < GROUP; i++)
+            any |= equal[i] = equal_lanes(x + at + i * BIT_LANES, wanted, significant);
+        if (!lane_bits(any)) continue;
+        uint64_t places = 0;
+        for (int i = 0; i < GROUP; i++) places |= lane_bits(equal[i]) << i * BIT_LANES * LANE_STEP;
+        return at + __builtin_ctzll(places) / LANE_STEP;
     }
-    while (at < count && ((x[at] ^ wanted) & significant)) at++;
+    while (at < count && (x[at] & significant) != wanted) at++;
     return td_min(at, count - 1);
 }
 
-/* Only the block that holds a row's best is searched. */
+/* Raises `best` to the row's, and returns where the block that holds it starts, or -1. */
+INLINE int64_t find_best_block(bool largest, const elem *x, int64_t count, int64_t length, score *best) {
+    int64_t best_block = -1;
+    for (int64_t block = 0; block < count && !is_unbeatable(largest, *best); block += length) {
+        score found = (largest ? largest_of : smallest_of)(x + block, td_min(length, count - block));
+        if (!beats(largest, found, *best)) continue;
+        *best = found;
+        best_block = block;
+    }
+    return best_block;
+}
+
+/* Only the block that holds a row's best is searched. A search ends where no predictor can guess, so a few
+ * rows are read before any is searched, and the processor can read on meanwhile. */
 INLINE void locate_in_rows(bool largest, td_totals totals, td_patch patch) {
-    enum { BLOCK = 4096 / sizeof(elem) };
-    for (int64_t row = 0; row < patch.outputs; row++) {
-        const elem *x = (const elem *)patch.x + row * patch.stride;
-        score best = ((score *)totals.value)[row];
-        int64_t best_block = -1;
-        for (int64_t block = 0; block < patch.count && !is_unbeatable(largest, best); block += BLOCK) {
-            score found = (largest ? largest_of : smallest_of)(x + block, td_min(BLOCK, patch.count - block));
-            if (!beats(largest, found, best)) continue;
-            best = found;
-            best_block = block;
+    enum { BLOCK = 4096 / sizeof(elem), ROWS = 4 };
+    score *best = totals.value;
+    for (int64_t first = 0; first < patch.outputs; first += ROWS) {
+        const int64_t end = td_min(first + ROWS, patch.outputs);
+        int64_t blocks[ROWS];
+        for (int64_t row = first; row < end; row++)
+            blocks[row - first] = find_best_block(largest, (const elem *)patch.x + row * patch.stride,
+                                                  patch.count, BLOCK, &best[row]);
+        for (int64_t row = first; row < end; row++) {
+            const int64_t block = blocks[row - first];
+            if (block < 0) continue;
+            const elem *x = (const elem *)patch.x + row * patch.stride + block;
+            ((int64_t *)totals.extra)[row] =
+                patch.first + block + first_equal(x, td_min(BLOCK, patch.count - block), best[row]);
         }
-        if (best_block < 0) continue;
-        ((score *)totals.value)[row] = best;
-        ((int64_t *)totals.extra)[row] =
-            patch.first + best_block +
-            first_equal(x + best_block, td_min(BLOCK, patch.count - best_block), best);
     }
 }
 

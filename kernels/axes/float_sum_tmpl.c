@@ -52,18 +52,27 @@ TD_INLINE tally take_in(fold kind, tally total, td_f64v x) {
     return kind == SUM ? add(total, x) : multiply(total, x);
 }
 
-/* Takes in `count` vectors that are `step` apart. A double holds the product of four floats of any size. */
+/* Whether the plain product of up to 8 vectors is safe. A double holds that of six floats of any size. */
+TD_INLINE bool multiply_plainly(const number *x, int count, int64_t step, int64_t present, td_f64v *product) {
+    td_f64v least = td_splat(1.0), most = *product = least;
+#pragma GCC unroll 4
+    for (int i = 0; i < count; i += 2) {
+        td_f64v pair = load_as_doubles(x + i * step, present, 1);
+        if (i + 1 < count) pair *= load_as_doubles(x + (i + 1) * step, present, 1);
+        least = td_vmin(td_vabs(pair), least), most = td_vmax(td_vabs(pair), most);
+        *product *= pair;
+    }
+    return !COMPENSATES || !td_any((least < 0x1p-220) | (most > 0x1p220));
+}
+
+/* Takes in `count` vectors that are `step` apart. */
 TD_INLINE tally take_in_several(fold kind, tally total, const number *x, int count, int64_t step,
                                 int64_t present) {
-    td_f64v product = td_splat(1.0);
-    for (int i = 0; i < count; i++) {
-        td_f64v next = load_as_doubles(x + i * step, present, 0);
-        if (kind == PRODUCT && !COMPENSATES)
-            product *= next;
-        else
-            total = take_in(kind, total, next);
-    }
-    return kind == PRODUCT && !COMPENSATES ? multiply(total, product) : total;
+    td_f64v product;
+    if (kind == PRODUCT && count > 1 && multiply_plainly(x, count, step, present, &product))
+        return multiply(total, product);
+    for (int i = 0; i < count; i++) total = take_in(kind, total, load_as_doubles(x + i * step, present, 0));
+    return total;
 }
 
 TD_INLINE tally combine(fold kind, tally a, tally b) {
@@ -102,7 +111,7 @@ TD_INLINE void merge(fold kind, td_totals totals, td_totals later, int64_t outpu
 
 /* The result is in the first PARTS lanes. */
 TD_INLINE tally fold_row(fold kind, const number *x, int64_t count) {
-    const int each = COMPENSATES ? 1 : kind == SUM ? 2 : 4;
+    const int each = kind == PRODUCT ? 4 : COMPENSATES ? 1 : 2;
     four_pieces pieces = in_four_pieces(count, each * DOUBLES);
     tally chains[4] = {empty(kind), empty(kind), empty(kind), empty(kind)};
     for (int64_t at = 0; at < pieces.end; at += pieces.step) {
@@ -149,9 +158,11 @@ TD_INLINE void add_whole_rows(fold kind, td_totals totals, const number *x, int6
 TD_INLINE void add_columns(fold kind, td_totals totals, td_patch patch) {
     const number *x = patch.x;
     int64_t width = patch.outputs * PARTS, stride = patch.stride * PARTS, row = 0;
-    const int rows = (kind == SUM ? 8 : 4) / (COMPENSATES ? 2 : 1);
+    const int rows = kind == SUM ? (COMPENSATES ? 4 : 8) : (COMPENSATES ? 8 : 6);
     for (; row + rows <= patch.count; row += rows)
         add_whole_rows(kind, totals, x + row * stride, width, stride, rows);
+    for (; kind == PRODUCT && row + 4 <= patch.count; row += 4)
+        add_whole_rows(kind, totals, x + row * stride, width, stride, 4);
     for (; row < patch.count; row++) add_whole_rows(kind, totals, x + row * stride, width, stride, 1);
 }
 

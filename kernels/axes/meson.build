@@ -8,6 +8,6 @@ wide_templates += [
   [files('int_sum_tmpl.c'), int_dtypes],
   [files('float_sum_tmpl.c'), float_dtypes + complex_dtypes],
   [files('complex_product_tmpl.c'), complex_dtypes],
-  [files('extreme_tmpl.c'), real_dtypes],
+  [files('extreme_tmpl.c'), ['bool'] + real_dtypes],
   [files('layer_norm_tmpl.c', 'softmax_tmpl.c'), float_dtypes],
 ]

@@ -227,7 +227,9 @@ static void choose_tiles(reduction_job *job, int64_t fewest_outputs) {
         job->span = td_ceil_div(job->span, 64) * 64;
         job->splits = td_ceil_div(count, job->span);
     }
-    job->tile_outputs = td_max(elements / job->span / group, 1) * group;
+    const int64_t groups = td_ceil_div(outputs, group),
+                  tiles = td_ceil_div(groups, td_max(elements / job->span / group, 1));
+    job->tile_outputs = td_ceil_div(groups, tiles) * group;
 }
 
 bool td_reduce(td_runtime *runtime, td_reduction reduction, const td_view *x, uint32_t axes, void *out) {
@@ -247,10 +249,6 @@ bool td_reduce(td_runtime *runtime, td_reduction reduction, const td_view *x, ui
     job.out_size = (int64_t)td_element_size(target.dtype);
     job.refused = &refused;
     part_axes(&job, x, axes, in_order, &target);
-    if (job.reduced.count == 0 && reduction == TD_REDUCE_MIN && x->dtype == TD_BOOL) {
-        memset(out, 1, (size_t)job.kept.count); /* bool shares uint8's kernels, which would give 255 */
-        return true;
-    }
     choose_tiles(&job, choose_patches(&job));
     job.out = td_stage(runtime, &target);
 

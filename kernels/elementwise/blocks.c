@@ -21,7 +21,7 @@ typedef enum {
 typedef struct {
     feed_kind kind;
     cursor at;
-    alignas(64) char bytes[2 * TD_BLOCK_BYTES + 64];
+    alignas(64) char bytes[2 * TD_LONG_BLOCK_BYTES + 64];
 } feed;
 
 static void open_feed(feed *self, const td_source *source, int64_t start, int64_t end, int64_t block) {
@@ -69,7 +69,11 @@ static inline const void *next_block(feed *self, const td_source *source, int64_
 /* One thread's state while it works through a range. */
 typedef struct {
     const void *values[TD_MAP_MAX_INPUTS + TD_MAP_MAX_STEPS]; /* the block of each input and step */
-    buffer results[TD_MAP_MAX_STEPS], converted[TD_MAP_MAX_ARITY + 1];
+    union {
+        buffer results[TD_MAP_MAX_STEPS];
+        char long_result[TD_LONG_BLOCK_BYTES];
+    };
+    buffer converted[TD_MAP_MAX_ARITY + 1];
     feed feeds[TD_MAP_MAX_INPUTS];
 } workspace;
 
@@ -108,6 +112,7 @@ static inline int run_block(const td_map_plan *plan, workspace *work, int64_t st
         (!plan->streams || plan->last_streams) && count % TD_LOOP_GRAIN == 0 && steps[last].output >= 0;
     for (int s = 0; s <= last; s++) {
         void *result = direct && s == last ? output_at(&plan->outputs[steps[s].output], start)
+                       : last == 0         ? work->long_result
                                            : work->results[plan->steps[s].buffer].bytes;
         if (!run_step(&steps[s], &plan->steps[s], work, count, result, direct && s == last && plan->streams))
             return s;

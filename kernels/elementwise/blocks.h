@@ -4,8 +4,9 @@
 #include "kernels/elementwise/map.h"
 #include "kernels/elementwise/source.h"
 
-/* A block of the widest dtype. A program's buffers then stay in the first-level cache. */
-enum { TD_BLOCK_BYTES = 2048 };
+/* A block of the widest dtype. A program's buffers then stay in the first-level cache. One step without
+ * conversions has few of them, and they can be longer. */
+enum { TD_BLOCK_BYTES = 2048, TD_LONG_BLOCK_BYTES = 8192 };
 
 typedef struct {
     td_loop_fn *convert_operand[TD_MAP_MAX_ARITY], *convert_result; /* NULL where the dtypes agree */

@@ -1,5 +1,6 @@
 /* Conversions from this dtype. */
 #include "kernels/elementwise/loop.h"
+#include "kernels/elementwise/packing.h"
 #include "kernels/template.h"
 
 #if defined TD_IS_FLOAT32 || defined TD_IS_FLOAT64
@@ -93,13 +94,28 @@ static inline double faithful_double(elem a) {
     const uint64_t large = ((uint64_t)a + (TD_LOWEST ? UINT64_C(1) << 52 : 0)) >> 53;
     return nearest_double((elem)round_to_odd((uint64_t)a, -large >> 53));
 }
-UNARY(to_float32, elem, float, faithful_double(a))
-UNARY(to_float64, elem, double, nearest_double(a))
+static inline float nearest_float(elem a) { return (float)faithful_double(a); }
 #else
+static inline double nearest_double(elem a) { return a; }
 static inline double faithful_double(elem a) { return a; }
-UNARY(to_float32, elem, float, a)
-UNARY(to_float64, elem, double, a)
+static inline float nearest_float(elem a) { return (float)a; }
 #endif
+
+UNARY(to_float32, elem, float, nearest_float(a))
+UNARY(to_float64, elem, double, nearest_double(a))
+
+/* NOLINTBEGIN(bugprone-macro-parentheses): the argument is a type */
+#define TO_COMPLEX(name, type, real_part)                                                                    \
+    LOOP(name) {                                                                                             \
+        const elem *from = operands[0];                                                                      \
+        type *to = result;                                                                                   \
+        const int64_t padded = td_whole_grains(count);                                                       \
+        INDEPENDENT for (int64_t i = 0; i < padded; i++) to[2 * i] = real_part(from[i]), to[2 * i + 1] = 0;  \
+        return true;                                                                                         \
+    }
+/* NOLINTEND(bugprone-macro-parentheses) */
+TO_COMPLEX(to_complex64, float, nearest_float)
+TO_COMPLEX(to_complex128, double, nearest_double)
 
 /* Keeps 13 bits, two more than a float16 has. A float32 holds those exactly, down to bfloat16's subnormals.
  */
@@ -115,7 +131,7 @@ UNARY(to_odd_float32, elem, float, sizeof(elem) <= 2 ? (float)a : odd_float32(a)
 /* Clamps, with 0 for NaN. A range wider than an int32's is only watched, in `largest`. */
 TD_INLINE vector clamped(const elem *from, elem lowest, elem highest, vector *largest) {
     vector x = td_load(from);
-    x = td_vmax(keep(~nan_lanes(x), x), splat(lowest));
+    x = td_vmax(lowest < 0 ? keep(~nan_lanes(x), x) : x, splat(lowest));
     if (highest <= UINT16_MAX) return td_vmin(x, splat(highest));
     *largest = td_vmax(td_vabs(x), *largest);
     return keep(td_vabs(x) < 0x1p31F, x);
@@ -124,7 +140,7 @@ TD_INLINE vector clamped(const elem *from, elem lowest, elem highest, vector *la
 /* Clamps a grain and converts it to int32, which every vector unit can. False if that is too narrow. */
 TD_INLINE bool clamp_grain(const elem *from, elem lowest, elem highest, int32_t *to) {
     vector largest = splat(0);
-#pragma GCC unroll 4
+#pragma GCC unroll 8
     for (int i = 0; i < TD_LOOP_GRAIN; i += TD_F32_LANES) {
         const vector x = clamped(from + i, lowest, highest, &largest);
 #ifdef TD_IS_FLOAT32
@@ -148,6 +164,22 @@ TD_INLINE bool clamp_grain(const elem *from, elem lowest, elem highest, int32_t 
     return !td_any(largest >= 0x1p31F);
 }
 
+/* False, with nothing done, where the compiler does as well. */
+TD_INLINE bool packs_grain(__attribute__((unused)) const int32_t *whole,
+                           __attribute__((unused)) bool is_signed, __attribute__((unused)) void *to) {
+#ifdef TD_PACKS_BYTES
+    __m256i vectors[TD_LOOP_GRAIN / TD_F32_LANES];
+#pragma GCC unroll 8
+    for (int64_t i = 0; i < TD_LOOP_GRAIN / TD_F32_LANES; i++)
+        memcpy(&vectors[i], whole + i * TD_F32_LANES, sizeof *vectors);
+    _mm256_storeu_si256(to, td_pack_bytes(vectors, 4, is_signed));
+    _mm256_storeu_si256((__m256i_u *)to + 1, td_pack_bytes(vectors + 4, 4, is_signed));
+    return true;
+#else
+    return false;
+#endif
+}
+
 /* A `highest` that the float cannot hold rounds up, to the first value that is out of range. */
 #define SATURATING(type, lowest, highest)                                                                    \
     UNARY(any_##type, elem, type##_t,                                                                        \
@@ -160,10 +192,10 @@ TD_INLINE bool clamp_grain(const elem *from, elem lowest, elem highest, int32_t 
             const elem *from = (const elem *)operands[0] + start;                                            \
             type##_t *to = (type##_t *)result + start;                                                       \
             int32_t whole[TD_LOOP_GRAIN];                                                                    \
-            if (clamp_grain(from, (elem)(lowest), (elem)(highest), whole))                                   \
-                for (int i = 0; i < TD_LOOP_GRAIN; i++) to[i] = (type##_t)whole[i];                          \
-            else                                                                                             \
+            if (!clamp_grain(from, (elem)(lowest), (elem)(highest), whole))                                  \
                 any_##type##_loop(TD_LOOP_GRAIN, (const void *[]){from}, to, 0);                             \
+            else if (sizeof *to > 1 || !packs_grain(whole, (lowest) < 0, to))                                \
+                for (int i = 0; i < TD_LOOP_GRAIN; i++) to[i] = (type##_t)whole[i];                          \
         }                                                                                                    \
         return true;                                                                                         \
     }
@@ -176,17 +208,6 @@ SATURATING(uint8, 0, UINT8_MAX)
 SATURATING(uint16, 0, UINT16_MAX)
 SATURATING(uint32, 0, UINT32_MAX)
 SATURATING(uint64, 0, UINT64_MAX)
-
-LOOP(to_complex) {
-    const elem *from = operands[0];
-    elem *to = result;
-    const int64_t padded = td_whole_grains(count);
-    INDEPENDENT for (int64_t i = 0; i < padded; i++) {
-        to[2 * i] = from[i];
-        to[2 * i + 1] = 0;
-    }
-    return true;
-}
 
 #else
 
@@ -221,6 +242,8 @@ const td_conversion_table TD_NAME(conversions) = {
         [TD_UINT64] = to_uint64_loop,
         [TD_FLOAT32] = to_float32_loop,
         [TD_FLOAT64] = to_float64_loop,
+        [TD_COMPLEX64] = to_complex64_loop,
+        [TD_COMPLEX128] = to_complex128_loop,
 #ifdef TD_IS_FLOAT
         [TD_INT8] = to_int8_loop,
         [TD_INT16] = to_int16_loop,
@@ -230,9 +253,6 @@ const td_conversion_table TD_NAME(conversions) = {
 #if defined TD_IS_FLOAT32
         [TD_FLOAT16] = to_float16_loop,
         [TD_BFLOAT16] = to_bfloat16_loop,
-        [TD_COMPLEX64] = to_complex_loop,
-#elif defined TD_IS_FLOAT64
-        [TD_COMPLEX128] = to_complex_loop,
 #endif
     },
     to_odd_float32_loop,

@@ -13,6 +13,8 @@ BINARY(bit_xor, elem, elem, a ^ b)
 #ifdef TD_IS_BOOL
 UNARY(bit_not, elem, elem, a == 0)
 #else
+#include "kernels/elementwise/one_divisor.h"
+
 UNARY(bit_not, elem, elem, ~a)
 UNARY(copy, elem, elem, a)
 UNARY(zero, elem, elem, 0)
@@ -49,48 +51,12 @@ static inline elem quotient(elem a, elem b) {
 BINARY(quotient, elem, elem, quotient(a, b))
 BINARY(remainder, elem, elem, widen(a) - widen(quotient(a, b)) * widen(b))
 
-/* One divisor for a whole block becomes a multiplication and a shift of the dividend's magnitude, as in
- * Granlund and Montgomery's "Division by invariant integers using multiplication". */
-#if defined TD_IS_INT64 || defined TD_IS_UINT64
-typedef uint64_t magnitude;
-typedef unsigned __int128 product;
-#elif defined TD_IS_INT32 || defined TD_IS_UINT32
-typedef uint32_t magnitude;
-typedef uint64_t product;
-#else
-typedef uint16_t magnitude;
-typedef uint32_t product;
-#endif
-enum { BITS = 8 * sizeof(magnitude) };
-
-/* All ones for a negative value. */
-static inline magnitude sign_mask(elem a) { return TD_LOWEST ? (magnitude)(a >> (8 * sizeof a - 1)) : 0; }
-static inline magnitude negate_if(magnitude a, magnitude mask) { return (magnitude)((a ^ mask) - mask); }
-static inline magnitude high_half(magnitude a, magnitude b) { return (magnitude)((product)a * b >> BITS); }
-
-/* For a divisor whose magnitude is 2 or more. */
-static inline __attribute__((always_inline)) void divide_all(const elem *as, elem b, int64_t count,
-                                                             bool remainder, elem *results) {
-    const magnitude divisor = negate_if((magnitude)b, sign_mask(b));
-    const int shift = 63 - __builtin_clzll((uint64_t)divisor - 1);
-    /* A dividend that fills all the bits needs a factor with one more, which is added separately. */
-    const bool full = TD_HIGHEST == (magnitude)-1;
-    const magnitude factor = (magnitude)(full ? ((((product)2 << shift) - divisor) << BITS) / divisor + 1
-                                              : (((product)1 << (BITS + shift)) - 1) / divisor + 1);
-    const int64_t padded = td_whole_grains(count);
-    INDEPENDENT for (int64_t i = 0; i < padded; i++) {
-        const elem a = as[i];
-        const magnitude dividend = negate_if((magnitude)a, sign_mask(a)), high = high_half(dividend, factor);
-        const magnitude sum =
-            full ? (magnitude)(high + (magnitude)((magnitude)(dividend - high) >> 1)) : high;
-        const magnitude size = (magnitude)(sum >> (shift & (BITS - 1)));
-        const elem whole = (elem)negate_if(size, sign_mask(a) ^ sign_mask(b));
-        results[i] = narrow(remainder ? widen(a) - widen(whole) * widen(b) : widen(whole));
-    }
-}
-
 static bool is_uniform(const elem *values, int64_t count) {
-    return memcmp(values, values + 1, (size_t)(count - 1) * sizeof(elem)) == 0;
+    if (values[0] != values[count - 1]) return false;
+    elem differences = 0;
+#pragma GCC unroll 4
+    for (int64_t i = 0; i < count; i++) differences |= values[i] ^ values[0];
+    return !differences;
 }
 
 static bool has_zero(const elem *values, int64_t count) {
@@ -99,8 +65,7 @@ static bool has_zero(const elem *values, int64_t count) {
     return found;
 }
 
-static inline __attribute__((always_inline)) bool divide(int64_t count, const void *const *operands,
-                                                         bool remainder, void *result) {
+TD_INLINE bool divide(int64_t count, const void *const *operands, bool remainder, void *result) {
     const elem *divisors = operands[1], first = *(const volatile elem *)divisors;
     if (negate_if((magnitude)first, sign_mask(first)) > 1 && is_uniform(divisors, count)) {
         divide_all(operands[0], first, count, remainder, result);

@@ -13,7 +13,8 @@
 enum {
     SMALL_COUNT = 2 * TD_LOOP_GRAIN,
     TILE_NANOSECONDS = 40000,
-    REORDER_FROM = 2048, /* elements; fewer stay in the cache in any order */
+    HALVED_FROM_NANOSECONDS = 24000, /* each half may then fit its worker's own cache */
+    REORDER_FROM = 2048,             /* elements; fewer stay in the cache in any order */
     LONG_RUN_BYTES = 256,
     PREFETCH_FROM = 4 << 20, /* bytes of input */
     PREFETCH_BYTES = 3072,   /* per block */
@@ -46,7 +47,8 @@ static int64_t plan_conversions(td_map_plan *plan, const td_view *inputs) {
         }
         sizes |= td_element_size(step->loop.result_dtype) | td_element_size(step->dtype);
     }
-    return TD_BLOCK_BYTES >> (63 - __builtin_clzl(sizes | 1));
+    const bool is_long = program->step_count == 1 && !plan->steps[0].converts;
+    return (is_long ? TD_LONG_BLOCK_BYTES : TD_BLOCK_BYTES) >> (63 - __builtin_clzl(sizes | 1));
 }
 
 typedef struct {
@@ -201,7 +203,9 @@ static int run_tiles(td_runtime *runtime, td_map_plan *plan, const td_view *inpu
 
     const int64_t blocks = td_ceil_div(plan->count, plan->block);
     const int64_t blocks_per_tile = 1 + (int64_t)(TILE_NANOSECONDS / (nanoseconds * (double)plan->block));
-    const int64_t even_blocks = td_ceil_div(blocks, td_ceil_div(blocks, blocks_per_tile));
+    const int64_t least_tiles = nanoseconds * (double)plan->count < HALVED_FROM_NANOSECONDS ? 1 : 2;
+    const int64_t even_blocks =
+        td_ceil_div(blocks, td_max(td_ceil_div(blocks, blocks_per_tile), least_tiles));
     atomic_uint refusals = 0;
     const tiling tiles = {plan, even_blocks * plan->block, &refusals};
     td_for_tiles(runtime, td_ceil_div(blocks, even_blocks), 0, run_tile, &tiles);
@@ -238,13 +242,10 @@ static bool run_small(const td_map_step *step, const td_view *inputs, const td_v
     return true;
 }
 
-int td_map(td_runtime *runtime, const td_map_program *program, const td_view *inputs,
-           const td_view *outputs) {
+static int plan_and_run(td_runtime *runtime, const td_map_program *program, const td_view *inputs,
+                        const td_view *outputs) {
     td_map_plan plan; /* large, and filled only as far as it is used */
     plan.count = td_view_count(&outputs[0]);
-    if (plan.count == 0 || program->step_count < 1) return -1;
-    if (is_small_and_plain(program, inputs, plan.count))
-        return run_small(program->steps, inputs, outputs, plan.count) ? -1 : 0;
     plan.program = program;
     plan.outputs = outputs;
     plan.streams = plan.last_streams = plan.is_plain = false;
@@ -254,4 +255,35 @@ int td_map(td_runtime *runtime, const td_map_program *program, const td_view *in
     if (plan.count > plan.block) return run_tiles(runtime, &plan, inputs);
     int refused = TD_VARIANT(td_block_runner, td_block_runner)->run(&plan, 0, plan.count);
     return refused < TD_MAP_MAX_STEPS ? refused : -1;
+}
+
+/* Whether the one input is column-major and wider than the one output, which is then cheaper to transpose. */
+static bool narrows_columns(const td_map_program *program, const td_view *input, const td_view *output,
+                            int64_t count) {
+    return count >= REORDER_FROM && program->input_count == 1 && program->output_count == 1 &&
+           td_element_size(output->dtype) < td_element_size(input->dtype) && input->rank == output->rank &&
+           td_view_count(input) == count && td_view_is_column_major(input) && !td_view_is_row_major(input);
+}
+
+static int run_then_transpose(td_runtime *runtime, const td_map_program *program, const td_view *input,
+                              const td_view *output) {
+    const td_view flat = {input->data, input->dtype, 1, {td_view_count(output)}, {1}};
+    td_view result = {td_borrow(runtime, td_view_bytes(output)), output->dtype, 1, {flat.shape[0]}, {1}},
+            columns = *output;
+    const int refused = plan_and_run(runtime, program, &flat, &result);
+    columns.data = result.data;
+    td_view_set_column_major(&columns);
+    if (refused < 0) td_copy(runtime, output, &columns);
+    td_give_back(runtime, result.data);
+    return refused;
+}
+
+int td_map(td_runtime *runtime, const td_map_program *program, const td_view *inputs,
+           const td_view *outputs) {
+    const int64_t count = td_view_count(outputs);
+    if (count == 0 || program->step_count < 1) return -1;
+    if (is_small_and_plain(program, inputs, count))
+        return run_small(program->steps, inputs, outputs, count) ? -1 : 0;
+    return (narrows_columns(program, inputs, outputs, count) ? run_then_transpose : plan_and_run)(
+        runtime, program, inputs, outputs);
 }

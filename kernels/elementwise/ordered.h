@@ -2,12 +2,34 @@
 #pragma once
 
 #include "kernels/elementwise/loop.h"
+#include "kernels/elementwise/packing.h"
 #include "kernels/template.h"
 
-BINARY(eq, elem, uint8_t, a == b)
-BINARY(ne, elem, uint8_t, a != b)
-BINARY(lt, elem, uint8_t, a < b)
-BINARY(le, elem, uint8_t, a <= b)
+#ifdef TD_PACKS_BYTES
+typedef elem compared __attribute__((vector_size(TD_VECTOR_BYTES), aligned(1), may_alias));
+
+#define COMPARISON(name, expression)                                                                         \
+    LOOP(name) {                                                                                             \
+        const compared *as = operands[0], *bs = operands[1];                                                 \
+        for (int64_t i = 0; i < count; i += TD_VECTOR_BYTES) {                                               \
+            __m256i masks[8];                                                                                \
+            _Pragma("GCC unroll 8") for (size_t k = 0; k < sizeof(elem); k++) {                              \
+                const compared a = *as++, b = *bs++;                                                         \
+                masks[k] = (__m256i)(expression);                                                            \
+            }                                                                                                \
+            _mm256_storeu_si256((__m256i_u *)((char *)result + i),                                           \
+                                _mm256_abs_epi8(td_pack_bytes(masks, sizeof(elem), true)));                  \
+        }                                                                                                    \
+        return true;                                                                                         \
+    }
+#else
+#define COMPARISON(name, expression) BINARY(name, elem, uint8_t, expression)
+#endif
+
+COMPARISON(eq, a == b)
+COMPARISON(ne, a != b)
+COMPARISON(lt, a < b)
+COMPARISON(le, a <= b)
 LOOP(gt) { return lt_loop(count, (const void *[]){operands[1], operands[0]}, result, 0); }
 LOOP(ge) { return le_loop(count, (const void *[]){operands[1], operands[0]}, result, 0); }
 TERNARY(select, uint8_t, elem, a ? b : c)

@@ -1,6 +1,6 @@
 /* Cholesky and LU, and what is solved with their triangles. Right-hand sides are solved in the output itself.
  */
-#include "kernels/linalg/lapack.h"
+#include "kernels/linalg/substitution.h"
 
 static bool find_zero_pivot(td_matrix_task *task) {
     for (task->pivot = 0; task->pivot < task->k; task->pivot++)
@@ -217,6 +217,7 @@ static void triangular_range(const void *context, int first, int count) {
 }
 
 static td_linalg_fault triangular_solve(td_matrix_task *task) {
+    if (suits_substitution(task)) return solve_by_substitution(task);
     const td_stack *b = &task->job->b;
     int n = task->n;
     if (!task->same_a) {

@@ -15,7 +15,7 @@ enum { STACK_BYTES = 8 << 20, STACK_GUARD_BYTES = 1 << 20 };
  * sleeps. */
 #define LOOKOUT_TIME (100 * TD_MICROSECOND)
 /* A job this long will invite helpers, and they may as well wake up while it starts. */
-#define TEAM_WORTHY_TIME (100 * TD_MICROSECOND)
+#define TEAM_WORTHY_TIME (24 * TD_MICROSECOND)
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t work_arrived = PTHREAD_COND_INITIALIZER, helper_left = PTHREAD_COND_INITIALIZER;
@@ -106,7 +106,8 @@ int td_workers_seat(void) { return seat; }
 static void clear_own_cpu(void) {
     const int cpu = sched_getcpu();
     for (int i = 0; i < thread_count && cpu >= 0; i++)
-        if (idle_on[i] == cpu + 1 && atomic_exchange(&idle_on[i], 0)) td_move_off_cpu(threads[i], cpu, thread_count);
+        if (idle_on[i] == cpu + 1 && atomic_exchange(&idle_on[i], 0))
+            td_move_off_cpu(threads[i], cpu, thread_count);
 }
 
 bool td_workers_invite(td_team *team) {

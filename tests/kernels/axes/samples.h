@@ -5,6 +5,7 @@
 
 #include "kernels/isa.h"
 #include "tests/kernels/layout/strided.h"
+#include "tests/support/levels.h"
 
 /* Holds every element of every dtype. */
 typedef long double complex exact;
@@ -43,7 +44,6 @@ bool is_close(td_dtype dtype, exact got, exact want, long double slack);
 /* For a failure's message. */
 const char *describe(const td_view *view, uint32_t axes);
 
-#define FOR_EACH_ISA for (td_isa_active = TD_ISA_BASELINE; td_isa_active <= td_isa_detect(); td_isa_active++)
 #define FOR_EACH_DTYPE(dtype, set)                                                                           \
     for (td_dtype dtype = TD_BOOL; (dtype) <= TD_COMPLEX128; (dtype)++)                                      \
         if (td_dtype_in(dtype, set))

@@ -226,6 +226,36 @@ Test(reduce, products_do_not_overflow_on_the_way) {
     }
 }
 
+/* Powers of two and of i multiply exactly. Each column's exponents cancel, but only after its partial
+ * products have left the range of a double. */
+Test(reduce, products_of_columns_do_not_overflow_on_the_way) {
+    enum { ROWS = 46, COLUMNS = 67 };
+    static const td_dtype dtypes[] = {TD_FLOAT32, TD_FLOAT64, TD_COMPLEX64, TD_COMPLEX128};
+    static double _Complex memory[ROWS * COLUMNS], out[COLUMNS];
+    FOR_EACH_ISA for (size_t d = 0; d < TD_COUNT_OF(dtypes); d++) {
+        const bool is_complex = td_dtype_in(dtypes[d], TD_SET_COMPLEX),
+                   is_narrow = td_dtype_part(dtypes[d]) == TD_FLOAT32;
+        const int parts = 1 + is_complex;
+        memset(memory, 0, sizeof memory);
+        for (int i = 0; i < ROWS * COLUMNS; i++) {
+            const int exponent = i % COLUMNS * (is_narrow ? 126 : 1022) / COLUMNS,
+                      at = i * parts + is_complex;
+            const double x = ldexp(1, (i / COLUMNS < ROWS / 2) == i % COLUMNS % 2 ? exponent : -exponent);
+            if (is_narrow)
+                ((float *)memory)[at] = (float)x;
+            else
+                ((double *)memory)[at] = x;
+        }
+        td_runtime *runtime = test_runtime_new(1);
+        td_reduce(runtime, TD_REDUCE_PRODUCT,
+                  &(td_view){(char *)memory, dtypes[d], 2, {ROWS, COLUMNS}, {COLUMNS, 1}}, 1, out);
+        test_runtime_free(runtime);
+        for (int i = 0; i < COLUMNS * parts; i++)
+            cr_assert_eq(is_narrow ? ((float *)out)[i] : ((double *)out)[i], !is_complex ? 1 : i % 2 - 1,
+                         "%s, part %d", td_dtype_text(dtypes[d]), i);
+    }
+}
+
 Test(reduce, narrow_integers_outgrow_their_subtotals) {
     enum { COUNT = 150000 };
     static uint16_t highest[COUNT];

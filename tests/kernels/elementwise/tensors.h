@@ -5,10 +5,9 @@
 
 #include "kernels/elementwise/functions.h"
 #include "kernels/isa.h"
+#include "tests/support/levels.h"
 
 typedef long double _Complex number;
-
-#define EACH_ISA for (td_isa_active = TD_ISA_BASELINE; td_isa_active <= td_isa_detect(); td_isa_active++)
 
 /* Row-major, dirty and of exactly its size, so that a sanitizer sees any access past it. Free its `data`. */
 td_view new_tensor(td_dtype dtype, int rank, const int64_t *shape);

@@ -94,7 +94,7 @@ Test(complex_functions, over_the_whole_plane_with_branch_cuts_and_special_values
         td_view inputs[] = {new_tensor(dtype, 1, &count), new_tensor(dtype, 1, &count)};
         fill_tensor(&inputs[0], &seed);
         fill_tensor(&inputs[1], &seed);
-        EACH_ISA for (td_function function = TD_FN_NEG; function <= TD_FN_POW; function++) {
+        FOR_EACH_ISA for (td_function function = TD_FN_NEG; function <= TD_FN_POW; function++) {
             if (function <= TD_FN_TANH || (function >= TD_FN_IS_NAN && function != TD_FN_NOT))
                 check(function, inputs);
         }

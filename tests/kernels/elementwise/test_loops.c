@@ -164,7 +164,7 @@ Test(loops, every_exact_function_in_every_dtype_and_tail) {
         [TD_FN_CLAMP] = TD_SET_REAL,
     };
     uint64_t seed = 1;
-    EACH_ISA for (td_function function = 0; function < TD_FN_COUNT; function++) {
+    FOR_EACH_ISA for (td_function function = 0; function < TD_FN_COUNT; function++) {
         for (td_dtype dtype = TD_BOOL; dtype <= TD_COMPLEX128; dtype++) {
             if (!td_dtype_in(dtype, dtypes[function])) continue;
             for (int64_t count = 0; count <= TD_LOOP_GRAIN + 1; count++)
@@ -176,9 +176,28 @@ Test(loops, every_exact_function_in_every_dtype_and_tail) {
 
 Test(loops, division_by_one_integer) {
     uint64_t seed = 5;
-    EACH_ISA for (td_dtype dtype = TD_INT8; dtype <= TD_UINT64; dtype++) {
+    FOR_EACH_ISA for (td_dtype dtype = TD_INT8; dtype <= TD_UINT64; dtype++) {
         for (int round = 0; round < 400; round++)
             check(round % 2 ? TD_FN_DIV : TD_FN_REM, dtype, 150, true, &seed);
+    }
+}
+
+Test(loops, every_byte_by_every_divisor) {
+    const int64_t count = 256;
+    FOR_EACH_ISA for (int kind = 0; kind < 4; kind++) {
+        const td_dtype dtype = kind % 2 ? TD_INT8 : TD_UINT8;
+        td_view x = new_tensor(dtype, 1, &count), y = new_tensor(dtype, 1, &count);
+        for (int i = 0; i < count; i++) x.data[i] = (char)i;
+        for (int d = 1; d < count; d++) {
+            map_one(td_function_loop(kind < 2 ? TD_FN_DIV : TD_FN_REM, dtype), 2,
+                    (td_view[]){x, {x.data + d, dtype}}, &y);
+            for (int i = 0; i < count; i++) {
+                const int a = (int)creall(element(&x, i)), b = (int)creall(element(&x, d));
+                if (y.data[i] != (char)(kind < 2 ? a / b : a % b))
+                    cr_assert_fail("%d by %d, kind %d", a, b, kind);
+            }
+        }
+        free(x.data), free(y.data);
     }
 }
 
@@ -210,7 +229,7 @@ Test(loops, every_conversion) {
         td_view input = new_tensor(from, 1, &count);
         fill_tensor(&input, &seed);
         if (from == TD_FLOAT32 || from == TD_FLOAT64) keep_within_int32(&input, count / 2);
-        EACH_ISA for (td_dtype to = TD_BOOL; to <= TD_COMPLEX128; to++) {
+        FOR_EACH_ISA for (td_dtype to = TD_BOOL; to <= TD_COMPLEX128; to++) {
             td_view output = new_tensor(to, 1, &count);
             cr_assert_eq(map_one(td_convert_loop(from, to), 1, &input, &output), -1);
             for (int64_t i = 0; i < count; i++)
@@ -228,7 +247,7 @@ Test(loops, every_conversion) {
 Test(loops, no_result_depends_on_its_neighbours) {
     const int64_t count = 1000;
     uint64_t seed = 3;
-    EACH_ISA for (td_dtype dtype = TD_FLOAT32; dtype <= TD_COMPLEX128; dtype++) {
+    FOR_EACH_ISA for (td_dtype dtype = TD_FLOAT32; dtype <= TD_COMPLEX128; dtype++) {
         for (td_function function = 0; function < TD_FN_SELECT; function++) {
             const td_loop loop = td_function_loop(function, dtype);
             if (!loop.fn) continue;

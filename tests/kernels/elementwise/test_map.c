@@ -69,9 +69,9 @@ static void check_layouts(td_dtype dtype, int rank, const int64_t *shape, uint64
     td_view output = new_tensor(dtype, rank, shape), inputs[3];
     void *memory[3];
     for (int i = 0; i < 3; i++) inputs[i] = random_view(i == 0 ? TD_BOOL : dtype, &output, seed, &memory[i]);
-    const td_map_step step = step_of(TD_FN_SELECT, dtype, 0, 1, 2, 0);
     const size_t size = td_element_size(dtype);
-    EACH_ISA {
+    FOR_EACH_ISA {
+        const td_map_step step = step_of(TD_FN_SELECT, dtype, 0, 1, 2, 0);
         memset(output.data, 0xff, td_view_bytes(&output));
         cr_assert_eq(run(1 + (int)random_below(seed, 3), &(td_map_program){3, 1, 1, &step}, inputs, &output),
                      -1);
@@ -156,7 +156,7 @@ static void check_program(td_dtype dtype, int64_t count, uint64_t *seed) {
 Test(map, a_fused_program_gives_the_bits_of_its_steps) {
     static const td_dtype dtypes[] = {TD_INT8, TD_UINT64, TD_FLOAT16, TD_BFLOAT16, TD_FLOAT32};
     uint64_t seed = 3;
-    EACH_ISA for (int round = 0; round < 150; round++)
+    FOR_EACH_ISA for (int round = 0; round < 150; round++)
         check_program(dtypes[round % TD_COUNT_OF(dtypes)],
                       1 + random_below(&seed, round < 5   ? 60000
                                               : round % 2 ? 3000
@@ -171,7 +171,7 @@ Test(map, outputs_larger_than_the_cache) {
     for (int32_t i = 0; i < count; i++) ((int32_t *)inputs[0].data)[i] = i % 4001;
     const td_map_step steps[] = {step_of(TD_FN_SUB, TD_INT32, 0, 1, 0, 0),
                                  step_of(TD_FN_LT, TD_INT32, STEP, 1, 0, 1)};
-    EACH_ISA {
+    FOR_EACH_ISA {
         for (int i = 0; i < 2; i++) memset(outputs[i].data, 0x55, td_view_bytes(&outputs[i]));
         cr_assert_eq(run(2, &(td_map_program){2, 2, 2, steps}, inputs, outputs), -1);
         for (int32_t i = 0; i < count; i++)
@@ -186,7 +186,7 @@ Test(map, the_lowest_refusing_step_is_reported_wherever_it_refuses) {
                                  step_of(TD_FN_DIV, TD_INT32, STEP, 0, 0, -1),
                                  step_of(TD_FN_POW, TD_INT32, STEP + 1, 0, 0, 0)};
     const td_map_program program = {1, 3, 1, steps};
-    EACH_ISA for (int64_t count = 3; count < 400000; count *= 7) {
+    FOR_EACH_ISA for (int64_t count = 3; count < 400000; count *= 7) {
         td_view input = new_tensor(TD_INT32, 1, &count), output = new_tensor(TD_INT32, 1, &count);
         int32_t *x = (int32_t *)input.data;
         for (int64_t i = 0; i < count; i++) x[i] = 2;
@@ -216,4 +216,19 @@ Test(map, a_transposed_input_is_reordered_into_the_output_unless_that_is_an_inpu
     cr_assert_arr_eq(inputs[1].data, output.data, td_view_bytes(&output));
     test_runtime_free(runtime);
     free(inputs[0].data), free(inputs[1].data), free(output.data);
+}
+
+Test(map, a_narrower_result_of_a_transposed_input) {
+    const int64_t shape[] = {37, 5, 211};
+    td_view input = new_tensor(TD_INT64, 3, shape), output = new_tensor(TD_INT16, 3, shape);
+    for (int64_t i = 0; i < td_view_count(&input); i++) ((int64_t *)input.data)[i] = i - 20000;
+    td_view_set_column_major(&input);
+    FOR_EACH_ISA {
+        memset(output.data, 0, td_view_bytes(&output));
+        cr_assert_eq(map_one(td_convert_loop(TD_INT64, TD_INT16), 1, &input, &output), -1);
+        for (int64_t i = 0; i < td_view_count(&input); i++)
+            if (((int16_t *)output.data)[i] != *(const int64_t *)address(&input, &output, i))
+                cr_assert_fail("differs at %d", (int)i);
+    }
+    free(input.data), free(output.data);
 }

@@ -5,6 +5,7 @@
 #include "kernels/indexing/indices.h"
 #include "kernels/isa.h"
 #include "tests/kernels/layout/strided.h"
+#include "tests/support/levels.h"
 #include "tests/support/runtime.h"
 
 TestSuite(indices, .timeout = 300);
@@ -34,11 +35,11 @@ static void check_dtype(td_dtype dtype, int64_t count) {
 }
 
 Test(indices, every_dtype_is_copied_and_checked) {
-    for (td_isa_active = TD_ISA_BASELINE; td_isa_active <= td_isa_detect(); td_isa_active++)
-        for (td_dtype dtype = TD_INT8; dtype <= TD_FLOAT64; dtype++) {
-            for (int64_t count = 1; count <= 40; count++) check_dtype(dtype, count);
-            check_dtype(dtype, 70001);
-        }
+    FOR_EACH_ISA
+    for (td_dtype dtype = TD_INT8; dtype <= TD_FLOAT64; dtype++) {
+        for (int64_t count = 1; count <= 40; count++) check_dtype(dtype, count);
+        check_dtype(dtype, 70001);
+    }
 }
 
 static int64_t read_one(td_dtype dtype, void *element) {

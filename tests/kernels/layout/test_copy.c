@@ -4,6 +4,7 @@
 #include "kernels/layout/copy.h"
 #include "kernels/layout/stream.h"
 #include "tests/kernels/layout/strided.h"
+#include "tests/support/levels.h"
 #include "tests/support/runtime.h"
 
 TestSuite(copy, .timeout = 300);
@@ -18,7 +19,7 @@ static void check_copy(strided to, strided from, int threads) {
     strided expected = strided_clone(&to);
     for (int64_t i = 0, count = td_view_count(&to.view); i < count; i++)
         memcpy(element_at(&expected.view, i), element_at(&from.view, i), td_element_size(to.view.dtype));
-    for (td_isa_active = TD_ISA_BASELINE; td_isa_active <= td_isa_detect(); td_isa_active++) {
+    FOR_EACH_ISA {
         strided actual = strided_clone(&to);
         td_runtime *runtime = test_runtime_new(threads);
         if (threads == HUGE_WHOLE)

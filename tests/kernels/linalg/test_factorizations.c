@@ -155,13 +155,16 @@ static void triangular_solve_satisfies_the_system(void) {
         used.strides[1] = used.strides[2];
         used.strides[2] = down;
     }
-    int64_t sides = now.n > 32 ? 140 : 1 + now.count % 5;
+    int64_t sides = now.n > 32 && bits & 32 ? 140 : 1 + (int64_t)(bits >> 6) % 5;
     td_view b = random_batch(now.dtype, now.count, options.left_side ? now.n : sides,
                              options.left_side ? sides : now.n, now.order);
     td_view x = run(TD_LINALG_TRIANGULAR_SOLVE, options, &a, &b).outputs[0];
     CLOSE(options.left_side ? times(used, x) : times(x, used), b, 1);
 }
-Test(factorizations, triangular_solve) { try_squares(triangular_solve_satisfies_the_system); }
+Test(factorizations, triangular_solve) {
+    try_squares(triangular_solve_satisfies_the_system);
+    for (int n = 17; n < 60; n++) try_shape(triangular_solve_satisfies_the_system, 2, n, n);
+}
 
 /* The rows of a triangular matrix, moved up by one, need a swap at every step. */
 static void determinant_is_that_of_a_known_product(void) {

@@ -8,6 +8,7 @@
 #include "kernels/isa.h"
 #include "kernels/linalg/job.h"
 #include "tests/kernels/linalg/matrices.h"
+#include "tests/support/levels.h"
 #include "tests/support/random.h"
 
 TestSuite(faults, .timeout = 300, .fini = free_batches);
@@ -32,12 +33,12 @@ static void expect(td_linalg_kind kind, const td_view *a, const td_view *b, td_l
 /* In the lanes, in one LAPACK call and by panels, as one matrix and as a batch. */
 static void in_every_setting(void (*check)(td_dtype dtype, int64_t count, int64_t n)) {
     static const int shapes[][2] = {{1, 3}, {37, 5}, {1, 20}, {21, 20}, {1, 130}};
-    for (td_isa_active = TD_ISA_BASELINE; td_isa_active <= td_isa_detect(); td_isa_active++)
-        for (int dtype = 0; dtype < 4; dtype++)
-            for (size_t i = 0; i < TD_COUNT_OF(shapes); i++) {
-                check(linalg_dtypes[dtype], shapes[i][0], shapes[i][1]);
-                free_batches();
-            }
+    FOR_EACH_ISA
+    for (int dtype = 0; dtype < 4; dtype++)
+        for (size_t i = 0; i < TD_COUNT_OF(shapes); i++) {
+            check(linalg_dtypes[dtype], shapes[i][0], shapes[i][1]);
+            free_batches();
+        }
 }
 
 static void refuses_what_is_not_finite(td_dtype dtype, int64_t count, int64_t n) {

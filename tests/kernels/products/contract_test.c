@@ -3,11 +3,10 @@
 #include "kernels/isa.h"
 #include "kernels/products/packed.h"
 #include "tests/kernels/products/trial.h"
+#include "tests/support/levels.h"
 #include "tests/support/random.h"
 
 TestSuite(products, .timeout = 300);
-
-#define FOR_EACH_ISA for (td_isa_active = TD_ISA_BASELINE; td_isa_active <= td_isa_detect(); td_isa_active++)
 
 /* Calls `check` at each ISA level with every dtype and each semiring that it has. */
 static void for_each_arithmetic(void (*check)(trial *t)) {

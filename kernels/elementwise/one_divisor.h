@@ -1,0 +1,104 @@
+/* For integer_tmpl.c: one divisor for a whole block becomes a multiplication and a shift of the dividend's
+ * magnitude, as in Granlund and Montgomery's "Division by invariant integers using multiplication". */
+#pragma once
+
+#include "kernels/elementwise/loop.h"
+#include "kernels/simd.h"
+#include "kernels/template.h"
+
+#if defined TD_IS_INT64 || defined TD_IS_UINT64
+typedef uint64_t magnitude;
+typedef unsigned __int128 product;
+#elif defined TD_IS_INT32 || defined TD_IS_UINT32
+typedef uint32_t magnitude;
+typedef uint64_t product;
+#else
+typedef uint16_t magnitude;
+typedef uint32_t product;
+#endif
+enum { BITS = 8 * sizeof(magnitude) };
+
+/* All ones for a negative value. */
+static inline magnitude sign_mask(elem a) { return TD_LOWEST ? (magnitude)(a >> (8 * sizeof a - 1)) : 0; }
+static inline magnitude negate_if(magnitude a, magnitude mask) { return (magnitude)((a ^ mask) - mask); }
+static inline magnitude high_half(magnitude a, magnitude b) { return (magnitude)((product)a * b >> BITS); }
+
+/* divide_all is for a divisor whose magnitude is 2 or more. */
+#if defined TD_IS_INT8 || defined TD_IS_UINT8
+typedef uint8_t bytes __attribute__((vector_size(TD_VECTOR_BYTES)));
+typedef int8_t signed_bytes __attribute__((vector_size(TD_VECTOR_BYTES)));
+typedef uint16_t pairs __attribute__((vector_size(TD_VECTOR_BYTES)));
+
+TD_INLINE pairs high_halves(pairs x, pairs factor) {
+#ifdef __SSE2__
+    typedef long long quads __attribute__((vector_size(TD_VECTOR_BYTES)));
+    return (pairs)TD_X86(mulhi_epu16)((quads)x, (quads)factor);
+#else
+    for (int i = 0; i < TD_VECTOR_BYTES / 2; i++) x[i] = high_half(x[i], factor[i]);
+    return x;
+#endif
+}
+
+/* No vector multiplies bytes, so they are taken in pairs. A factor of 16 bits leaves nothing to shift. */
+TD_INLINE void divide_all(const elem *as, elem b, int64_t count, bool remainder, elem *results) {
+    const pairs factor = (pairs){0} + (uint16_t)(UINT16_MAX / negate_if((magnitude)b, sign_mask(b)) + 1);
+    for (int64_t i = 0; i < count; i += TD_VECTOR_BYTES) {
+        bytes a;
+        memcpy(&a, as + i, sizeof a);
+        const bytes negative = TD_LOWEST ? (bytes)((signed_bytes)a < 0) : (bytes){0};
+        const pairs size = (pairs)((a ^ negative) - negative);
+        const bytes times = (bytes)(high_halves(size & 0xff, factor) | high_halves(size >> 8, factor) << 8);
+        const bytes flip = negative ^ (uint8_t)sign_mask(b), whole = (times ^ flip) - flip;
+        const bytes result = remainder ? a - whole * (uint8_t)b : whole;
+        memcpy(results + i, &result, sizeof result);
+    }
+}
+#elif defined __AVX2__ && (defined TD_IS_INT64 || defined TD_IS_UINT64)
+TD_INLINE td_u64v times_low_halves(td_u64v a, td_u64v b) {
+    typedef long long quads __attribute__((vector_size(TD_VECTOR_BYTES)));
+    return (td_u64v)TD_X86(mul_epu32)((quads)a, (quads)b);
+}
+
+/* The product is put together from four. In Robison's form of the method, a factor that was rounded down is
+ * also added to it, which costs no carry here. */
+TD_INLINE void divide_all(const elem *as, elem b, int64_t count, bool remainder, elem *results) {
+    const magnitude divisor = negate_if((magnitude)b, sign_mask(b));
+    const int shift = 63 - __builtin_clzll(divisor - 1);
+    const product scale = (product)1 << (BITS + shift);
+    const magnitude below = (magnitude)((scale - 1) / divisor);
+    const bool rounds_up = ((product)below + 1) * divisor - scale <= (magnitude)1 << shift;
+    const td_u64v zero = {0}, factor = zero + (below + rounds_up), addend = zero + (rounds_up ? 0 : below);
+    for (int64_t i = 0; i < count; i += TD_F64_LANES) {
+        td_u64v a;
+        memcpy(&a, as + i, sizeof a);
+        const td_u64v negative = TD_LOWEST ? (td_u64v)((td_i64v)a < 0) : zero,
+                      size = (a ^ negative) - negative;
+        const td_u64v low = times_low_halves(size, factor) + (addend & UINT32_MAX);
+        const td_u64v middle = times_low_halves(size >> 32, factor) + (addend >> 32) + (low >> 32);
+        const td_u64v other = times_low_halves(size, factor >> 32) + (middle & UINT32_MAX);
+        const td_u64v high = times_low_halves(size >> 32, factor >> 32) + (middle >> 32) + (other >> 32);
+        const td_u64v flip = negative ^ sign_mask(b), whole = ((high >> shift) ^ flip) - flip;
+        const td_u64v result = remainder ? a - whole * (magnitude)b : whole;
+        memcpy(results + i, &result, sizeof result);
+    }
+}
+#else
+TD_INLINE void divide_all(const elem *as, elem b, int64_t count, bool remainder, elem *results) {
+    const magnitude divisor = negate_if((magnitude)b, sign_mask(b));
+    const int shift = 63 - __builtin_clzll((uint64_t)divisor - 1);
+    /* A dividend that fills all the bits needs a factor with one more, which is added separately. */
+    const bool full = TD_HIGHEST == (magnitude)-1;
+    const magnitude factor = (magnitude)(full ? ((((product)2 << shift) - divisor) << BITS) / divisor + 1
+                                              : (((product)1 << (BITS + shift)) - 1) / divisor + 1);
+    const int64_t padded = td_whole_grains(count);
+    INDEPENDENT for (int64_t i = 0; i < padded; i++) {
+        const elem a = as[i];
+        const magnitude dividend = negate_if((magnitude)a, sign_mask(a)), high = high_half(dividend, factor);
+        const magnitude sum =
+            full ? (magnitude)(high + (magnitude)((magnitude)(dividend - high) >> 1)) : high;
+        const magnitude size = (magnitude)(sum >> (shift & (BITS - 1)));
+        const elem whole = (elem)negate_if(size, sign_mask(a) ^ sign_mask(b));
+        results[i] = narrow(remainder ? widen(a) - widen(whole) * widen(b) : widen(whole));
+    }
+}
+#endif
