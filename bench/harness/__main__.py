@@ -57,7 +57,7 @@ def main() -> int:
             if any(row.group == "transport" for row in rows)
             else []
         )
-        processes.build("tensord", "bench/limits", *clients)
+        processes.build("tensord", "bench/limits", "bench/order", *clients)
 
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))
     with contextlib.ExitStack() as cleanup:

@@ -11,8 +11,13 @@ from typing import Any
 
 from .cases import Case, Input, single
 from .daemon import Call
+from .orders import Network
+from .report import duration
 from .session import Figures, Row, Session
-from .timing import OURS, sampler, timed
+from .timing import OURS, sampler
+
+MOST_EXCESS = 3
+MOST_PLANNING_SECONDS = 1
 
 
 def _records(path: Path) -> list[dict[str, Any]]:
@@ -42,13 +47,16 @@ def _planned(record: dict[str, Any], session: Session) -> Figures:
     with session.daemon.connect() as first, session.daemon.connect() as second:
         ours, theirs = Call.on(first, free, arrays), Call.on(second, given, arrays)
         ours.body["deadline_ms"] = 60_000
-        with_planning = timed(ours)
+        ours()
         figures = session.race({OURS: sampler(ours), "the given path": sampler(theirs)})
-        figures.note = (
-            f"the first call, which plans, took {max(with_planning - figures.seconds[OURS], 0):.2f} s more"
-        )
         figures.check("the given path", ours.answer(), theirs.answer(), "einsum")
-        return figures
+    network = Network(record["equation"], record["shapes"])
+    products, seconds = network.search()
+    excess = products / network.products_of(record["path"])
+    figures.note = f"{excess:.2g}× its multiply-adds, found in {duration(seconds)}"
+    if excess > MOST_EXCESS or seconds >= MOST_PLANNING_SECONDS:
+        figures.note += " **missed**"
+    return figures
 
 
 def einsum_rows(path: Path) -> Iterator[Row]:
@@ -59,7 +67,7 @@ def einsum_rows(path: Path) -> Iterator[Row]:
     for record in records:
         if len(record["shapes"]) > 2:
             yield Row(
-                "planner", f"{record['name']}_planned", record["name"], 1 / 3, partial(_planned, record)
+                "planner", f"{record['name']}_planned", record["name"], None, partial(_planned, record)
             )
 
 

@@ -141,7 +141,7 @@ static bool should_stream(const td_map_plan *plan, size_t read) {
         if (is_an_input(plan, &plan->outputs[i])) return false;
         written += (size_t)plan->count * td_element_size(plan->outputs[i].dtype);
     }
-    return written >= TD_STREAM_BYTES || (written + read) / 2 >= TD_STREAM_BYTES;
+    return (written + read) / 2 >= TD_STREAM_BYTES;
 }
 
 static void plan_output(td_map_plan *plan, bool streams) {

@@ -298,7 +298,7 @@ void td_blocked_run(td_runtime *runtime, const td_problem *problem, double cycle
     td_cut_tabulate(&plan.batch), td_cut_tabulate(&plan.rows);
     td_cut_tabulate(&plan.columns), td_cut_tabulate(&plan.depth);
     plan.cells = count_cells(&plan) * plan.parts;
-    plan.cells_per_tile = td_cells_per_tile(cycles, plan.cells);
+    plan.cells_per_tile = td_cells_per_tile(cycles, td_problem_bytes(problem), plan.cells);
     plan.result = td_parts_begin(runtime, problem, plan.parts);
     td_for_tiles(runtime, td_ceil_div(plan.cells, plan.cells_per_tile), lay_out_scratch(&plan), run_tile,
                  &plan);

@@ -79,6 +79,6 @@ void td_pack(td_runtime *runtime, const td_view *matrices, void *packed) {
     td_cut_choose(&job.columns, &columns, BLOCK_SIDE, (int)job.panel);
     td_cut_tabulate(&job.rows), td_cut_tabulate(&job.columns);
     job.cells = batch.count * job.rows.blocks * job.columns.blocks;
-    job.cells_per_tile = td_cells_per_tile((double)batch.count * (double)job.matrix_words, job.cells);
+    job.cells_per_tile = td_cells_per_tile((double)batch.count * (double)job.matrix_words, 0, job.cells);
     td_for_tiles(runtime, td_ceil_div(job.cells, job.cells_per_tile), 0, pack_tile, &job);
 }

@@ -52,7 +52,7 @@ double td_gather_cycles(const td_problem *problem, int64_t run_across, int64_t r
 bool td_result_streams(const td_problem *problem, const td_group *consecutive) {
     enum { SHALLOW = 16, LONG_RUN_BYTES = 1024 };
     const td_operand *result = &problem->operands[TD_RESULT];
-    return result->is_words && result->count * (double)result->element_size >= TD_STREAM_BYTES &&
+    return result->is_words && td_problem_bytes(problem) >= 2 * TD_STREAM_BYTES &&
            problem->depth.count <= SHALLOW &&
            td_group_run(consecutive, TD_RESULT) * result->element_size >= LONG_RUN_BYTES;
 }
@@ -98,10 +98,17 @@ void td_parts_finish(td_runtime *runtime, const td_problem *problem, const td_op
     td_give_back(runtime, copies->data);
 }
 
-int64_t td_cells_per_tile(double cycles, int64_t cells) {
-    enum { MANY = 64, ROOMY_TILE_CYCLES = 1000000 };
+double td_problem_bytes(const td_problem *problem) {
+    double bytes = 0;
+    for (int i = 0; i < TD_OPERANDS; i++)
+        bytes += problem->operands[i].count * (double)problem->operands[i].element_size;
+    return bytes;
+}
+
+int64_t td_cells_per_tile(double cycles, double bytes, int64_t cells) {
+    enum { MANY = 64, ROOMY_TILE_CYCLES = 1000000, OWN_CACHE_BYTES = 512 << 10 };
     double tiles = cycles / TD_TILE_CYCLES;
-    if (tiles < 2) return cells;
+    if (tiles < 2) return bytes > OWN_CACHE_BYTES ? td_ceil_div(cells, 2) : cells;
     if (tiles > MANY) tiles = MANY + cycles / ROOMY_TILE_CYCLES;
     return tiles >= (double)cells ? 1 : cells / (int64_t)tiles;
 }

@@ -58,8 +58,11 @@ static inline int64_t td_part_start(int64_t blocks, int64_t parts, int64_t part)
     return parts == 1 ? part * blocks : blocks / parts * part + td_min(part, blocks % parts);
 }
 
-/* How many cells make a tile. */
-int64_t td_cells_per_tile(double cycles, int64_t cells);
+/* Of the operands and the result. */
+double td_problem_bytes(const td_problem *problem);
+
+/* How many cells make a tile. Little work on many bytes is still halved, for two cores have more cache. */
+int64_t td_cells_per_tile(double cycles, double bytes, int64_t cells);
 
 /* If blocks made of groups[0] and groups[1] would lie scattered in an operand, replaces it by a copy laid out
  * in the order of the groups, the last of which may be NULL. td_unstage delivers the result and ends the

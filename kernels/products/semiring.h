@@ -120,9 +120,9 @@ TD_INLINE total add_product(UNUSED td_semiring semiring, total sum, total a, vec
 
 TD_INLINE vector value_of(UNUSED td_semiring semiring, total sum) {
 #ifdef TD_IS_COMPLEX
-    vector times_i = {0}, signs = {0};
-    for (int i = 0; i < 2 * LANES; i++) times_i[i] = sum.second[i ^ 1], signs[i] = i % 2 ? 1 : -1;
-    return multiply_add(times_i, signs, sum.first);
+    vector signs = {0};
+    for (int i = 0; i < 2 * LANES; i++) signs[i] = i % 2 ? 1 : -1;
+    return multiply_add(td_swap_pairs(sum.second), signs, sum.first);
 #else
     return sum.first;
 #endif
@@ -140,9 +140,15 @@ TD_INLINE total factor_everywhere(const word *a) {
     return (total){splat(((const lane *)a)[0]), splat(((const lane *)a)[1])};
 }
 TD_INLINE total factors(vector a) {
-    total parts = {a, a};
-    for (int i = 0; i < 2 * LANES; i++) parts.first[i] = a[i & ~1], parts.second[i] = a[i | 1];
-    return parts;
+#if defined __AVX2__ && defined TD_IS_COMPLEX64
+    return (total){TD_X86(moveldup_ps)(a), TD_X86(movehdup_ps)(a)};
+#elif defined __AVX2__
+    return (total){TD_X86(unpacklo_pd)(a, a), TD_X86(unpackhi_pd)(a, a)};
+#elif defined TD_IS_COMPLEX64
+    return (total){{a[0], a[0], a[2], a[2]}, {a[1], a[1], a[3], a[3]}};
+#else
+    return (total){splat(a[0]), splat(a[1])};
+#endif
 }
 #else
 TD_INLINE total factor_everywhere(const word *a) { return (total){splat(*a)}; }

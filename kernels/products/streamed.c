@@ -36,7 +36,9 @@ double td_streamed_cycles(const td_problem *problem, const td_group *results, bo
     const td_group *vectors = along ? &problem->depth : results, *lines = along ? results : &problem->depth;
     const double count = (double)results->count, products = count * (double)problem->depth.count;
     const double steps = (double)td_ceil_div(vectors->count, arithmetic->lanes) * (double)lines->count;
-    double cycles = steps * (arithmetic->cycles + 1) + (along ? count * (4 + 6 * arithmetic->cycles) : 0);
+    const bool shares_line = along && (lacks(lines, TD_LEFT, 4) || lacks(lines, TD_RIGHT, 4));
+    double cycles = steps * (arithmetic->cycles + (shares_line ? 0.5 : 1)) +
+                    (along ? count * (4 + 6 * arithmetic->cycles) : 0);
     if (!along) cycles += (double)problem->depth.count * 4;
     for (int operand = TD_LEFT; operand <= TD_RIGHT; operand++) {
         if (suits(problem, vectors, operand) || problem->operands[operand].count == 1) continue;
@@ -148,7 +150,7 @@ void td_streamed_run(td_runtime *runtime, const td_problem *problem, const td_gr
     td_cut_tabulate(&plan.results), td_cut_tabulate(&plan.depth);
     plan.parts = td_parts_wanted(problem, cycles, plan.results.blocks, plan.depth.blocks);
     plan.cells = plan.results.blocks * plan.parts;
-    plan.cells_per_tile = td_cells_per_tile(cycles, plan.cells);
+    plan.cells_per_tile = td_cells_per_tile(cycles, td_problem_bytes(problem), plan.cells);
     plan.result = td_parts_begin(runtime, problem, plan.parts);
     plan.streams = td_result_streams(problem, results);
     plan.in_place[TD_RESULT] =
