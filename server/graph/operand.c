@@ -19,6 +19,7 @@ static td_status take_data(td_graph *graph, const td_wire_tensor *wire, td_opera
     size_t bytes = (size_t)wire->bytes;
     if (bytes < TD_DIVERTED_BYTES) {
         TD_ALLOCATE(tensor->data, bytes, graph->arena, error);
+        if (wire->form == TD_FORM_BYTES) operand->bytes_in_frame = (td_item)wire->data;
         return td_write_tensor_bytes(wire, tensor->data, error);
     }
     bool is_diverted = wire->form == TD_FORM_BYTES;

@@ -1,6 +1,7 @@
 #include "server/rpc/dispatch.h"
 
 #include "protocol/writer.h"
+#include "server/rpc/repeats.h"
 #include "server/rpc/stats.h"
 #include "server/util/log.h"
 #include "server/util/settings.h"
@@ -97,13 +98,17 @@ static void destroy(td_request *request) {
 }
 
 /* After TD_OK, the reply has been written already. */
-static void finish(td_request *request, td_status status) {
+static void conclude(td_request *request, td_status status) {
     if (status)
         answer_with_error(request, request->error);
     else
         td_commit_names(request);
     record(request, status, request->ended);
     mark_answered(request);
+}
+
+static void finish(td_request *request, td_status status) {
+    conclude(request, status);
     destroy(request);
 }
 
@@ -138,8 +143,8 @@ void td_dispatch_give_up(td_job *job) {
 
 /* ---- Work, on whichever thread ---- */
 
-static td_status perform(td_request *request, td_output *output) {
-    request->started = td_now();
+static td_status perform(td_request *request, td_output *output, int64_t now) {
+    request->started = now;
     td_status status = request->method->computes ? td_compute(request) : TD_OK;
     request->ended = request->method->computes ? td_now() : request->started;
     if (status) return status;
@@ -160,7 +165,7 @@ static void decode_on_worker(td_job *job) {
 
 static void run_on_worker(td_job *job) {
     td_request *request = TD_CONTAINER(job, td_request, job);
-    request->status = perform(request, &request->reply);
+    request->status = perform(request, &request->reply, td_now());
 }
 
 /* ---- Stages ---- */
@@ -183,6 +188,16 @@ static td_status submit(td_request *request, td_stage stage, double nanoseconds)
     return TD_OK;
 }
 
+static void run_on_loop(td_request *request, int64_t now) {
+    td_session *session = request->session;
+    const td_status status = perform(request, &session->output, now);
+    conclude(request, status);
+    if (!status && !request->was_queued && td_repeats_keep(request))
+        td_session_release(session);
+    else
+        destroy(request);
+}
+
 /* Here and below, an error is for the caller to finish the request with; after TD_OK it may be gone. */
 static td_status start(td_request *request) {
     if (request->time_limit >= 0 && td_now() >= request->deadline) {
@@ -201,7 +216,7 @@ static td_status start(td_request *request) {
         double nanoseconds = request->run.plan ? td_request_nanoseconds(request) : TD_MILLISECOND;
         if (!(nanoseconds <= INLINE_TIME)) return submit(request, TD_STAGE_RUNNING, nanoseconds);
     }
-    finish(request, perform(request, &request->session->output));
+    run_on_loop(request, td_now());
     return TD_OK;
 }
 
@@ -248,6 +263,31 @@ static td_status admit(td_request *request) {
     return submit(request, TD_STAGE_DECODING, 0);
 }
 
+static void enlist(td_request *request) {
+    td_session *session = request->session;
+    td_job_init(&request->job, &request->error);
+    td_list_append(&session->requests, &request->link);
+    session->references++;
+    session->unfinished++;
+    session->held_bytes += request->held_bytes = request->arena->bytes;
+    load.unanswered++;
+    td_stats.requests++;
+}
+
+/* It touches no name, so it waits for nothing. */
+size_t td_request_repeat(td_session *session, const uint8_t *bytes, size_t length) {
+    size_t consumed;
+    td_request *request =
+        session->is_authenticated && !refuses_new ? td_repeats_take(session, bytes, length, &consumed) : NULL;
+    if (!request) return 0;
+    request->session = session;
+    request->is_answered = false;
+    request->arrival = td_now();
+    enlist(request);
+    run_on_loop(request, request->arrival);
+    return consumed;
+}
+
 void td_request_arrive(td_request *request, td_session *session, td_arena *arena, td_item frame,
                        size_t length) {
     const td_scanner *scanner = &session->intake.scanner;
@@ -263,24 +303,19 @@ void td_request_arrive(td_request *request, td_session *session, td_arena *arena
     request->time_limit = request->target_count = -1;
     request->lifetime = TD_NEVER;
     request->run.job = &request->job;
-    td_job_init(&request->job, &request->error);
     td_graph_init(&request->graph, arena);
     td_list_init(&request->waiting);
     td_list_init(&request->turn.link);
 
     request->params = frame;
     for (int skipped = request->is_notification ? 2 : 3; skipped > 0; skipped--) td_take(&request->params);
+    request->repeat.start = request->params;
+    request->repeat.end = scanner->diverted ? NULL : frame + length;
     request->method_name = td_token_text(td_take(&request->params));
     td_find_method(request);
     td_peek_body(request, scanner, frame);
     adopt_options(request);
-
-    td_list_append(&session->requests, &request->link);
-    session->references++;
-    session->unfinished++;
-    session->held_bytes += request->held_bytes = arena->bytes;
-    load.unanswered++;
-    td_stats.requests++;
+    enlist(request);
     td_status status = admit(request);
     if (status) finish(request, status);
 }

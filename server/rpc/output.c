@@ -1,5 +1,7 @@
 #include "server/rpc/output.h"
 
+#include "kernels/layout/stream.h"
+
 enum { SMALL_CHUNK = 4096 - 128, LARGE_CHUNK = (128 << 10) - 128, ATTACHED_BYTES = 4096 };
 
 /* Some bytes of its own, and then perhaps a stretch of a tensor's buffer. */
@@ -44,8 +46,7 @@ static bool add_chunk(td_reply *reply) {
     return true;
 }
 
-static int write_bytes(void *data, const char *bytes, size_t length) {
-    td_reply *reply = data;
+static __attribute__((noinline)) int write_across_chunks(td_reply *reply, const char *bytes, size_t length) {
     td_output *output = reply->output;
     while (length > 0) {
         if (!room_in(output->last) && (reply->refused_bytes || !add_chunk(reply))) return -1;
@@ -57,6 +58,24 @@ static int write_bytes(void *data, const char *bytes, size_t length) {
         bytes += count;
         length -= count;
     }
+    return 0;
+}
+
+/* The packer calls this for every token. */
+static int write_bytes(void *data, const char *bytes, size_t length) {
+    enum { TOKEN_BYTES = 128 };
+    td_reply *reply = data;
+    td_chunk *chunk = reply->output->last;
+    if (length > TOKEN_BYTES || room_in(chunk) < TOKEN_BYTES)
+        return write_across_chunks(reply, bytes, length);
+    char *to = chunk->bytes + chunk->used;
+    chunk->used += length;
+    reply->output->bytes += length;
+    reply->written += length;
+    if (length == 1)
+        *to = *bytes;
+    else
+        td_move_bytes(to, bytes, (int64_t)length);
     return 0;
 }
 

@@ -100,6 +100,15 @@ struct td_request {
     td_binding **bindings;
     int binding_count, shm_capacity;
 
+    /* For repeats.c. */
+    struct {
+        td_item start,
+            end; /* the frame from the method on; `end` is NULL unless that is the message as it came */
+        bool wanted_values, wanted_text_errors; /* by the session */
+        td_buffer *arena_buffers;
+        char *arena_free;
+    } repeat;
+
     td_job job;
     td_run run;
     td_plan plan;

@@ -58,6 +58,11 @@ class Daemon:
         """All that the daemon has printed."""
         return (self.folder / "log").read_text(errors="replace")
 
+    def server_pid(self):
+        """The process that serves; `process` is its supervisor."""
+        pid = self.process.pid
+        return int(Path(f"/proc/{pid}/task/{pid}/children").read_text())
+
     def wait_until_ready(self):
         give_up = time.monotonic() + PATIENCE_SECONDS
         while self._instance is None:

@@ -7,7 +7,6 @@ import socket
 import struct
 import threading
 import time
-from pathlib import Path
 
 import msgpack
 import pytest
@@ -63,8 +62,7 @@ def test_its_count_is_the_daemons(bench, daemon, mode):
 def test_a_paused_daemon_shows_in_every_request_that_it_held_up(start_daemon, tmp_path):
     daemon = start_daemon()
     bench = Tool("tensord-bench", daemon.address, tmp_path)
-    pid = daemon.process.pid
-    processes = [pid, *map(int, Path(f"/proc/{pid}/task/{pid}/children").read_text().split())]
+    processes = [daemon.process.pid, daemon.server_pid()]
     # One request in flight: counted from the real send time, only that one would be slow.
     process = bench.start(*ADD, "--rate", 2000, "--pipeline", 1, "--requests", 3000, "--json")
     wait_for_load(daemon)

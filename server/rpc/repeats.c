@@ -1,0 +1,97 @@
+#include "server/rpc/repeats.h"
+
+#include "server/util/settings.h"
+
+enum { MOST_KEPT = 8, MOST_ARENA_BYTES = 32 << 10 };
+
+static td_request *kept[MOST_KEPT];
+static int kept_count;
+
+static bool is_self_contained(const td_request *request) {
+    if (!request->op || request->op->op->debug || !request->repeat.end || request->is_notification ||
+        request->write_count > 0 || request->has_into)
+        return false;
+    const td_graph *graph = &request->graph;
+    for (const td_operand *operand = graph->operands; operand < graph->operands + graph->operand_count;
+         operand++)
+        if (operand->source > TD_FROM_LITERAL || operand->is_disposable) return false;
+    return true;
+}
+
+/* What one run takes from the arena, the next may take again. */
+static void rewind_arena(td_request *request) {
+    td_arena *arena = request->arena;
+    if (request->repeat.arena_buffers == arena->buffers) arena->free = request->repeat.arena_free;
+    request->repeat.arena_buffers = arena->buffers;
+    request->repeat.arena_free = arena->free;
+}
+
+static td_request *remove_at(int place) {
+    td_request *request = kept[place];
+    for (kept_count--; place < kept_count; place++) kept[place] = kept[place + 1];
+    return request;
+}
+
+bool td_repeats_keep(td_request *request) {
+    if (!is_self_contained(request) || request->arena->bytes > MOST_ARENA_BYTES || td_memory_is_tight())
+        return false;
+    for (int i = 0; i < request->target_count; i++) td_tensor_release(&request->run.targets[i].result);
+    rewind_arena(request);
+    request->repeat.wanted_values = request->session->wants_values;
+    request->repeat.wanted_text_errors = request->session->wants_text_errors;
+    request->session = NULL;
+    if (kept_count == MOST_KEPT) td_release_request(remove_at(0));
+    kept[kept_count++] = request;
+    return true;
+}
+
+void td_repeats_forget(void) {
+    while (kept_count > 0) td_release_request(kept[--kept_count]);
+}
+
+/* Both start at the method. A call's operands are listed as they lie in its frame. */
+static bool has_same_form(const td_request *request, const uint8_t *message) {
+    const td_graph *graph = &request->graph;
+    td_item start = request->repeat.start, at = start;
+    for (const td_operand *operand = graph->operands; operand < graph->operands + graph->operand_count;
+         operand++) {
+        if (!operand->bytes_in_frame) continue;
+        if (memcmp(at, message + (at - start), (size_t)(operand->bytes_in_frame - at)) != 0) return false;
+        at = operand->bytes_in_frame + td_layout_bytes(operand->tensor.layout);
+    }
+    return memcmp(at, message + (at - start), (size_t)(request->repeat.end - at)) == 0;
+}
+
+static void load_tensors(td_request *request, const uint8_t *message) {
+    const td_graph *graph = &request->graph;
+    for (td_operand *operand = graph->operands; operand < graph->operands + graph->operand_count; operand++) {
+        if (!operand->bytes_in_frame) continue;
+        memcpy(operand->tensor.data, message + (operand->bytes_in_frame - request->repeat.start),
+               td_layout_bytes(operand->tensor.layout));
+        operand->has_raw_bools = operand->tensor.layout.dtype == TD_BOOL;
+    }
+}
+
+td_request *td_repeats_take(const td_session *session, const uint8_t *bytes, size_t length,
+                            size_t *consumed) {
+    enum { FOUR_ITEMS = 0x94, ID_AT = 2 };
+    if (kept_count == 0 || length < ID_AT + TD_MAX_HEADER_BYTES || bytes[0] != FOUR_ITEMS || bytes[1] != 0)
+        return NULL;
+    const td_token id = td_read_header(bytes + ID_AT);
+    if (id.kind != TD_TOKEN_NATURAL || id.natural > UINT32_MAX) return NULL;
+    const size_t envelope = ID_AT + td_header_bytes(bytes[ID_AT]);
+
+    for (int place = kept_count - 1; place >= 0; place--) {
+        td_request *request = kept[place];
+        *consumed = envelope + (size_t)(request->repeat.end - request->repeat.start);
+        if (*consumed > length || *consumed > (size_t)td_settings.max_request_bytes ||
+            request->repeat.wanted_values != session->wants_values ||
+            request->repeat.wanted_text_errors != session->wants_text_errors ||
+            !has_same_form(request, bytes + envelope))
+            continue;
+        load_tensors(request, bytes + envelope);
+        request->id = (uint32_t)id.natural;
+        return remove_at(place);
+    }
+    return NULL;
+}
