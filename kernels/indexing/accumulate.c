@@ -32,6 +32,24 @@ static int64_t number_indices(td_runtime *runtime, int64_t *indices, int64_t cou
     return found;
 }
 
+/* The same for indices that are about as many as their range, which a table can then list in full. */
+static int64_t number_crowded_indices(td_runtime *runtime, int64_t *indices, int64_t count, int64_t *distinct,
+                                      int64_t limit) {
+    int64_t *table = borrow_numbers(runtime, limit + 1), *places = table + 1, found = 0;
+    memset(places, 0, (size_t)limit * sizeof *places);
+    for (int64_t i = 0; i < count; i++) places[td_max(indices[i], -1)] = 1;
+    for (int64_t index = 0; index < limit; index++) {
+        const int64_t is_used = places[index];
+        distinct[found] = index;
+        places[index] = found;
+        found += is_used;
+    }
+    places[-1] = -1;
+    for (int64_t i = 0; i < count; i++) indices[i] = places[td_max(indices[i], -1)];
+    td_give_back(runtime, table);
+    return found;
+}
+
 void td_scatter_accumulating(td_runtime *runtime, const td_walk *walk, td_scatter_rule rule,
                              const td_scatter_loops *loops) {
     td_walk update = *walk;
@@ -43,8 +61,10 @@ void td_scatter_accumulating(td_runtime *runtime, const td_walk *walk, td_scatte
         axis->table = window;
         window *= axis->extent;
     }
-    int64_t most = td_min(count, rule.limit), *distinct = borrow_numbers(runtime, most);
-    int64_t found = number_indices(runtime, walk->indices, count, distinct, most);
+    int64_t most = td_min(count, rule.limit), *distinct = borrow_numbers(runtime, most + 1);
+    int64_t found = rule.limit / 2 <= count
+                        ? number_crowded_indices(runtime, walk->indices, count, distinct, rule.limit)
+                        : number_indices(runtime, walk->indices, count, distinct, most);
     if (found == 0) return;
     update.table = td_borrow(runtime, td_size_mul((size_t)(found * window), sizeof(float)));
     update.scale = window;

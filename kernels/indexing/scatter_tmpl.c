@@ -7,6 +7,13 @@ typedef float total;
 typedef elem total;
 #endif
 
+/* One element at a time, the instruction is far quicker than the portable form. */
+#if defined TD_IS_FLOAT16 && defined __F16C__
+#include <immintrin.h>
+#define widen(x) _cvtsh_ss(x)
+#define narrow(x) _cvtss_sh(x, _MM_FROUND_TO_NEAREST_INT)
+#endif
+
 enum { ROWS_AHEAD = 8, PREFETCH_BYTES = 512, LINE = 64 };
 
 static inline void prefetch_row(const void *row, int64_t bytes) {

@@ -36,6 +36,13 @@ static int64_t vector_at(const locating *job, int64_t window) {
     return window / job->spacing * job->spacing * length + window % job->spacing;
 }
 
+/* Whether all lie in [0, last]. Sign bits tell, because SSE2 cannot compare 64 bits. */
+static bool all_within(const int64_t *starts, int64_t count, int64_t last) {
+    uint64_t signs = 0;
+    for (int64_t i = 0; i < count; i++) signs |= (uint64_t)starts[i] | ((uint64_t)last - (uint64_t)starts[i]);
+    return !(signs >> 63);
+}
+
 /* Adds what one element of their vectors gives to the offsets of some windows. True if one straddles an end.
  */
 static bool add_starts(const locating *job, int element, int64_t window, int64_t count) {
@@ -44,6 +51,11 @@ static bool add_starts(const locating *job, int element, int64_t window, int64_t
             stride = job->table->strides[axis];
     int64_t step = job->spacing == 1 ? job->windows->vector_length : 1, *offsets = job->offsets + window;
     const int64_t *starts = job->starts + vector_at(job, window) + element * job->spacing;
+    if (element == 0 && step == 1 && all_within(starts, count, extent - size)) {
+        if (offsets != starts || stride != 1)
+            for (int64_t i = 0; i < count; i++) offsets[i] = starts[i] * stride;
+        return false;
+    }
     bool clamps = !job->straddles, straddles = false;
     for (int64_t i = 0; i < count; i++) {
         int64_t start = starts[i * step], before = element == 0 ? 0 : offsets[i];

@@ -257,3 +257,16 @@ REFUSALS = [
 @pytest.mark.parametrize("refusal", REFUSALS, ids=lambda refusal: f"{refusal[0]}: {refusal[-1]}")
 def test_refusals(client, refusal):
     assert_refused(client, *refusal)
+
+
+@pytest.mark.parametrize("count", [10, 700, 5000])
+def test_sums_of_halves_with_few_or_many_indices_leave_the_rest_untouched(client, count):
+    random = np.random.default_rng(count)
+    table = np.full(1000, 0x7C01, "uint16").view("float16")  # a NaN that any arithmetic would change
+    places = 2 * random.integers(-20, 520, count)
+    inside = places[(places >= 0) & (places < 1000)]
+    table[inside] = 1
+    config = {"update_window_dims": [], "inserted_window_dims": [0], "scatter_dims_to_operand_dims": [0]}
+    got = client.call("scatter", table, places, np.ones(count, "float16"), index_vector_dim=1, **config)
+    table[inside] = 1 + np.bincount(inside)[inside]
+    assert got.tobytes() == table.tobytes()
