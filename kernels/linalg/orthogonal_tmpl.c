@@ -1,5 +1,6 @@
 /* What is built from reflections: QR, singular values, eigenvalues and least squares. */
 #include "kernels/linalg/reflectors.h"
+#include "kernels/linalg/tridiagonal.h"
 
 /* A size comes back as a number of the dtype, and float32 has rounded it, perhaps down. */
 static double queried(elem size) {
@@ -181,7 +182,7 @@ static double eigh_query(const td_matrix_task *task) {
     return queried(size);
 }
 
-/* The steps of syevd on the lower triangle, taken one by one so that workers can share the last. */
+/* The steps of syevd on the lower triangle, taken one by one so that workers can share the last two. */
 static int eigh_in_steps(const td_matrix_task *task) {
     int n = task->n;
     part *diagonal = task->values;
@@ -189,8 +190,7 @@ static int eigh_in_steps(const td_matrix_task *task) {
     block a = {task->a, task->lda}, vectors = {task->u, task->lda};
     LAPACK(REAL_OR_COMPLEX(sytrd, hetrd), 'L', n, a.data, a.leading, diagonal, diagonal + n, scalars,
            task->work, task->lwork);
-    int info = LAPACK(stedc, 'I', n, diagonal, diagonal + n, vectors.data, vectors.leading, task->work,
-                      task->lwork IF_COMPLEX(task->rwork, task->lrwork), task->iwork, task->liwork);
+    int info = solve_tridiagonal(task);
     if (info == 0)
         reflect(&(reflection){task, from_corner(a, 1, 0), n - 1, n - 1, scalars + n,
                               from_corner(vectors, 1, 0), n, scalars});
@@ -283,15 +283,44 @@ static double lstsq_query(const td_matrix_task *task) {
     return queried(size);
 }
 
-static td_linalg_fault lstsq(td_matrix_task *task) {
+static td_linalg_fault load_system(const td_matrix_task *task) {
     int64_t sides = task->job->sizes.b_columns, b_count = ldb(task) * sides;
-    strided b = by_columns(task->b, ldb(task));
     if (!load_a(task, 0)) return TD_LINALG_A_NOT_FINITE;
     if (task->m < task->n) memset(task->b, 0, (size_t)b_count * sizeof(elem));
-    copy_matrix(task, b, input(task, &task->job->b), task->m, sides);
-    if (!all_finite(task->b, b_count)) return TD_LINALG_B_NOT_FINITE;
-    int info = gelsd(task, task->work, task->lwork, task->rwork, task->iwork);
-    copy_matrix(task, by_rows(output(task, 0), sides), b, task->n, sides);
+    copy_matrix(task, by_columns(task->b, ldb(task)), input(task, &task->job->b), task->m, sides);
+    return all_finite(task->b, b_count) ? TD_LINALG_DONE : TD_LINALG_B_NOT_FINITE;
+}
+
+static double norm_of_r(const td_matrix_task *task) {
+    double squares = 0;
+    for (int j = 0; j < task->n; j++) {
+        const part *column = (part *)entry(task, task->a, 0, j);
+        for (int i = 0; i < (j + 1) * PARTS; i++) squares += (double)column[i] * column[i];
+    }
+    return sqrt(squares);
+}
+
+/* Where no singular value is cut off, QR gives the same answer several times sooner. The Frobenius norms of R
+ * and its inverse bound the condition from above. False, with a and b spoilt, if that leaves any doubt. */
+static bool solves_by_qr(const td_matrix_task *task) {
+    const double epsilon = sizeof(part) == sizeof(float) ? FLT_EPSILON : DBL_EPSILON;
+    if (LAPACK(gels, 'N', task->m, task->n, (int)task->job->sizes.b_columns, task->a, task->lda, task->b,
+               ldb(task), task->work, task->lwork))
+        return false;
+    const double norm = norm_of_r(task);
+    return LAPACK(trtri, 'U', 'N', task->n, task->a, task->lda) == 0 &&
+           norm * norm_of_r(task) * fmax(task->options->rcond, task->n * epsilon) < 0.25;
+}
+
+static td_linalg_fault lstsq(td_matrix_task *task) {
+    td_linalg_fault fault = load_system(task);
+    const bool tries_qr = fault == TD_LINALG_DONE && task->m >= task->n && is_moderate(task, false);
+    const bool is_solved = tries_qr && solves_by_qr(task);
+    if (tries_qr && !is_solved) fault = load_system(task);
+    if (fault != TD_LINALG_DONE) return fault;
+    int info = is_solved ? 0 : gelsd(task, task->work, task->lwork, task->rwork, task->iwork);
+    int64_t sides = task->job->sizes.b_columns;
+    copy_matrix(task, by_rows(output(task, 0), sides), by_columns(task->b, ldb(task)), task->n, sides);
     return converged(info);
 }
 

@@ -80,7 +80,7 @@ td_linalg_workspace td_linalg_minimum(const td_linalg_problem *problem, const td
         space.values = 2 * n;
         space.work = 1 + 6 * n + (is_complex ? 1 : 2) * n * n;
         if (is_complex) space.rwork = 1 + 5 * n + 2 * n * n;
-        space.iwork = 3 + 5 * n;
+        space.iwork = 6 + 5 * n;
         break;
     case TD_LINALG_EIG:
         space.u = lda * n;

@@ -306,3 +306,48 @@ def test_the_bits_do_not_depend_on_alignment(start_daemon, tmp_path):
         shifted[...] = a
         for op in ["cholesky", "lu", "qr", "svd", "eigh", "eig", "inv", "det"]:
             assert bits(client.call(op, shifted)) == bits(client.call(op, a)), op
+
+
+def awkward_symmetric_matrices(n):
+    """Between them, the merge of the two halves deflates everything, nearly everything, some and nothing."""
+    random = np.random.default_rng(n)
+    beside = np.eye(n, k=1) + np.eye(n, k=-1)
+    rotation = np.linalg.qr(random.standard_normal((n, n)))[0]
+    yield np.eye(n)
+    yield np.diag(random.standard_normal(n))
+    yield np.ones((n, n))
+    yield 2 * np.eye(n) - beside
+    yield np.diag(np.abs(np.arange(n) - n // 2)) + beside  # Wilkinson's, whose values come in close pairs
+    yield rotation * (np.arange(n) % 3) @ rotation.T
+    yield rotation * np.logspace(-20, 0, n) @ rotation.T
+    for size in (1, 2, 3, 4):  # only this many rows around the middle are coupled
+        a = np.diag(np.arange(n, dtype=float))
+        middle = slice(n // 2 - 1, n // 2 + size)
+        a[middle, middle] += beside[middle, middle]
+        yield a
+    for scale in (1e-8, 1e7):
+        yield (rotation + rotation.T) * scale
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64", "complex64", "complex128"])
+@pytest.mark.parametrize("n", [130, 201])
+def test_eigh_of_large_matrices_with_close_values(client, dtype, n):
+    tolerance = 2 * n * np.finfo(dtype).eps
+    for matrix in awkward_symmetric_matrices(n):
+        a = ((matrix + matrix.T) / 2).astype(dtype)
+        w, v = (x.astype("complex128") for x in client.call("eigh", a))
+        expected = np.linalg.eigvalsh(a.astype("complex128"))
+        size = np.abs(expected).max()
+        assert np.all(np.diff(w.real) >= 0)
+        assert np.abs(w - expected).max() <= tolerance * size
+        assert np.abs(a @ v - v * w).max() <= tolerance * size
+        assert np.abs(v.conj().T @ v - np.eye(n)).max() <= tolerance
+
+
+@pytest.mark.parametrize("smallest", [1e-2, 3e-6, 3e-7, 0])
+def test_lstsq_cuts_off_the_same_singular_values_by_either_method(client, smallest):
+    random = np.random.default_rng(3)
+    u, v = (np.linalg.qr(random.standard_normal((rows, 20)))[0] for rows in (50, 20))
+    a, b = u * np.append(np.ones(19), smallest) @ v.T, random.standard_normal((50, 2))
+    expected = np.linalg.lstsq(a, b, rcond=1e-6)[0]
+    assert np.abs(client.call("lstsq", a, b, rcond=1e-6) - expected).max() <= 1e-8 * np.abs(expected).max()
