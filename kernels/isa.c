@@ -1,5 +1,9 @@
 #include "kernels/isa.h"
 
+#ifdef __x86_64__
+#include <cpuid.h>
+#endif
+
 td_isa td_isa_active = TD_ISA_BASELINE;
 
 td_isa td_isa_detect(void) {
@@ -15,6 +19,16 @@ td_isa td_isa_detect(void) {
         return TD_ISA_AVX2;
 #endif
     return TD_ISA_BASELINE;
+}
+
+bool td_can_zero_lines;
+
+/* Once, because in a virtual machine each question costs microseconds. */
+__attribute__((constructor)) static void detect_zeroing(void) {
+#ifdef __x86_64__
+    unsigned a, features, c, d;
+    td_can_zero_lines = __get_cpuid(0x80000008, &a, &features, &c, &d) && features & bit_CLZERO;
+#endif
 }
 
 const char *td_isa_text(td_isa isa) {

@@ -12,6 +12,9 @@ extern td_isa td_isa_active;
 td_isa td_isa_detect(void);
 const char *td_isa_text(td_isa isa);
 
+/* Whether the processor has AMD's clzero. */
+extern bool td_can_zero_lines;
+
 #define TD_PASTE_(a, b) a##_##b
 #define TD_PASTE(a, b) TD_PASTE_(a, b)
 

@@ -32,6 +32,9 @@ static inline void td_for_tiles(td_runtime *runtime, int64_t tiles, size_t scrat
     runtime->for_tiles(runtime, tiles, scratch_bytes, fn, context);
 }
 
+/* Of an odd handful of tiles, the last would leave a second worker idle for much of the time. */
+static inline int64_t td_even_tiles(int64_t tiles) { return tiles > 1 ? tiles + tiles % 2 : tiles; }
+
 /* Every BLAS and LAPACK call stands between these two. A fault in there leaks one of OpenBLAS's buffers for
  * good, so the daemon has to know where it happened. */
 extern _Thread_local volatile int td_inside_blas;

@@ -12,7 +12,7 @@ import sys
 import warnings
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -29,6 +29,7 @@ from .timing import Sampler, timed
 
 JUDGED_FROM = 100_000
 NOISE = 0.9  # a ratio above this is a tie
+SECOND_LOOKS = 4
 SIZES = [1, 1000, 100_000, 1_000_000, 10_000_000]
 
 
@@ -169,6 +170,15 @@ def _sampled(op: str, dtypes: Sequence[str], n: int) -> Sequence[str]:
     return [common, dtypes[sum(op.encode()) % len(dtypes)]] if n <= 1_000_000 else [common]
 
 
+def _timed_again(session: Session, point: Point) -> Point:
+    """Later and in other memory, because a shared machine changes pace for seconds at a time. Both sides keep
+    their best."""
+    with session.daemon.connect() as client:
+        for again in Sweep(client, point.n, point.dtype, []).points(point.op, point.layout):
+            point = replace(point, ours=min(point.ours, again.ours), numpy=min(point.numpy, again.numpy))
+    return point
+
+
 def _print_summary(points: Sequence[Point], sizes: Sequence[int]) -> None:
     ratios: dict[str, dict[int, list[float]]] = defaultdict(lambda: defaultdict(list))
     for point in points:
@@ -208,12 +218,17 @@ def run(session: Session, arguments: argparse.Namespace) -> bool:
                 sweep = Sweep(client, n, dtype, faults)
                 points += [point for op in plan[dtype] for point in sweep.points(op, arguments.layout)]
 
+    slower_at_first = sum(point.is_slower for point in points)
+    for _ in range(SECOND_LOOKS):
+        points = [_timed_again(session, point) if point.is_slower else point for point in points]
+
     _print_summary(points, arguments.sizes)
     slower = sorted((point for point in points if point.is_slower), key=lambda point: point.ratio)
     judged = sum(point.n >= JUDGED_FROM for point in points)
     print(
         f"\nOf {len(points):,} cases, {judged:,} have {JUDGED_FROM:,} elements or more. "
-        f"Of those, {len(slower):,} are more than {1 - NOISE:.0%} slower than NumPy."
+        f"Of those, {slower_at_first:,} were more than {1 - NOISE:.0%} slower than NumPy at first, "
+        f"and {len(slower):,} still are after {SECOND_LOOKS} more timings."
     )
     if listed := points if arguments.all else slower:
         print(

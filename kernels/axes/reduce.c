@@ -229,7 +229,7 @@ static void choose_tiles(reduction_job *job, int64_t fewest_outputs) {
     }
     const int64_t groups = td_ceil_div(outputs, group),
                   tiles = td_ceil_div(groups, td_max(elements / job->span / group, 1));
-    job->tile_outputs = td_ceil_div(groups, tiles) * group;
+    job->tile_outputs = td_ceil_div(groups, td_even_tiles(tiles)) * group;
 }
 
 bool td_reduce(td_runtime *runtime, td_reduction reduction, const td_view *x, uint32_t axes, void *out) {

@@ -23,6 +23,28 @@ static inline magnitude sign_mask(elem a) { return TD_LOWEST ? (magnitude)(a >> 
 static inline magnitude negate_if(magnitude a, magnitude mask) { return (magnitude)((a ^ mask) - mask); }
 static inline magnitude high_half(magnitude a, magnitude b) { return (magnitude)((product)a * b >> BITS); }
 
+#ifdef __AVX2__
+TD_INLINE td_u64v times_low_halves(td_u64v a, td_u64v b) {
+    typedef long long quads __attribute__((vector_size(TD_VECTOR_BYTES)));
+    return (td_u64v)TD_X86(mul_epu32)((quads)a, (quads)b);
+}
+
+/* In Robison's form of the method, the quotient is (a * factor + addend) >> (BITS + shift). */
+typedef struct {
+    magnitude factor, addend;
+    int shift;
+} reciprocal;
+
+static inline reciprocal reciprocal_of(elem b) {
+    const magnitude divisor = negate_if((magnitude)b, sign_mask(b));
+    const int shift = 63 - __builtin_clzll((uint64_t)divisor - 1);
+    const product scale = (product)1 << (BITS + shift);
+    const magnitude below = (magnitude)((scale - 1) / divisor);
+    const bool rounds_up = ((product)below + 1) * divisor - scale <= (product)1 << shift;
+    return rounds_up ? (reciprocal){below + 1, 0, shift} : (reciprocal){below, below, shift};
+}
+#endif
+
 /* divide_all is for a divisor whose magnitude is 2 or more. */
 #if defined TD_IS_INT8 || defined TD_IS_UINT8
 typedef uint8_t bytes __attribute__((vector_size(TD_VECTOR_BYTES)));
@@ -53,32 +75,31 @@ TD_INLINE void divide_all(const elem *as, elem b, int64_t count, bool remainder,
         memcpy(results + i, &result, sizeof result);
     }
 }
-#elif defined __AVX2__ && (defined TD_IS_INT64 || defined TD_IS_UINT64)
-TD_INLINE td_u64v times_low_halves(td_u64v a, td_u64v b) {
-    typedef long long quads __attribute__((vector_size(TD_VECTOR_BYTES)));
-    return (td_u64v)TD_X86(mul_epu32)((quads)a, (quads)b);
+#elif defined __AVX2__ && !defined TD_IS_INT16 && !defined TD_IS_UINT16
+typedef magnitude magnitudes __attribute__((vector_size(TD_VECTOR_BYTES)));
+typedef elem elements __attribute__((vector_size(TD_VECTOR_BYTES)));
+
+/* The even and the odd lanes apart; or for 64 bits, the four products of the halves. */
+TD_INLINE magnitudes high_halves(td_u64v x, reciprocal by) {
+    const td_u64v factor = (td_u64v){0} + by.factor, addend = (td_u64v){0} + by.addend;
+    const td_u64v low = times_low_halves(x, factor) + (addend & UINT32_MAX),
+                  high = times_low_halves(x >> 32, factor);
+    if (sizeof(elem) == 4) return (magnitudes)(low >> 32 | ((high + addend) & ~(uint64_t)UINT32_MAX));
+    const td_u64v middle = high + (addend >> 32) + (low >> 32),
+                  other = times_low_halves(x, factor >> 32) + (middle & UINT32_MAX);
+    return (magnitudes)(times_low_halves(x >> 32, factor >> 32) + (middle >> 32) + (other >> 32));
 }
 
-/* The product is put together from four. In Robison's form of the method, a factor that was rounded down is
- * also added to it, which costs no carry here. */
 TD_INLINE void divide_all(const elem *as, elem b, int64_t count, bool remainder, elem *results) {
-    const magnitude divisor = negate_if((magnitude)b, sign_mask(b));
-    const int shift = 63 - __builtin_clzll(divisor - 1);
-    const product scale = (product)1 << (BITS + shift);
-    const magnitude below = (magnitude)((scale - 1) / divisor);
-    const bool rounds_up = ((product)below + 1) * divisor - scale <= (magnitude)1 << shift;
-    const td_u64v zero = {0}, factor = zero + (below + rounds_up), addend = zero + (rounds_up ? 0 : below);
-    for (int64_t i = 0; i < count; i += TD_F64_LANES) {
-        td_u64v a;
+    const reciprocal by = reciprocal_of(b);
+    for (int64_t i = 0; i < count; i += TD_VECTOR_BYTES / sizeof(elem)) {
+        magnitudes a;
         memcpy(&a, as + i, sizeof a);
-        const td_u64v negative = TD_LOWEST ? (td_u64v)((td_i64v)a < 0) : zero,
-                      size = (a ^ negative) - negative;
-        const td_u64v low = times_low_halves(size, factor) + (addend & UINT32_MAX);
-        const td_u64v middle = times_low_halves(size >> 32, factor) + (addend >> 32) + (low >> 32);
-        const td_u64v other = times_low_halves(size, factor >> 32) + (middle & UINT32_MAX);
-        const td_u64v high = times_low_halves(size >> 32, factor >> 32) + (middle >> 32) + (other >> 32);
-        const td_u64v flip = negative ^ sign_mask(b), whole = ((high >> shift) ^ flip) - flip;
-        const td_u64v result = remainder ? a - whole * (magnitude)b : whole;
+        const magnitudes negative = TD_LOWEST ? (magnitudes)((elements)a < (elements){0}) : (magnitudes){0},
+                         flip = negative ^ sign_mask(b);
+        const magnitudes times = high_halves((td_u64v)((a ^ negative) - negative), by) >> by.shift,
+                         whole = (times ^ flip) - flip;
+        const magnitudes result = remainder ? a - whole * (magnitude)b : whole;
         memcpy(results + i, &result, sizeof result);
     }
 }

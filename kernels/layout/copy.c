@@ -19,7 +19,7 @@ static void copy_tile(const void *context, int64_t tile, void *scratch) {
 }
 
 void td_copy(td_runtime *runtime, const td_view *to, const td_view *from) {
-    int64_t tiles = (int64_t)(td_view_bytes(to) / TD_SLAB_BYTES);
+    int64_t tiles = td_even_tiles((int64_t)(td_view_bytes(to) / TD_SLAB_BYTES));
     if (tiles < 2) {
         td_copy_serial(to, from);
         return;

@@ -4,7 +4,7 @@
 #include "kernels/layout/lanes.h"
 #include "kernels/layout/stream.h"
 
-enum { LINE = 64 };
+enum { LINE = 64, LONG_FILL = 4096 };
 
 /* A constant step lets the compiler use vectors. */
 TD_INLINE void move_stepped(char *restrict to, const char *restrict from, int step, int64_t count,
@@ -17,7 +17,9 @@ TD_INLINE void fill_run(char *to, const char *from, int64_t count, int width) {
     int64_t bytes = count * width;
     char pattern[32];
     move_stepped(pattern, from, 0, (int64_t)sizeof pattern / width, width);
-    if (bytes < 16) {
+    if (bytes >= LONG_FILL && memcmp(pattern, pattern + 1, 16) == 0) {
+        memset(to, *pattern, (size_t)bytes); /* which need not read the lines first */
+    } else if (bytes < 16) {
         for (int64_t at = 0; at < bytes; at += width) memcpy(to + at, pattern, (size_t)width);
     } else if (bytes <= 32) {
         memcpy(to, pattern, 16);
@@ -55,6 +57,21 @@ TD_INLINE void move_run(char *to, const char *from, td_nest_axis run, int width)
 
 static void stream_bytes(char *to, const char *from, int64_t bytes) { td_stream_bytes(to, from, bytes); }
 
+/* `pattern` is an element over and over, for two lines. Zeroing a line sends no data to memory, so it is
+ * twice as fast as streaming it. */
+static void stream_pattern(char *to, const char *pattern, int64_t bytes) {
+    const int64_t head = (int64_t)(-(uintptr_t)to % LINE), end = bytes - (bytes - head) % LINE;
+    int64_t at = head;
+    td_stream_prepare(to, bytes);
+#ifdef __AVX2__
+    if (td_can_zero_lines && *pattern == 0 && memcmp(pattern, pattern + 1, 16) == 0)
+        for (; at < end; at += LINE) __asm__ volatile("clzero" : : "a"(to + at) : "memory");
+#endif
+    for (; at < end; at += LINE) td_stream_line(to + at, pattern + head);
+    td_move_bytes(to, pattern, head);
+    td_move_bytes(to + end, pattern + head, bytes - end);
+}
+
 static void move_dense_runs(const td_blocks *blocks, char *to, const char *from, int64_t rows,
                             int64_t bytes) {
     const td_block_side *side = &blocks->rows;
@@ -74,7 +91,12 @@ TD_INLINE void move_runs(const td_blocks *blocks, char *to, const char *from, in
     _Alignas(LINE) char buffer[TD_BUFFER_BYTES];
     bool buffered = blocks->stream && run.to == width && columns * width >= 8 * LINE;
     int64_t step = buffered ? TD_BUFFER_BYTES / 2 / width : columns;
-    for (int64_t r = 0; r < rows; r++)
+    for (int64_t r = 0; r < rows; r++) {
+        if (buffered && run.from == 0) {
+            fill_run(buffer, from + blocks->rows.from[r], 2 * LINE / width, width);
+            stream_pattern(to + blocks->rows.to[r], buffer, columns * width);
+            continue;
+        }
         for (int64_t c = 0; c < columns; c += step) {
             char *target = to + blocks->rows.to[r] + c * run.to;
             run.extent = td_min(step, columns - c);
@@ -82,6 +104,7 @@ TD_INLINE void move_runs(const td_blocks *blocks, char *to, const char *from, in
             move_run(buffered ? buffer : target, from + blocks->rows.from[r] + c * run.from, run, width);
             if (buffered) stream_bytes(target, buffer, run.extent * width);
         }
+    }
 }
 
 TD_INLINE void weave(char *restrict to, const char *restrict from, int64_t apart, int64_t rows, int strands,

@@ -38,23 +38,29 @@ static inline __attribute__((always_inline)) void td_move_bytes(char *to, const 
     }
 }
 
-/* Whole cache lines of the target are written without being read first. Call td_stream_finish afterwards. */
+/* Writes an aligned cache line without reading it first. Call td_stream_finish afterwards. */
+static inline __attribute__((always_inline)) void td_stream_line(char *to, const char *from) {
+#if defined __AVX512F__
+    _mm512_stream_si512((__m512i *)to, _mm512_loadu_si512(from));
+#elif defined __AVX2__
+    for (int i = 0; i < 64; i += 32)
+        _mm256_stream_si256((__m256i *)(to + i), _mm256_loadu_si256((const __m256i_u *)(from + i)));
+#elif defined __SSE2__
+    for (int i = 0; i < 64; i += 16)
+        _mm_stream_si128((__m128i *)(to + i), _mm_loadu_si128((const __m128i_u *)(from + i)));
+#else
+    memcpy(to, from, 64);
+#endif
+}
+
+/* The same for the whole lines of any target. */
 static inline __attribute__((always_inline)) void td_stream_bytes(char *to, const char *from, int64_t bytes) {
 #ifdef __SSE2__
     int64_t head = (int64_t)(-(uintptr_t)to & 63);
     if (bytes >= head + 64) {
         if (head) td_move_bytes(to, from, head);
-        for (to += head, from += head, bytes -= head; bytes >= 64; to += 64, from += 64, bytes -= 64) {
-#if defined __AVX512F__
-            _mm512_stream_si512((__m512i *)to, _mm512_loadu_si512(from));
-#elif defined __AVX2__
-            for (int i = 0; i < 64; i += 32)
-                _mm256_stream_si256((__m256i *)(to + i), _mm256_loadu_si256((const __m256i_u *)(from + i)));
-#else
-            for (int i = 0; i < 64; i += 16)
-                _mm_stream_si128((__m128i *)(to + i), _mm_loadu_si128((const __m128i_u *)(from + i)));
-#endif
-        }
+        for (to += head, from += head, bytes -= head; bytes >= 64; to += 64, from += 64, bytes -= 64)
+            td_stream_line(to, from);
         if (bytes == 0) return;
     }
 #endif

@@ -110,5 +110,5 @@ int64_t td_cells_per_tile(double cycles, double bytes, int64_t cells) {
     double tiles = cycles / TD_TILE_CYCLES;
     if (tiles < 2) return bytes > OWN_CACHE_BYTES ? td_ceil_div(cells, 2) : cells;
     if (tiles > MANY) tiles = MANY + cycles / ROOMY_TILE_CYCLES;
-    return tiles >= (double)cells ? 1 : cells / (int64_t)tiles;
+    return tiles >= (double)cells ? 1 : td_max(cells / td_even_tiles((int64_t)tiles), 1);
 }

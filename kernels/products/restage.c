@@ -1,4 +1,5 @@
-/* An operand whose blocks would take one element from each of their cache lines is first transposed whole. */
+/* An operand whose blocks would take one element from each of their cache lines is first transposed whole,
+ * and so is one that would be transposed piece by piece many times. */
 #include <stdlib.h>
 
 #include "kernels/layout/copy.h"
@@ -23,12 +24,23 @@ static bool is_scattered(const td_operand *tensor, int operand, td_group *const 
     return shortest > NEAR_BYTES / tensor->element_size;
 }
 
+/* The left operand is gathered anew for each block of columns. With several, one transpose is cheaper. */
+static bool is_gathered_often(const td_problem *problem, td_group *const groups[3]) {
+    enum { LEAST_ROW_BYTES = 1024, MOST_BYTES = 2 << 20, DEEP = 128 };
+    const td_operand *left = &problem->operands[TD_LEFT];
+    const double bytes = left->count * (double)left->element_size;
+    return groups[1] == &problem->rows && left->is_words && bytes >= LEAST_BYTES && bytes <= MOST_BYTES &&
+           problem->depth.count >= DEEP && problem->columns.count >= LEAST_ROW_BYTES / problem->word_size &&
+           llabs(td_group_step(&problem->depth, TD_LEFT)) > 2;
+}
+
 void td_restage(td_runtime *runtime, td_problem *problem, int operand, td_group *const groups[3],
                 td_staged *staged) {
     td_operand *tensor = &problem->operands[operand];
     td_view *original = &staged->original, *copy = &staged->copy;
     copy->data = NULL;
-    if (!is_scattered(tensor, operand, groups)) return;
+    if (!is_scattered(tensor, operand, groups) && !(operand == TD_LEFT && is_gathered_often(problem, groups)))
+        return;
 
     *original = *copy = (td_view){tensor->data, tensor->dtype};
     int64_t count = 1;

@@ -180,12 +180,16 @@ static void gather_by_rows(word *block, int64_t row_stride, int64_t panel_stride
 
 static void gather_by_columns(word *block, int64_t row_stride, int64_t panel_stride, const elem *tensor,
                               td_pattern rows, td_pattern columns) {
+    enum { AHEAD = LANES < 8 ? 8 : LANES }; /* the pieces are too short for the prefetcher */
     for (int j = 0; j < columns.count; j += LANES) {
         const int width = (int)td_min(LANES, columns.count - j);
         cursor down = cursor_at(&rows, LANES);
         for (int i = 0; i < rows.count; i += LANES) {
             const int height = (int)td_min(LANES, rows.count - i);
             word *to = column_of(block, panel_stride, j) + i * row_stride;
+            if (i * sizeof(elem) % 64 == 0)
+                for (int later = j + AHEAD; later < td_min(j + AHEAD + LANES, columns.count); later++)
+                    __builtin_prefetch(tensor + rows.offsets[i] + columns.offsets[later]);
             if (TRANSPOSES && next_is_consecutive(&down) && height == LANES && width == LANES)
                 gather_transposed(to, row_stride, tensor + rows.offsets[i], columns.offsets + j);
             else

@@ -95,9 +95,9 @@ static void set_alarms(void) {
         uv_timer_start(&server.housekeeping, on_housekeeping, 1000, 1000);
 }
 
-/* Not at the expense of a worker, or of a container's only CPU. */
+/* Only while there is a CPU to spare. */
 static bool looks_out(void) {
-    return td_settings.workers > 1 && td_dispatch_count().with_workers == 0 &&
+    return td_settings.workers > 1 && td_dispatch_count().with_workers < td_settings.workers &&
            td_lookout_goes_on(td_stats.bytes_received + td_stats.bytes_sent);
 }
 

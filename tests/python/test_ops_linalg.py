@@ -351,3 +351,24 @@ def test_lstsq_cuts_off_the_same_singular_values_by_either_method(client, smalle
     a, b = u * np.append(np.ones(19), smallest) @ v.T, random.standard_normal((50, 2))
     expected = np.linalg.lstsq(a, b, rcond=1e-6)[0]
     assert np.abs(client.call("lstsq", a, b, rcond=1e-6) - expected).max() <= 1e-8 * np.abs(expected).max()
+
+
+@pytest.mark.parametrize("dtype", ["float64", "complex64", "complex128"])
+@pytest.mark.parametrize("kind", ["dense", "partly triangular", "triangular", "badly scaled"])
+def test_eig_of_large_matrices_that_balancing_permutes_or_scales(client, dtype, kind):
+    n = 210
+    a = normal((n, n), dtype)
+    if kind == "badly scaled":
+        scales = np.logspace(-3, 3, n)
+        a = (a * scales / scales[:, None]).astype(dtype)
+    elif kind != "dense":
+        inner, order = slice(30, 180 if kind == "partly triangular" else 30), np.arange(n) * 11 % n
+        whole, a = a, np.triu(a)
+        a[inner, inner] = whole[inner, inner]
+        a = a[order][:, order]
+    w, v = (x.astype("complex128") for x in client.call("eig", a))
+    tolerance = n * np.finfo(dtype).eps
+    assert np.abs(a @ v - v * w).max() <= tolerance * np.abs(a).max()
+    assert np.abs(np.linalg.norm(v, axis=0) - 1).max() <= tolerance
+    assert abs(w.sum() - np.trace(a)) <= n * tolerance
+    assert not v[np.abs(v).argmax(0), np.arange(n)].imag.any()

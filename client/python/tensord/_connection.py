@@ -13,7 +13,6 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable
-from itertools import islice
 from typing import Any, Generic, TypeVar
 
 from ._wire import Decoder, Encoder
@@ -109,6 +108,8 @@ class Connection:
         except OSError as cause:
             raise ConnectionFailed(f"cannot connect to {address}: {cause.strerror or cause}") from cause
         self._socket.setblocking(False)
+        self._readable = select.poll()  # for whoever holds `_reading`
+        self._readable.register(self._socket, select.POLLIN)
         self._encoder = Encoder()
         self._decoder = Decoder()
         self._last_id = 0
@@ -152,7 +153,8 @@ class Connection:
         while not future._done:
             if self._reading.acquire(blocking=False):
                 try:
-                    if not future._done and self._poll(select.POLLIN, timeout):
+                    milliseconds = None if timeout is None else max(timeout, 0) * 1000
+                    if not future._done and (self._socket.fileno() < 0 or self._readable.poll(milliseconds)):
                         self._receive()
                 finally:
                     self._stop_reading()
@@ -190,21 +192,11 @@ class Connection:
         if self._failure:
             self._fail(self._failure)
             raise copy.copy(self._failure)
-        unsent = deque(buffers)
         if self._deferred:
             notices = [self._deferred.popleft() for _ in range(len(self._deferred))]
-            unsent.appendleft(b"".join(self._encoder.encode((2, name, (body,)))[0] for name, body in notices))
+            buffers.insert(0, b"".join(self._encoder.encode((2, name, (body,)))[0] for name, body in notices))
         try:
-            while unsent:
-                try:
-                    sent = self._socket.sendmsg(islice(unsent, _MAX_BUFFERS_PER_SEND), (), _SEND_FLAGS)
-                except BlockingIOError:
-                    self._await_room()
-                    continue
-                while unsent and sent >= len(unsent[0]):
-                    sent -= len(unsent.popleft())
-                if sent:
-                    unsent[0] = memoryview(unsent[0])[sent:]
+            self._send_all(buffers)
         except Timeout as stalled:
             self._fail(ConnectionFailed(stalled.message))
             raise
@@ -218,6 +210,23 @@ class Connection:
                 ConnectionFailed("the connection was closed by an interrupt in the middle of a request")
             )
             raise
+
+    def _send_all(self, buffers: list[bytes | memoryview]) -> None:
+        at, end = 0, len(buffers)
+        while at < end:
+            try:
+                if at == end - 1:
+                    sent = self._socket.send(buffers[at], _SEND_FLAGS)
+                else:
+                    sent = self._socket.sendmsg(buffers[at : at + _MAX_BUFFERS_PER_SEND], (), _SEND_FLAGS)
+            except BlockingIOError:
+                self._await_room()
+                continue
+            while at < end and sent >= len(buffers[at]):
+                sent -= len(buffers[at])
+                at += 1
+            if sent:
+                buffers[at] = memoryview(buffers[at])[sent:]
 
     def _await_room(self) -> None:
         """The daemon stops reading while too many of its replies are unread, so a sender must read too."""

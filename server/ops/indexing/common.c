@@ -83,5 +83,5 @@ void td_start_update(const td_call *call) {
 }
 
 double td_indexing_cost(const td_view *data, int64_t lookups) {
-    return 100 + 0.2 * (double)td_view_bytes(data) + 5 * (double)lookups;
+    return 100 + 0.1 * (double)td_view_bytes(data) + 5 * (double)lookups;
 }

@@ -106,6 +106,25 @@ Test(copy, channels_first_and_last) {
                 }
 }
 
+Test(copy, long_fills_at_every_alignment) {
+    enum { COUNT = 4500, MARGIN = 128 };
+    static const char elements[][16] = {{0}, "ffffffffffffffff", {[15] = 1}, {1}, "0123456789abcdef"};
+    static _Alignas(64) char memory[COUNT * 16 + 2 * MARGIN];
+    FOR_EACH_ISA for (size_t w = 0; w < TD_COUNT_OF(widths); w++) for (int round = 0; round < 10 * 64;
+                                                                       round++) {
+        const char *element = elements[round % 5];
+        const int64_t size = (int64_t)td_element_size(widths[w]), start = round / 10 & -td_min(size, 8),
+                      count = COUNT - round % 7;
+        td_view to = {memory + start, widths[w], 1, {count}, {1}}, from;
+        td_view_repeat(&from, &to, element);
+        memset(memory, '-', sizeof memory);
+        td_copy_piece(&to, &from, round % 2 ? TD_STREAM_BYTES : 0);
+        for (int64_t at = -start; at < count * size + MARGIN; at++)
+            if (to.data[at] != (at >= 0 && at < count * size ? element[at % size] : '-'))
+                cr_assert_fail("round %d of size %d differs at %d", round, (int)size, (int)at);
+    }
+}
+
 Test(copy, rank_zero) { check_reversed_axes(TD_FLOAT32, 0, NULL, 1); }
 
 Test(copy, dense_borrows_only_when_it_must) {
