@@ -9,7 +9,7 @@ enum {
     PANELS_BYTES = 256 << 10, /* half of a small second-level cache */
     NEAR_BYTES = 16 << 10,    /* half of a first-level cache */
     STREAMED_ROW_BYTES = 2 << 10,
-    MOST_DEPTH = 256,
+    USUAL_DEPTH = 256,
     SHALLOW = 64,
     MOST_ROWS = 528,
     BAND = 48,      /* rows gathered at once: whole strips of every height, and whole cache lines */
@@ -39,7 +39,7 @@ static bool is_near(const td_problem *problem, const td_group *depth, const td_g
 static bool left_suits(const td_problem *problem, int left, const td_group *rows) {
     const td_group *depth = &problem->depth;
     return problem->operands[left].is_words &&
-           td_group_even(depth, left) >= td_min(depth->count, MOST_DEPTH / 4) &&
+           td_group_even(depth, left) >= td_min(depth->count, USUAL_DEPTH / 4) &&
            (llabs(td_group_step(depth, left)) <= 2 || depth->count <= STREAMS ||
             is_near(problem, depth, rows));
 }
@@ -212,11 +212,20 @@ static int64_t count_cells(const blocked_plan *plan) {
     return plan->batch.blocks * plan->rows.blocks * plan->columns.blocks;
 }
 
+/* Deep blocks visit the result less often, but are narrow. That is a loss if the left operand is gathered for
+ * each, or if few rows make gathering the right one much of the work. With AVX-512 they would be a panel or
+ * two. */
+static bool can_be_deep(const blocked_plan *plan) {
+    const td_problem *problem = plan->problem;
+    return problem->semiring == TD_PLUS_TIMES && problem->isa == TD_ISA_AVX2 && plan->in_place[TD_LEFT] &&
+           (plan->in_place[TD_RIGHT] || problem->rows.count > 2 * (int64_t)BAND);
+}
+
 /* Blocks that fit the caches, and that do not reach past what lets an operand stay in place. */
 static void cut_for_caches(blocked_plan *plan, double cycles) {
     const td_problem *problem = plan->problem;
     const int panel = 2 * problem->arithmetic->lanes;
-    int64_t depth = MOST_DEPTH, columns = TD_MAX_BLOCK;
+    int64_t depth = can_be_deep(plan) ? TD_MAX_BLOCK : USUAL_DEPTH, columns = TD_MAX_BLOCK;
     if (!plan->in_place[TD_RIGHT] && problem->rows.count <= BAND &&
         td_group_run(&problem->columns, TD_RIGHT) >= TD_MAX_BLOCK / 2)
         depth = SHALLOW; /* gathering is much of the work, and is fastest from long rows */
