@@ -10,7 +10,7 @@ from .processes import BUILD, output_of
 
 
 class Network:
-    """An explicit equation without an ellipsis. Like the daemon, it drops repeated labels and extents of 1."""
+    """An explicit equation without an ellipsis. Like the daemon, it drops repeats and extents of 1."""
 
     def __init__(self, equation: str, shapes: Sequence[Sequence[int]]) -> None:
         operands, result = equation.split("->")

@@ -66,9 +66,7 @@ def einsum_rows(path: Path) -> Iterator[Row]:
         yield Row("einsum", record["name"], record["name"], 0.8, partial(_against_eager, _with_path(record)))
     for record in records:
         if len(record["shapes"]) > 2:
-            yield Row(
-                "planner", f"{record['name']}_planned", record["name"], None, partial(_planned, record)
-            )
+            yield Row("planner", f"{record['name']}_planned", record["name"], None, partial(_planned, record))
 
 
 def _transposed(record: dict[str, Any], session: Session) -> Figures:

@@ -4,6 +4,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
+#include "kernels/elementwise/bands.h"
 #include "kernels/elementwise/blocks.h"
 #include "kernels/elementwise/functions.h"
 #include "kernels/isa.h"
@@ -16,8 +17,6 @@ enum {
     HALVED_FROM_NANOSECONDS = 24000, /* each half may then fit its worker's own cache */
     REORDER_FROM = 2048,             /* elements; fewer stay in the cache in any order */
     LONG_RUN_BYTES = 256,
-    BAND_BYTES = 128 << 10,
-    LONGEST_COLUMN = 4096,   /* elements, in a band */
     PREFETCH_FROM = 4 << 20, /* bytes of input */
     PREFETCH_BYTES = 3072,   /* per block */
 };
@@ -177,7 +176,7 @@ typedef struct {
     atomic_uint *refusals; /* a bit per step */
 } tiling;
 
-static void run_range(const td_map_plan *plan, int64_t start, int64_t end, atomic_uint *refusals) {
+void td_map_run_range(const td_map_plan *plan, int64_t start, int64_t end, atomic_uint *refusals) {
     int refused = TD_VARIANT(td_block_runner, td_block_runner)->run(plan, start, end);
     if (refused < TD_MAP_MAX_STEPS) atomic_fetch_or(refusals, 1U << refused);
 }
@@ -186,7 +185,7 @@ static void run_tile(const void *context, int64_t tile, __attribute__((unused)) 
     const tiling *self = context;
     const int64_t start = tile * self->tile_length,
                   end = td_min(start + self->tile_length, self->plan->count);
-    run_range(self->plan, start, end, self->refusals);
+    td_map_run_range(self->plan, start, end, self->refusals);
 }
 
 static int run_tiles(td_runtime *runtime, td_map_plan *plan, const td_view *inputs) {
@@ -248,8 +247,8 @@ static bool run_small(const td_map_step *step, const td_view *inputs, const td_v
     return true;
 }
 
-static void make_plan(td_map_plan *plan, const td_map_program *program, const td_view *inputs,
-                      const td_view *outputs) {
+void td_map_prepare(td_map_plan *plan, const td_map_program *program, const td_view *inputs,
+                    const td_view *outputs) {
     plan->count = td_view_count(&outputs[0]);
     plan->program = program;
     plan->outputs = outputs;
@@ -259,69 +258,16 @@ static void make_plan(td_map_plan *plan, const td_map_program *program, const td
     for (int i = 0; i < program->input_count; i++) td_source_open(&plan->sources[i], &inputs[i], &outputs[0]);
 }
 
-/* One column-major input that is wider than the one output is cheaper to compute as it lies. A tile takes a
- * band of the last axis, and transposes the results from its scratch. */
-typedef struct {
-    const td_map_program *program;
-    const td_view *input, *output;
-    int64_t column_length, band;
-    atomic_uint *refusals;
-} banding;
-
-static bool suits_bands(const td_map_program *program, const td_view *input, const td_view *output,
-                        int64_t count) {
-    return count >= REORDER_FROM && program->input_count == 1 && program->output_count == 1 &&
-           td_element_size(output->dtype) < td_element_size(input->dtype) && input->rank == output->rank &&
-           td_view_count(input) == count && td_view_is_column_major(input) && !td_view_is_row_major(input) &&
-           count / output->shape[output->rank - 1] <= LONGEST_COLUMN;
-}
-
-static void run_band(const void *context, int64_t tile, void *scratch) {
-    const banding *self = context;
-    const int last = self->output->rank - 1;
-    const int64_t first = tile * self->band;
-    td_view window = *self->output;
-    window.data += first * (int64_t)td_element_size(window.dtype);
-    window.shape[last] = td_min(self->band, window.shape[last] - first);
-
-    const td_view flat = {self->input->data +
-                              first * self->column_length * (int64_t)td_element_size(self->input->dtype),
-                          self->input->dtype,
-                          1,
-                          {td_view_count(&window)},
-                          {1}};
-    const td_view results = {scratch, window.dtype, 1, {flat.shape[0]}, {1}};
-    td_map_plan plan;
-    make_plan(&plan, self->program, &flat, &results);
-    run_range(&plan, 0, plan.count, self->refusals);
-
-    td_view columns = window;
-    columns.data = scratch;
-    td_view_set_column_major(&columns);
-    td_copy_piece(&window, &columns, td_view_bytes(self->output));
-}
-
-static int run_bands(td_runtime *runtime, const td_map_program *program, const td_view *input,
-                     const td_view *output) {
-    const int64_t columns = output->shape[output->rank - 1], length = td_view_count(output) / columns;
-    const int64_t size = (int64_t)td_element_size(output->dtype), least = LONG_RUN_BYTES / size;
-    const int64_t tiles = td_even_tiles(td_ceil_div(columns, td_max(BAND_BYTES / size / length, least)));
-    atomic_uint refusals = 0;
-    const banding bands = {program, input, output, length, td_ceil_div(columns, tiles), &refusals};
-    td_for_tiles(runtime, td_ceil_div(columns, bands.band), (size_t)(bands.band * length * size), run_band,
-                 &bands);
-    return refusals ? __builtin_ctz(refusals) : -1;
-}
-
 int td_map(td_runtime *runtime, const td_map_program *program, const td_view *inputs,
            const td_view *outputs) {
     const int64_t count = td_view_count(outputs);
     if (count == 0 || program->step_count < 1) return -1;
     if (is_small_and_plain(program, inputs, count))
         return run_small(program->steps, inputs, outputs, count) ? -1 : 0;
-    if (suits_bands(program, inputs, outputs, count)) return run_bands(runtime, program, inputs, outputs);
+    if (count >= REORDER_FROM && td_suits_bands(program, inputs, outputs))
+        return td_map_bands(runtime, program, inputs, outputs);
     td_map_plan plan; /* large, and filled only as far as it is used */
-    make_plan(&plan, program, inputs, outputs);
+    td_map_prepare(&plan, program, inputs, outputs);
     if (plan.count > plan.block) return run_tiles(runtime, &plan, inputs);
     int refused = TD_VARIANT(td_block_runner, td_block_runner)->run(&plan, 0, plan.count);
     return refused < TD_MAP_MAX_STEPS ? refused : -1;

@@ -1,7 +1,7 @@
 # glibc's vector math library, which math_tmpl.c uses on x86-64.
 kernel_dependencies += [math, cc.find_library('mvec', required: false)]
 
-kernel_sources += files('functions.c', 'map.c')
+kernel_sources += files('bands.c', 'functions.c', 'map.c')
 wide_isa_sources += files('blocks.c')
 templates += [
   [files('half_tmpl.c'), half_dtypes],

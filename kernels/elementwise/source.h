@@ -40,5 +40,6 @@ static inline void td_source_open(td_source *source, const td_view *view, const 
 }
 
 static inline bool td_source_is_dense(const td_source *source) {
+    // NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): it takes input_count to change
     return source->rank == 1 && source->strides[0] == source->size;
 }

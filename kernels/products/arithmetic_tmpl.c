@@ -1,7 +1,6 @@
-/* The microkernel and the two kinds of running sum, for each semiring of an accumulator dtype. */
-#include "kernels/elementwise/prefetch.h"
-#include "kernels/products/arithmetic.h"
-#include "kernels/products/semiring.h"
+/* The microkernel, and the table of inner loops for each semiring of an accumulator dtype. */
+#include "kernels/products/shallow.h"
+#include "kernels/products/sums.h"
 
 /* As many rows of two vectors as leave registers for the operands; a strip of one vector may have more. */
 #if defined TD_IS_COMPLEX
@@ -13,15 +12,6 @@
 #endif
 #define NARROW_ROWS(semiring) (WIDE_ROWS(semiring) >= 6 ? 8 : WIDE_ROWS(semiring) == 1 ? 1 : 4)
 enum { MOST_ROWS = 8, UNROLLED = 4, PREFETCHES = TD_VECTOR_BYTES == 64 ? 4 : 2 };
-
-/* `few` is 0 for a whole vector, else the number of words. */
-TD_INLINE void deliver(td_semiring semiring, word *c, total sum, bool accumulate, int few) {
-    if (accumulate) sum = merge(semiring, sum, (total){few ? load_few(c, few) : load(c)});
-    if (few)
-        store_few(c, value_of(semiring, sum), few);
-    else
-        store(c, value_of(semiring, sum));
-}
 
 /* An address that may lie outside any object. */
 TD_INLINE void prefetch_far(uintptr_t address) { __builtin_prefetch((const void *)address, 0, 2); }
@@ -174,25 +164,6 @@ __attribute__((noinline)) static bool is_tame(td_semiring semiring, const td_mat
 }
 #endif
 
-/* With nothing to sum, only the stores count, and they are fastest a whole row at a time. */
-__attribute__((noinline)) static void multiply_outer(const td_matrices *given) {
-    const td_matrices m = *given;
-    for (int item = 0; item < m.items; item++)
-        for (int i = 0; i < m.rows; i++) {
-            const total factor =
-                factor_everywhere((const word *)m.a + item * m.item_strides[TD_LEFT] + m.a_rows[i]);
-            const word *b = (const word *)m.b + item * m.item_strides[TD_RIGHT];
-            word *c = (word *)m.c + item * m.item_strides[TD_RESULT] + m.c_rows[i];
-            for (int panel = 0; panel < m.columns / PANEL; panel++)
-#pragma GCC unroll 2
-                for (int j = 0; j < PANEL; j += LANES)
-                    deliver(TD_PLUS_TIMES, c + panel * PANEL + j,
-                            add_product(TD_PLUS_TIMES, empty_total(TD_PLUS_TIMES), factor,
-                                        load(b + panel * m.b_panel + j)),
-                            false, 0);
-        }
-}
-
 TD_INLINE void multiply_panels(td_semiring semiring, const td_matrices *m) {
     if (semiring == TD_PLUS_TIMES && m->depth == 1 && !m->accumulate) {
         multiply_outer(m);
@@ -229,62 +200,6 @@ TD_INLINE void multiply_vector(td_semiring semiring, const td_matrices *m, int c
             row = multiply_strip((strip_shape){semiring, most, 1, few}, m, row, column, 1);
 }
 
-#ifdef TD_IS_FLOAT
-/* A right operand that is one vector wide and this shallow stays in registers, and the rows need no strips.
- */
-enum { MOST_HELD = 8, ITEMS_AHEAD = 6 };
-
-TD_INLINE void multiply_held(const td_matrices *given, int depth, int few) {
-    const td_matrices m = *given;
-    for (int item = 0; item < m.items; item++) {
-        const word *a = (const word *)m.a + item * m.item_strides[TD_LEFT],
-                   *b = (const word *)m.b + item * m.item_strides[TD_RIGHT];
-        word *c = (word *)m.c + item * m.item_strides[TD_RESULT];
-        vector held[MOST_HELD];
-        const uintptr_t ahead[] = {(uintptr_t)a, (uintptr_t)b, (uintptr_t)c};
-        for (int i = 0; i < TD_OPERANDS && m.items > 1; i++)
-            td_prefetch((const void *)ahead[i], ITEMS_AHEAD * m.item_strides[i] * (int64_t)sizeof(word),
-                        depth * TD_VECTOR_BYTES);
-#pragma GCC unroll 8
-        for (int p = 0; p < depth; p++)
-            held[p] = few && MASKS_EDGE ? load_few(b + p * m.b_step, few) : load(b + p * m.b_step);
-#pragma GCC unroll 2
-        for (int i = 0; i < m.rows; i++) {
-            const word *row = a + m.a_rows[i];
-            __asm__("" : "+r"(row)); /* or gcc keeps a register for each step */
-            total sum = empty_total(TD_PLUS_TIMES);
-#pragma GCC unroll 8
-            for (int p = 0; p < depth; p++)
-                sum = add_product(TD_PLUS_TIMES, sum, factor_everywhere(row + p), held[p]);
-            deliver(TD_PLUS_TIMES, c + m.c_rows[i], sum, false, few);
-        }
-    }
-}
-
-TD_INLINE void multiply_held_deep(const td_matrices *m, int depth) {
-    if (m->columns == LANES)
-        multiply_held(m, depth, 0);
-    else if (m->columns == LANES / 2)
-        multiply_held(m, depth, LANES / 2);
-    else
-        multiply_held(m, depth, m->columns);
-}
-
-__attribute__((noinline)) static bool try_held(const td_matrices *m) {
-    if (m->columns > LANES || m->a_step != 1 || m->accumulate) return false;
-    switch (m->depth) {
-    case 2: multiply_held_deep(m, 2); return true;
-    case 3: multiply_held_deep(m, 3); return true;
-    case 4: multiply_held_deep(m, 4); return true;
-    case 5: multiply_held_deep(m, 5); return true;
-    case 6: multiply_held_deep(m, 6); return true;
-    case 7: multiply_held_deep(m, 7); return true;
-    case MOST_HELD: multiply_held_deep(m, MOST_HELD); return true;
-    default: return false;
-    }
-}
-#endif
-
 TD_INLINE void multiply_edge(td_semiring semiring, const td_matrices *m) {
 #ifdef TD_IS_FLOAT
     if (semiring == TD_PLUS_TIMES && try_held(m)) return;
@@ -292,106 +207,6 @@ TD_INLINE void multiply_edge(td_semiring semiring, const td_matrices *m) {
     const int few = m->columns % LANES;
     if (m->columns % PANEL >= LANES) multiply_vector(semiring, m, m->columns - few - LANES, 0);
     if (few > 0) multiply_vector(semiring, m, m->columns - few, few);
-}
-
-TD_INLINE total add_vectors(td_semiring semiring, total sum, const word *a, const word *b) {
-    return add_product(semiring, sum, factors(load(a)), load(b));
-}
-
-TD_INLINE total finish_dot(td_semiring semiring, total sum, const word *a, const word *b, int depth) {
-    int p = 0;
-    for (; p + LANES <= depth; p += LANES) sum = add_vectors(semiring, sum, a + p, b + p);
-    if (p < depth) {
-        vector zeros = empty_total(semiring).first; /* in each semiring zero times zero is zero */
-        sum = add_product(semiring, sum, factors(load_few_over(zeros, a + p, depth - p)),
-                          load_few_over(zeros, b + p, depth - p));
-    }
-    return fold(semiring, sum);
-}
-
-/* Independent sums, to hide the latency of an addition. */
-#define CHAINS(semiring) ((semiring) == TD_LOG_SUM_EXP ? 1 : 4)
-
-TD_INLINE total dot(td_semiring semiring, const word *a, const word *b, int depth) {
-    const int chains = CHAINS(semiring);
-    total sum = empty_total(semiring);
-    int p = 0;
-    if (chains > 1 && depth >= chains * LANES) {
-        total sums[4] = {sum, sum, sum, sum};
-        for (; p + chains * LANES <= depth; p += chains * LANES)
-#pragma GCC unroll 4
-            for (int i = 0; i < chains; i++)
-                sums[i] = add_vectors(semiring, sums[i], a + p + i * LANES, b + p + i * LANES);
-        sum = merge(semiring, merge(semiring, sums[0], sums[1]), merge(semiring, sums[2], sums[3]));
-    }
-    return finish_dot(semiring, sum, a + p, b + p, depth - p);
-}
-
-/* Four rows of a matrix by one vector, each row with its own stream from memory. */
-TD_INLINE void four_dots(const td_sums *s, const word *matrix, const int64_t *rows, const word *x, word *c) {
-    const int second = sizeof(word) == sizeof(lane); /* a complex sum is two chains already */
-    const word *a[4];
-    total sums[4][2];
-#pragma GCC unroll 4
-    for (int i = 0; i < 4; i++) a[i] = matrix + rows[i], sums[i][0] = sums[i][1] = empty_total(TD_PLUS_TIMES);
-    int p = 0;
-    for (; p + PANEL <= s->depth; p += PANEL) {
-        const total left = factors(load(x + p)), right = factors(load(x + p + LANES));
-#pragma GCC unroll 4
-        for (int i = 0; i < 4; i++) {
-            sums[i][0] = add_product(TD_PLUS_TIMES, sums[i][0], left, load(a[i] + p));
-            sums[i][second] = add_product(TD_PLUS_TIMES, sums[i][second], right, load(a[i] + p + LANES));
-        }
-    }
-#pragma GCC unroll 4
-    for (int i = 0; i < 4; i++) {
-        const total sum = second ? merge(TD_PLUS_TIMES, sums[i][0], sums[i][1]) : sums[i][0];
-        deliver(TD_PLUS_TIMES, c + i, finish_dot(TD_PLUS_TIMES, sum, x + p, a[i] + p, s->depth - p),
-                s->accumulate, LANES > 1);
-    }
-}
-
-TD_INLINE bool are_one_line(const int64_t *rows) {
-    return rows[0] == rows[1] && rows[0] == rows[2] && rows[0] == rows[3];
-}
-
-TD_INLINE void sum_along(td_semiring semiring, const td_sums *sums) {
-    const td_sums s = *sums;
-    int i = 0;
-    for (; semiring == TD_PLUS_TIMES && i + 4 <= s.count; i += 4) {
-        const bool is_left = are_one_line(s.a_rows + i);
-        if (!is_left && !are_one_line(s.b_rows + i)) break;
-        const word *x = is_left ? (const word *)s.a + s.a_rows[i] : (const word *)s.b + s.b_rows[i];
-        four_dots(&s, is_left ? s.b : s.a, (is_left ? s.b_rows : s.a_rows) + i, x, (word *)s.c + i);
-    }
-    for (; i < s.count; i++) {
-        total sum = dot(semiring, (const word *)s.a + s.a_rows[i], (const word *)s.b + s.b_rows[i], s.depth);
-        deliver(semiring, (word *)s.c + i, sum, s.accumulate, LANES > 1);
-    }
-}
-
-TD_INLINE void sum_across(td_semiring semiring, const td_sums *sums) {
-    const td_sums s = *sums;
-    const word *a = s.a, *b = s.b;
-    int i = 0;
-    if (s.depth == 1 && semiring == TD_PLUS_TIMES)
-        for (const word *x = a + s.a_rows[0], *y = b + s.b_rows[0]; i + LANES <= s.count; i += LANES)
-            deliver(semiring, (word *)s.c + i, add_vectors(semiring, empty_total(semiring), x + i, y + i),
-                    s.accumulate, 0);
-    for (; i + LANES <= s.count; i += LANES) {
-        total sum = empty_total(semiring);
-        for (int p = 0; p < s.depth; p++)
-            sum = add_vectors(semiring, sum, a + s.a_rows[p] + i, b + s.b_rows[p] + i);
-        deliver(semiring, (word *)s.c + i, sum, s.accumulate, 0);
-    }
-    const int few = s.count % LANES;
-    if (few > 0) {
-        total sum = empty_total(semiring);
-        for (int p = 0; p < s.depth; p++)
-            sum = add_product(semiring, sum, factors(load_few(a + s.a_rows[p] + i, few)),
-                              load_few(b + s.b_rows[p] + i, few));
-        deliver(semiring, (word *)s.c + i, sum, s.accumulate, few);
-    }
 }
 
 /* The panels and the edge are kept apart so that each gets all the registers. */

@@ -178,3 +178,12 @@ TD_INLINE total fold(td_semiring semiring, total sum) {
         sum = merge(semiring, sum, (total){upper_half(sum.first, bytes), upper_half(sum.second, bytes)});
     return sum;
 }
+
+/* `few` is 0 for a whole vector, else the number of words. */
+TD_INLINE void deliver(td_semiring semiring, word *c, total sum, bool accumulate, int few) {
+    if (accumulate) sum = merge(semiring, sum, (total){few ? load_few(c, few) : load(c)});
+    if (few)
+        store_few(c, value_of(semiring, sum), few);
+    else
+        store(c, value_of(semiring, sum));
+}

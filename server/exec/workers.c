@@ -11,9 +11,6 @@
 
 enum { STACK_BYTES = 8 << 20, STACK_GUARD_BYTES = 1 << 20 };
 
-/* Waking a thread takes tens of microseconds, so one that has just worked looks out for more before it
- * sleeps. */
-#define LOOKOUT_TIME (100 * TD_MICROSECOND)
 /* A job this long will invite helpers, and they may as well wake up while it starts. */
 #define TEAM_WORTHY_TIME (24 * TD_MICROSECOND)
 
@@ -121,7 +118,7 @@ bool td_workers_invite(td_team *team) {
 
 void td_workers_dismiss(td_team *team) {
     td_watchdog_beat(NULL);
-    for (int64_t until = td_now() + LOOKOUT_TIME; team->helpers > 0 && td_now() < until;) sched_yield();
+    for (int64_t until = td_now() + TD_LOOKOUT_TIME; team->helpers > 0 && td_now() < until;) sched_yield();
     pthread_mutex_lock(&lock);
     td_list_remove(&team->link);
     while (team->helpers > 0) pthread_cond_wait(&helper_left, &lock);
@@ -178,7 +175,7 @@ static void wait_for_work(void) {
     unsigned seen = announcements;
     looking++;
     pthread_mutex_unlock(&lock);
-    for (int64_t until = td_now() + LOOKOUT_TIME; announcements == seen && td_now() < until;) {
+    for (int64_t until = td_now() + TD_LOOKOUT_TIME; announcements == seen && td_now() < until;) {
         idle_on[seat] = sched_getcpu() + 1;
         sched_yield();
     }

@@ -2,6 +2,11 @@
 #pragma once
 
 #include "server/exec/job.h"
+#include "server/util/clock.h"
+
+/* Waking a thread takes tens of microseconds, so one that has just worked looks out for more before it
+ * sleeps. */
+#define TD_LOOKOUT_TIME (100 * TD_MICROSECOND)
 
 /* The queued jobs of one connection. */
 typedef struct td_flow {

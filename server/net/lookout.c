@@ -2,16 +2,14 @@
 
 #include <sched.h>
 
-#include "server/util/clock.h"
-
-#define LOOKOUT_TIME (100 * TD_MICROSECOND)
+#include "server/exec/workers.h"
 
 bool td_lookout_goes_on(uint64_t traffic) {
     static uint64_t seen;
     static int64_t seen_at;
     static bool is_brisk;
     int64_t now = td_now();
-    bool is_recent = now - seen_at < LOOKOUT_TIME;
+    bool is_recent = now - seen_at < TD_LOOKOUT_TIME;
     if (traffic != seen) {
         seen = traffic;
         seen_at = now;

@@ -1,0 +1,82 @@
+/* For arithmetic_tmpl.c: products so shallow that the microkernel would spend its time starting and ending.
+ */
+#pragma once
+
+#include "kernels/elementwise/prefetch.h"
+#include "kernels/products/arithmetic.h"
+#include "kernels/products/semiring.h"
+
+/* With nothing to sum, only the stores count, and they are fastest a whole row at a time. */
+__attribute__((noinline)) static void multiply_outer(const td_matrices *given) {
+    const td_matrices m = *given;
+    for (int item = 0; item < m.items; item++)
+        for (int i = 0; i < m.rows; i++) {
+            const total factor =
+                factor_everywhere((const word *)m.a + item * m.item_strides[TD_LEFT] + m.a_rows[i]);
+            const word *b = (const word *)m.b + item * m.item_strides[TD_RIGHT];
+            word *c = (word *)m.c + item * m.item_strides[TD_RESULT] + m.c_rows[i];
+            for (int panel = 0; panel < m.columns / PANEL; panel++)
+#pragma GCC unroll 2
+                for (int j = 0; j < PANEL; j += LANES)
+                    deliver(TD_PLUS_TIMES, c + panel * PANEL + j,
+                            add_product(TD_PLUS_TIMES, empty_total(TD_PLUS_TIMES), factor,
+                                        load(b + panel * m.b_panel + j)),
+                            false, 0);
+        }
+}
+
+#ifdef TD_IS_FLOAT
+/* A right operand that is one vector wide and this shallow stays in registers, and the rows need no strips.
+ */
+enum { MOST_HELD = 8, ITEMS_AHEAD = 6 };
+
+TD_INLINE void multiply_held(const td_matrices *given, int depth, int few) {
+    const td_matrices m = *given;
+    for (int item = 0; item < m.items; item++) {
+        const word *a = (const word *)m.a + item * m.item_strides[TD_LEFT],
+                   *b = (const word *)m.b + item * m.item_strides[TD_RIGHT];
+        word *c = (word *)m.c + item * m.item_strides[TD_RESULT];
+        vector held[MOST_HELD];
+        const uintptr_t ahead[] = {(uintptr_t)a, (uintptr_t)b, (uintptr_t)c};
+        for (int i = 0; i < TD_OPERANDS && m.items > 1; i++)
+            td_prefetch((const void *)ahead[i], ITEMS_AHEAD * m.item_strides[i] * (int64_t)sizeof(word),
+                        depth * TD_VECTOR_BYTES);
+#pragma GCC unroll 8
+        for (int p = 0; p < depth; p++)
+            held[p] = few && MASKS_EDGE ? load_few(b + p * m.b_step, few) : load(b + p * m.b_step);
+#pragma GCC unroll 2
+        for (int i = 0; i < m.rows; i++) {
+            const word *row = a + m.a_rows[i];
+            __asm__("" : "+r"(row)); /* or gcc keeps a register for each step */
+            total sum = empty_total(TD_PLUS_TIMES);
+#pragma GCC unroll 8
+            for (int p = 0; p < depth; p++)
+                sum = add_product(TD_PLUS_TIMES, sum, factor_everywhere(row + p), held[p]);
+            deliver(TD_PLUS_TIMES, c + m.c_rows[i], sum, false, few);
+        }
+    }
+}
+
+TD_INLINE void multiply_held_deep(const td_matrices *m, int depth) {
+    if (m->columns == LANES)
+        multiply_held(m, depth, 0);
+    else if (m->columns == LANES / 2)
+        multiply_held(m, depth, LANES / 2);
+    else
+        multiply_held(m, depth, m->columns);
+}
+
+__attribute__((noinline)) static bool try_held(const td_matrices *m) {
+    if (m->columns > LANES || m->a_step != 1 || m->accumulate) return false;
+    switch (m->depth) {
+    case 2: multiply_held_deep(m, 2); return true;
+    case 3: multiply_held_deep(m, 3); return true;
+    case 4: multiply_held_deep(m, 4); return true;
+    case 5: multiply_held_deep(m, 5); return true;
+    case 6: multiply_held_deep(m, 6); return true;
+    case 7: multiply_held_deep(m, 7); return true;
+    case MOST_HELD: multiply_held_deep(m, MOST_HELD); return true;
+    default: return false;
+    }
+}
+#endif

@@ -1,0 +1,105 @@
+/* For arithmetic_tmpl.c: the two kinds of running sum. */
+#pragma once
+
+#include "kernels/products/arithmetic.h"
+#include "kernels/products/semiring.h"
+
+TD_INLINE total add_vectors(td_semiring semiring, total sum, const word *a, const word *b) {
+    return add_product(semiring, sum, factors(load(a)), load(b));
+}
+
+TD_INLINE total finish_dot(td_semiring semiring, total sum, const word *a, const word *b, int depth) {
+    int p = 0;
+    for (; p + LANES <= depth; p += LANES) sum = add_vectors(semiring, sum, a + p, b + p);
+    if (p < depth) {
+        vector zeros = empty_total(semiring).first; /* in each semiring zero times zero is zero */
+        sum = add_product(semiring, sum, factors(load_few_over(zeros, a + p, depth - p)),
+                          load_few_over(zeros, b + p, depth - p));
+    }
+    return fold(semiring, sum);
+}
+
+/* Independent sums, to hide the latency of an addition. */
+#define CHAINS(semiring) ((semiring) == TD_LOG_SUM_EXP ? 1 : 4)
+
+TD_INLINE total dot(td_semiring semiring, const word *a, const word *b, int depth) {
+    const int chains = CHAINS(semiring);
+    total sum = empty_total(semiring);
+    int p = 0;
+    if (chains > 1 && depth >= chains * LANES) {
+        total sums[4] = {sum, sum, sum, sum};
+        for (; p + chains * LANES <= depth; p += chains * LANES)
+#pragma GCC unroll 4
+            for (int i = 0; i < chains; i++)
+                sums[i] = add_vectors(semiring, sums[i], a + p + i * LANES, b + p + i * LANES);
+        sum = merge(semiring, merge(semiring, sums[0], sums[1]), merge(semiring, sums[2], sums[3]));
+    }
+    return finish_dot(semiring, sum, a + p, b + p, depth - p);
+}
+
+/* Four rows of a matrix by one vector, each row with its own stream from memory. */
+TD_INLINE void four_dots(const td_sums *s, const word *matrix, const int64_t *rows, const word *x, word *c) {
+    const int second = sizeof(word) == sizeof(lane); /* a complex sum is two chains already */
+    const word *a[4];
+    total sums[4][2];
+#pragma GCC unroll 4
+    for (int i = 0; i < 4; i++) a[i] = matrix + rows[i], sums[i][0] = sums[i][1] = empty_total(TD_PLUS_TIMES);
+    int p = 0;
+    for (; p + PANEL <= s->depth; p += PANEL) {
+        const total left = factors(load(x + p)), right = factors(load(x + p + LANES));
+#pragma GCC unroll 4
+        for (int i = 0; i < 4; i++) {
+            sums[i][0] = add_product(TD_PLUS_TIMES, sums[i][0], left, load(a[i] + p));
+            sums[i][second] = add_product(TD_PLUS_TIMES, sums[i][second], right, load(a[i] + p + LANES));
+        }
+    }
+#pragma GCC unroll 4
+    for (int i = 0; i < 4; i++) {
+        const total sum = second ? merge(TD_PLUS_TIMES, sums[i][0], sums[i][1]) : sums[i][0];
+        deliver(TD_PLUS_TIMES, c + i, finish_dot(TD_PLUS_TIMES, sum, x + p, a[i] + p, s->depth - p),
+                s->accumulate, LANES > 1);
+    }
+}
+
+TD_INLINE bool are_one_line(const int64_t *rows) {
+    return rows[0] == rows[1] && rows[0] == rows[2] && rows[0] == rows[3];
+}
+
+TD_INLINE void sum_along(td_semiring semiring, const td_sums *sums) {
+    const td_sums s = *sums;
+    int i = 0;
+    for (; semiring == TD_PLUS_TIMES && i + 4 <= s.count; i += 4) {
+        const bool is_left = are_one_line(s.a_rows + i);
+        if (!is_left && !are_one_line(s.b_rows + i)) break;
+        const word *x = is_left ? (const word *)s.a + s.a_rows[i] : (const word *)s.b + s.b_rows[i];
+        four_dots(&s, is_left ? s.b : s.a, (is_left ? s.b_rows : s.a_rows) + i, x, (word *)s.c + i);
+    }
+    for (; i < s.count; i++) {
+        total sum = dot(semiring, (const word *)s.a + s.a_rows[i], (const word *)s.b + s.b_rows[i], s.depth);
+        deliver(semiring, (word *)s.c + i, sum, s.accumulate, LANES > 1);
+    }
+}
+
+TD_INLINE void sum_across(td_semiring semiring, const td_sums *sums) {
+    const td_sums s = *sums;
+    const word *a = s.a, *b = s.b;
+    int i = 0;
+    if (s.depth == 1 && semiring == TD_PLUS_TIMES)
+        for (const word *x = a + s.a_rows[0], *y = b + s.b_rows[0]; i + LANES <= s.count; i += LANES)
+            deliver(semiring, (word *)s.c + i, add_vectors(semiring, empty_total(semiring), x + i, y + i),
+                    s.accumulate, 0);
+    for (; i + LANES <= s.count; i += LANES) {
+        total sum = empty_total(semiring);
+        for (int p = 0; p < s.depth; p++)
+            sum = add_vectors(semiring, sum, a + s.a_rows[p] + i, b + s.b_rows[p] + i);
+        deliver(semiring, (word *)s.c + i, sum, s.accumulate, 0);
+    }
+    const int few = s.count % LANES;
+    if (few > 0) {
+        total sum = empty_total(semiring);
+        for (int p = 0; p < s.depth; p++)
+            sum = add_product(semiring, sum, factors(load_few(a + s.a_rows[p] + i, few)),
+                              load_few(b + s.b_rows[p] + i, few));
+        deliver(semiring, (word *)s.c + i, sum, s.accumulate, few);
+    }
+}
