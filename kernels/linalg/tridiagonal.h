@@ -149,7 +149,7 @@ static int solve_tridiagonal(const td_matrix_task *task) {
     /* Deflation takes the matrix to have a norm of about 1. */
     double largest = 0;
     int exponent;
-    for (int i = 0; i < 2 * n - 1; i++) largest = fmax(largest, fabs(t.values[i]));
+    for (int i = 0; i < 2 * n - 1; i++) largest = fabs(t.values[i]) > largest ? fabs(t.values[i]) : largest;
     (void)frexp(largest, &exponent);
     for (int i = 0; i < 2 * n - 1; i++) t.values[i] = (part)ldexp(t.values[i], -exponent);
 

@@ -63,6 +63,11 @@ def method_seeds():
     yield stream(
         ("hello", {"token": "t", "errors": "text"}), ("ops", {"name": "add"}), ("ping", {}), ("info", {})
     )
+    for repeated in (
+        ("div", {"inputs": [tensor((2,), "int8"), 2]}),
+        ("select", {"inputs": [tensor((2,), "bool"), x, x]}),
+    ):
+        yield stream(*[repeated] * 3)
     yield stream(("neg", {"inputs": [tensor((1100,), "int32")]}), ("shm_attach", {"name": "f"}))
     yield stream(
         ("conj", {"inputs": [{"dtype": "c128", "values": [[1, 2.5]]}], "into": {"shm": "f", "offset": 0}})
