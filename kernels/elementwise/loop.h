@@ -27,6 +27,11 @@ typedef struct {
 #define INDEPENDENT _Pragma("GCC ivdep")
 #endif
 
+/* A grain at a time, which the compiler unrolls. A loop over single vectors falls behind the caches. */
+#define FOR_EACH_PADDED(i, count)                                                                            \
+    for (int64_t grain = 0; grain < (count); grain += TD_LOOP_GRAIN)                                         \
+    INDEPENDENT for (int64_t lane = 0, i = grain; lane < TD_LOOP_GRAIN; lane++, i++)
+
 #define LOOP(name)                                                                                           \
     static bool name##_loop(int64_t count, const void *const *operands, void *result,                        \
                             __attribute__((unused)) double parameter)
@@ -35,8 +40,7 @@ typedef struct {
 #define UNARY(name, in_type, out_type, expression)                                                           \
     LOOP(name) {                                                                                             \
         const in_type *as = operands[0];                                                                     \
-        const int64_t padded = td_whole_grains(count);                                                       \
-        INDEPENDENT for (int64_t i = 0; i < padded; i++) {                                                   \
+        FOR_EACH_PADDED(i, count) {                                                                          \
             __attribute__((unused)) const in_type a = as[i];                                                 \
             ((out_type *)result)[i] = (out_type)(expression);                                                \
         }                                                                                                    \
@@ -46,8 +50,7 @@ typedef struct {
 #define BINARY(name, in_type, out_type, expression)                                                          \
     LOOP(name) {                                                                                             \
         const in_type *as = operands[0], *bs = operands[1];                                                  \
-        const int64_t padded = td_whole_grains(count);                                                       \
-        INDEPENDENT for (int64_t i = 0; i < padded; i++) {                                                   \
+        FOR_EACH_PADDED(i, count) {                                                                          \
             const in_type a = as[i], b = bs[i];                                                              \
             ((out_type *)result)[i] = (out_type)(expression);                                                \
         }                                                                                                    \
@@ -58,8 +61,7 @@ typedef struct {
     LOOP(name) {                                                                                             \
         const first_type *as = operands[0];                                                                  \
         const type *bs = operands[1], *cs = operands[2];                                                     \
-        const int64_t padded = td_whole_grains(count);                                                       \
-        INDEPENDENT for (int64_t i = 0; i < padded; i++) {                                                   \
+        FOR_EACH_PADDED(i, count) {                                                                          \
             const first_type a = as[i];                                                                      \
             const type b = bs[i], c = cs[i];                                                                 \
             ((type *)result)[i] = (type)(expression);                                                        \

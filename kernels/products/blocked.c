@@ -12,9 +12,10 @@ enum {
     USUAL_DEPTH = 256,
     SHALLOW = 64,
     MOST_ROWS = 528,
-    BAND = 48,      /* rows gathered at once: whole strips of every height, and whole cache lines */
-    STREAMS = 8,    /* rows of a large right operand that are read in place at once */
-    FEW_ITEMS = 16, /* of a batch, so that every strip finds them in the first-level cache */
+    BAND = 48,        /* rows gathered at once: whole strips of every height, and whole cache lines */
+    STREAMS = 8,      /* rows of a large right operand that are read in place at once */
+    NARROW_STRIP = 8, /* rows, of one vector each */
+    FEW_ITEMS = 16,   /* of a batch, so that every strip finds them in the first-level cache */
 };
 
 typedef struct {
@@ -186,8 +187,9 @@ static void run_cell(const blocked_plan *plan, int64_t cell, workspace *scratch)
     const int64_t first = td_part_start(plan->depth.blocks, plan->parts, part);
     const int64_t end = td_part_start(plan->depth.blocks, plan->parts, part + 1);
 
+    const bool is_one_strip = whole.columns <= plan->problem->arithmetic->lanes && whole.rows <= NARROW_STRIP;
     for (int item = 0; item < items; item += whole.items) {
-        whole.items = plan->items_at_once ? (int)td_min(FEW_ITEMS, items - item) : 1;
+        whole.items = !plan->items_at_once ? 1 : is_one_strip ? items : (int)td_min(FEW_ITEMS, items - item);
         for (int64_t level = first; level < end; level++) {
             block at = whole;
             at.depth = td_cut_locate(&plan->depth, level, at.origin);
