@@ -21,7 +21,23 @@ UNARY(zero, elem, elem, 0)
 UNARY(neg, elem, elem, -widen(a))
 BINARY(add, elem, elem, widen(a) + widen(b))
 BINARY(sub, elem, elem, widen(a) - widen(b))
+#if defined TD_IS_INT8 || defined TD_IS_UINT8
+/* No vector multiplies bytes. Taking them in pairs spares the compiler's shuffles. */
+LOOP(mul) {
+    const elem *as = operands[0], *bs = operands[1];
+#pragma GCC unroll 2
+    for (int64_t i = 0; i < count; i += TD_VECTOR_BYTES) {
+        pairs a, b;
+        memcpy(&a, as + i, sizeof a);
+        memcpy(&b, bs + i, sizeof b);
+        const pairs products = (a * b & 0xff) | (a >> 8) * (b & 0xff00);
+        memcpy((elem *)result + i, &products, sizeof products);
+    }
+    return true;
+}
+#else
 BINARY(mul, elem, elem, widen(a) * widen(b))
+#endif
 TERNARY(clamp, elem, elem, smaller(larger(a, b), c))
 
 #ifdef TD_IS_SIGNED

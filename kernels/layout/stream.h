@@ -18,13 +18,25 @@ static inline __attribute__((always_inline)) void td_move_ends(char *to, const c
     memcpy(to + bytes - piece, from + bytes - piece, (size_t)piece);
 }
 
+/* gcc would make two moves of a memcpy. */
+static inline __attribute__((always_inline)) void td_move_32(char *to, const char *from) {
+#ifdef __AVX2__
+    _mm256_storeu_si256((__m256i_u *)to, _mm256_loadu_si256((const __m256i_u *)from));
+#else
+    memcpy(to, from, 32);
+#endif
+}
+
 static inline __attribute__((always_inline)) void td_move_bytes(char *to, const char *from, int64_t bytes) {
     if (bytes > 512) {
         memcpy(to, from, (size_t)bytes);
     } else if (bytes >= 32) {
-        for (; bytes > 64; bytes -= 64, to += 64, from += 64) memcpy(to, from, 64);
-        if (bytes > 32) memcpy(to, from, 32);
-        memcpy(to + bytes - 32, from + bytes - 32, 32);
+        td_move_32(to, from);
+        for (int64_t at = 32 - (int64_t)((uintptr_t)to % 32); at < bytes - 32; at += 32) { /* aligned */
+            td_move_32(to + at, from + at);
+            __asm__(""); /* or the loop becomes a call of memcpy */
+        }
+        td_move_32(to + bytes - 32, from + bytes - 32);
     } else if (bytes >= 16) {
         td_move_ends(to, from, bytes, 16);
     } else if (bytes >= 8) {

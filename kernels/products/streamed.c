@@ -123,7 +123,11 @@ static void cut_rectangles(streamed_plan *plan, const td_group *results) {
     td_cut *length = plan->along ? &plan->depth : &plan->results,
            *height = plan->along ? &plan->results : &plan->depth;
     const int lanes = problem->arithmetic->lanes;
-    const int64_t words = RECTANGLE_BYTES / problem->word_size;
+    const bool reads_once = plan->along && suits(problem, vectors, TD_LEFT) &&
+                            suits(problem, vectors, TD_RIGHT) && vectors->rank == 1 &&
+                            vectors->count <= TD_MAX_BLOCK;
+    const int64_t words =
+        RECTANGLE_BYTES * (reads_once ? 4 : 1) / problem->word_size; /* nothing is gathered */
     int64_t longest = TD_MAX_BLOCK;
     for (int operand = TD_LEFT; operand <= TD_RIGHT; operand++)
         if (suits(problem, vectors, operand)) longest = td_min(longest, td_group_run(vectors, operand));

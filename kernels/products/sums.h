@@ -37,6 +37,15 @@ TD_INLINE total dot(td_semiring semiring, const word *a, const word *b, int dept
     return finish_dot(semiring, sum, a + p, b + p, depth - p);
 }
 
+/* A complex product uses the vector twice, and gcc would load it twice. */
+TD_INLINE vector load_once(const word *from) {
+    vector v = load(from);
+#if defined __AVX2__ && defined TD_IS_COMPLEX && !defined __clang__
+    __asm__("" : "+v"(v));
+#endif
+    return v;
+}
+
 /* Four rows of a matrix by one vector, each row with its own stream from memory. */
 TD_INLINE void four_dots(const td_sums *s, const word *matrix, const int64_t *rows, const word *x, word *c) {
     const int second = sizeof(word) == sizeof(lane); /* a complex sum is two chains already */
@@ -49,8 +58,8 @@ TD_INLINE void four_dots(const td_sums *s, const word *matrix, const int64_t *ro
         const total left = factors(load(x + p)), right = factors(load(x + p + LANES));
 #pragma GCC unroll 4
         for (int i = 0; i < 4; i++) {
-            sums[i][0] = add_product(TD_PLUS_TIMES, sums[i][0], left, load(a[i] + p));
-            sums[i][second] = add_product(TD_PLUS_TIMES, sums[i][second], right, load(a[i] + p + LANES));
+            sums[i][0] = add_product(TD_PLUS_TIMES, sums[i][0], left, load_once(a[i] + p));
+            sums[i][second] = add_product(TD_PLUS_TIMES, sums[i][second], right, load_once(a[i] + p + LANES));
         }
     }
 #pragma GCC unroll 4
