@@ -30,7 +30,7 @@ typedef struct {
 /* A grain at a time, which the compiler unrolls. A loop over single vectors falls behind the caches. */
 #define FOR_EACH_PADDED(i, count)                                                                            \
     for (int64_t grain = 0; grain < (count); grain += TD_LOOP_GRAIN)                                         \
-    INDEPENDENT for (int64_t lane = 0, i = grain; lane < TD_LOOP_GRAIN; lane++, i++)
+    INDEPENDENT for (int64_t lane = 0, (i) = grain; lane < TD_LOOP_GRAIN; lane++, (i)++)
 
 #define LOOP(name)                                                                                           \
     static bool name##_loop(int64_t count, const void *const *operands, void *result,                        \
