@@ -4,6 +4,11 @@
 #include "kernels/elementwise/library_math.h"
 #include "kernels/elementwise/vector_exp.h"
 
+#if defined TD_IS_FLOAT32 && defined __AVX2__
+#define HAS_OWN_POWER
+#include "kernels/elementwise/float_power.h"
+#endif
+
 #define ROUNDER BY_WIDTH(TD_ROUNDER_F32, TD_ROUNDER_F64)
 
 /* Up to this size of x, e^x and x e^x are normal numbers. */
@@ -132,12 +137,23 @@ TD_INLINE vector logarithm(vector (*function)(vector), elem pole, vector x) {
     return nan_where(x < pole, td_select(outside, splat(-INFINITE), y));
 }
 
-/* The same goes for a base that is negative or zero. */
-TD_INLINE vector general_power(vector x, vector y) {
-    if (!td_any(x <= 0)) return library_pow(x, y);
+/* For an x that is positive or NaN. */
+TD_INLINE vector positive_power(vector x, vector y) {
+#ifdef HAS_OWN_POWER
+    const mask finite = (x < INFINITE) & (td_vabs(y) < INFINITE);
+    const vector z = finite_power(x, y);
+    return __builtin_expect(td_any(~finite), 0) ? td_select(finite, z, library_pow(x, y)) : z;
+#else
+    return library_pow(x, y);
+#endif
+}
+
+/* As with the logarithms, a base that is negative or zero is answered here. */
+static __attribute__((noinline)) vector general_power(vector x, vector y) {
+    if (!td_any(x <= 0)) return positive_power(x, y);
     mask zero = x == 0, fraction = nearest(y) != y, odd = ~fraction & (nearest(y / 2) != y / 2);
     vector of_zero = td_select(y > 0, splat(0), td_select(y < 0, splat(INFINITE), 1 + y));
-    vector size = td_select(zero, of_zero, library_pow(td_select(zero, splat(1), td_vabs(x)), y));
+    vector size = td_select(zero, of_zero, positive_power(td_select(zero, splat(1), td_vabs(x)), y));
     return nan_where(fraction & (nan_lanes(y) | (x > -INFINITE)) & (x < 0), or_sign(size, keep(odd, x)));
 }
 
@@ -154,6 +170,28 @@ TD_INLINE vector power_of(vector x, vector y) {
     return td_any(~simple) ? td_select(simple, z, general_power(x, y)) : z;
 }
 
+#ifdef HAS_OWN_POWER
+/* Whether power_of would come to finite_power in every lane. Its simple exponents have an empty mantissa. */
+TD_INLINE bool is_plain_power(batch x, batch y) {
+    mask plain = ~(mask){0};
+    FOR_BATCH plain &=
+        (x.v[k] > 0) & (x.v[k] < INFINITE) & (td_vabs(y.v[k]) < INFINITE) & ((vector_bits)y.v[k] << 9 != 0);
+    return !td_any(~plain);
+}
+
+TWIN_LOOPS(pow) {
+    const elem *as = operands[0], *bs = operands[1];
+    for (int64_t i = 0; i < count; i += BATCH_LANES) {
+        const batch x = load_batch(as + i), y = load_batch(bs + i);
+        const batch z =
+            is_plain_power(x, y) ? EACH(finite_power(x.v[k], y.v[k])) : EACH(power_of(x.v[k], y.v[k]));
+        FOR_BATCH put(streams, result + i + k * LANES, z.v[k]);
+    }
+}
+#else
+SERIAL_BINARY(pow, power_of(a, b))
+#endif
+
 BATCH_UNARY(exp, exp_of)
 BATCH_UNARY(tanh, tanh_of)
 BATCH_UNARY(erf, erf_of)
@@ -167,7 +205,6 @@ SERIAL_UNARY(log1p, logarithm(library_log1p, -1, a))
 SERIAL_UNARY(sin, library_sin(a))
 SERIAL_UNARY(cos, library_cos(a))
 SERIAL_UNARY(tan, library_tan(a))
-SERIAL_BINARY(pow, power_of(a, b))
 SERIAL_BINARY(atan2, library_atan2(a, b))
 
 const td_loop_table TD_NAME(math_loops) = {{

@@ -4,5 +4,6 @@ accuracy = declare_dependency(dependencies: kernels,
 executable('accuracy_sweep', 'sweep.c', dependencies: accuracy, build_by_default: false)
 
 suites += {'elementwise': {
-  'sources': files('tensors.c', 'test_accuracy.c', 'test_complex.c', 'test_loops.c', 'test_map.c'),
+  'sources': files('tensors.c', 'test_accuracy.c', 'test_complex.c', 'test_loops.c', 'test_map.c',
+    'test_power.c'),
   'dependencies': [kernel_test_support, accuracy]}}
