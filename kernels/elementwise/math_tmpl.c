@@ -179,14 +179,17 @@ TD_INLINE bool is_plain_power(batch x, batch y) {
     return !td_any(~plain);
 }
 
+/* A glance at the first exponent spares a run of squares or roots the test of each batch. */
 TWIN_LOOPS(pow) {
     const elem *as = operands[0], *bs = operands[1];
-    for (int64_t i = 0; i < count; i += BATCH_LANES) {
+    int64_t i = 0;
+    for (; i < count && td_float_bits(bs[i]) << 9; i += BATCH_LANES) {
         const batch x = load_batch(as + i), y = load_batch(bs + i);
         const batch z =
             is_plain_power(x, y) ? EACH(finite_power(x.v[k], y.v[k])) : EACH(power_of(x.v[k], y.v[k]));
         FOR_BATCH put(streams, result + i + k * LANES, z.v[k]);
     }
+    for (; i < count; i += LANES) put(streams, result + i, power_of(td_load(as + i), td_load(bs + i)));
 }
 #else
 SERIAL_BINARY(pow, power_of(a, b))
