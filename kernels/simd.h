@@ -129,6 +129,17 @@ TD_INLINE td_f64v td_swap_pairs_f64(td_f64v x) { return (td_f64v){x[1], x[0]}; }
 #endif
 #define td_swap_pairs(x) TD_BY_VECTOR(td_swap_pairs, x)(x)
 
+/* The low or the high half of the lanes. */
+TD_INLINE td_f64v td_as_doubles(td_f32v x, int half) {
+#if defined __AVX512F__
+    return _mm512_cvtps_pd(half ? _mm512_extractf32x8_ps(x, 1) : _mm512_castps512_ps256(x));
+#elif defined __AVX2__
+    return _mm256_cvtps_pd(half ? _mm256_extractf128_ps(x, 1) : _mm256_castps256_ps128(x));
+#else
+    return (td_f64v){x[2 * half], x[2 * half + 1]};
+#endif
+}
+
 /* a * b + c: rounded once from the AVX2 level up, twice elsewhere. */
 #ifdef __AVX2__
 TD_INLINE td_f32v td_fma_f32(td_f32v a, td_f32v b, td_f32v c) { return TD_X86(fmadd_ps)(a, b, c); }

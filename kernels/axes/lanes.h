@@ -148,18 +148,7 @@ TD_INLINE void store_doubles(double *to, int64_t count, td_f64v x) {
 #define store_from_doubles store
 TD_INLINE td_f64v as_doubles(vector x, int half) { return half ? (td_f64v){0} : x; }
 #else
-typedef float short_vector __attribute__((vector_size(TD_VECTOR_BYTES / 2)));
-
-/* The low or the high half of the lanes. */
-TD_INLINE td_f64v as_doubles(vector x, int half) {
-#if defined __AVX512F__
-    return _mm512_cvtps_pd(half ? _mm512_extractf32x8_ps(x, 1) : _mm512_castps512_ps256(x));
-#elif defined __AVX2__
-    return _mm256_cvtps_pd(half ? _mm256_extractf128_ps(x, 1) : _mm256_castps256_ps128(x));
-#else
-    return (td_f64v){x[2 * half], x[2 * half + 1]};
-#endif
-}
+#define as_doubles td_as_doubles
 
 TD_INLINE td_f64v load_as_doubles(const number *from, int64_t count, part fill) {
     if (count < DOUBLES) return as_doubles(load(from, count, fill), 0);

@@ -25,14 +25,10 @@ TD_INLINE td_f64v wide_exp2(td_f64v x) {
 }
 
 #ifdef __AVX512F__
-TD_INLINE td_f64v low_doubles(td_f32v x) { return _mm512_cvtps_pd(_mm512_castps512_ps256(x)); }
-TD_INLINE td_f64v high_doubles(td_f32v x) { return _mm512_cvtps_pd(_mm512_extractf32x8_ps(x, 1)); }
 TD_INLINE td_f32v as_floats(td_f64v low, td_f64v high) {
     return _mm512_insertf32x8(_mm512_castps256_ps512(_mm512_cvtpd_ps(low)), _mm512_cvtpd_ps(high), 1);
 }
 #else
-TD_INLINE td_f64v low_doubles(td_f32v x) { return _mm256_cvtps_pd(_mm256_castps256_ps128(x)); }
-TD_INLINE td_f64v high_doubles(td_f32v x) { return _mm256_cvtps_pd(_mm256_extractf128_ps(x, 1)); }
 TD_INLINE td_f32v as_floats(td_f64v low, td_f64v high) {
     return _mm256_set_m128(_mm256_cvtpd_ps(high), _mm256_cvtpd_ps(low));
 }
@@ -40,6 +36,6 @@ TD_INLINE td_f32v as_floats(td_f64v low, td_f64v high) {
 
 /* Right in the lanes whose x is positive and finite, and whose y is finite. */
 TD_INLINE td_f32v finite_power(td_f32v x, td_f32v y) {
-    const td_f64v low = wide_log2(low_doubles(x)), high = wide_log2(high_doubles(x));
-    return as_floats(wide_exp2(low * low_doubles(y)), wide_exp2(high * high_doubles(y)));
+    const td_f64v low = wide_log2(td_as_doubles(x, 0)), high = wide_log2(td_as_doubles(x, 1));
+    return as_floats(wide_exp2(low * td_as_doubles(y, 0)), wide_exp2(high * td_as_doubles(y, 1)));
 }
