@@ -28,7 +28,9 @@ Test(power, is_within_one_place_whatever_its_neighbours) {
     FOR_EACH_ISA for (int round = 0; round < 20; round++) {
         draw_operands(seed, xs, ys);
         raise_all(xs, ys, alone);
-        for (int i = 0; i < COUNT; i += 7) {
+        /* A simple first exponent would keep the whole block off the batched loop, so rounds vary it. */
+        const int first = round % 7;
+        for (int i = first; i < COUNT; i += 7) {
             xs[i] = (const float[]){-2, 0, INFINITY, NAN, 3}[i % 5];
             ys[i] = (const float[]){2, 0.5F, -INFINITY}[i % 3];
         }
@@ -37,7 +39,7 @@ Test(power, is_within_one_place_whatever_its_neighbours) {
             const float exact = (float)powl(xs[i], ys[i]), got = mixed[i];
             if (!is_same(got, exact) && got != nextafterf(exact, got))
                 cr_assert_fail("%s: %a ^ %a is %a, not %a", td_isa_text(level), xs[i], ys[i], got, exact);
-            if (i % 7 && got != alone[i])
+            if (i % 7 != first && got != alone[i])
                 cr_assert_fail("%s: %a ^ %a is both %a and %a", td_isa_text(level), xs[i], ys[i], got,
                                alone[i]);
         }
