@@ -148,6 +148,19 @@ static td_block_kind plan_weave(td_blocks *blocks, leftover *rest) {
     return TD_BLOCK_WEAVE;
 }
 
+static bool unweaves(const leftover *rest, int64_t width) {
+    const td_nest_axis run = rest->nest.axes[0], strands = rest->nest.axes[nearest_in_source(rest)];
+    return strands.extent <= td_most_strands(width) && strands.from == width &&
+           run.from == strands.extent * width && run.to == width && run.extent * width >= 2 * LINE;
+}
+
+static td_block_kind plan_unweave(td_blocks *blocks, leftover *rest) {
+    grow(rest, nearest_in_source(rest), &blocks->rows, TD_BLOCK_SIDE);
+    int64_t columns = TD_BUFFER_BYTES / blocks->rows.count / LINE * LINE / blocks->width;
+    cut(rest, 0, td_min(rest->nest.axes[0].extent, columns), &blocks->columns);
+    return TD_BLOCK_UNWEAVE;
+}
+
 static td_block_kind plan_cells(td_blocks *blocks, leftover *rest) {
     blocks->run = rest->nest.axes[0];
     rest->nest.axes[0].extent = 1;
@@ -206,6 +219,7 @@ static td_block_kind plan_block(td_blocks *blocks, leftover *rest, const td_nest
     td_nest_axis inner = nest->axes[0];
     if (inner.to == blocks->width && inner.from == blocks->width) return plan_dense_runs(blocks, rest);
     if (weaves(nest, blocks->width)) return plan_weave(blocks, rest);
+    if (unweaves(rest, blocks->width)) return plan_unweave(blocks, rest);
     if (inner.from == 0 || nearest_in_source(rest) == 0)
         return inner.extent >= LONG_RUN ? plan_runs(blocks, rest) : plan_shuffle(blocks, rest);
     if (inner.extent >= LONG_RUN * LONG_RUN && llabs(inner.from) <= 4 * blocks->width)

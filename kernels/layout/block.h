@@ -14,10 +14,14 @@ enum { TD_BLOCK_SIDE = 256, TD_STAGE_BYTES = 128 * 1024 };
  */
 enum { TD_BUFFER_BYTES = 8192 };
 
+/* The rows of an unwoven block. More than these fill a vector, and so suit a transposed one. */
+static inline int64_t td_most_strands(int64_t width) { return width == 1 ? 15 : 8; }
+
 typedef enum {
     TD_BLOCK_RUNS,      /* the columns are one axis, with the strides of `run` */
     TD_BLOCK_TRANSPOSE, /* the columns are adjacent in the target, and the rows in the source */
     TD_BLOCK_WEAVE,     /* a few columns, each dense in the source, alternate in the target */
+    TD_BLOCK_UNWEAVE,   /* a few rows, each dense in the target, alternate in the source */
     TD_BLOCK_CELLS,     /* each row and column holds a short dense `run` */
     TD_BLOCK_SHUFFLE,   /* anything else */
 } td_block_kind;

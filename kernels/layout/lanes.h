@@ -67,18 +67,20 @@ TD_INLINE vector zip_high(vector a, vector b, int width) {
 }
 #endif
 
-/* Transposes the square of 16 / width vectors in each lane: a perfect shuffle, once per bit of the index. */
-TD_INLINE void transpose_lanes(vector *rows, int width) {
-    const int side = 16 / width;
-#pragma GCC unroll 4
-    for (int round = 0; round < __builtin_ctz(side); round++) {
-        vector zipped[16];
-#pragma GCC unroll 8
-        for (int i = 0; i < side / 2; i++) {
-            zipped[2 * i] = zip_low(rows[i], rows[i + side / 2], width);
-            zipped[2 * i + 1] = zip_high(rows[i], rows[i + side / 2], width);
-        }
+enum { MOST_VECTORS = 30 };
+
+/* In each lane, an even number of vectors holds a matrix whose rows are a power of two in number. A perfect
+ * shuffle for each bit of the row's index transposes it, however many columns there are. */
+TD_INLINE void transpose_lanes(vector *vectors, int count, int rows, int width) {
+#pragma GCC unroll 5
+    for (int round = 0; round < __builtin_ctz(rows); round++) {
+        vector zipped[MOST_VECTORS];
 #pragma GCC unroll 16
-        for (int i = 0; i < side; i++) rows[i] = zipped[i];
+        for (int i = 0; i < count / 2; i++) {
+            zipped[2 * i] = zip_low(vectors[i], vectors[i + count / 2], width);
+            zipped[2 * i + 1] = zip_high(vectors[i], vectors[i + count / 2], width);
+        }
+#pragma GCC unroll 32
+        for (int i = 0; i < count; i++) vectors[i] = zipped[i];
     }
 }

@@ -2,6 +2,7 @@
 #include "kernels/isa.h"
 #include "kernels/layout/block.h"
 #include "kernels/layout/lanes.h"
+#include "kernels/layout/strands.h"
 #include "kernels/layout/stream.h"
 
 enum { LINE = 64, LONG_FILL = 4096 };
@@ -107,14 +108,6 @@ TD_INLINE void move_runs(const td_blocks *blocks, char *to, const char *from, in
     }
 }
 
-TD_INLINE void weave(char *restrict to, const char *restrict from, int64_t apart, int64_t rows, int strands,
-                     int width) {
-    for (int64_t r = 0; r < rows; r++)
-#pragma GCC unroll 4
-        for (int c = 0; c < strands; c++)
-            memcpy(to + (r * strands + c) * width, from + c * apart + r * width, (size_t)width);
-}
-
 TD_INLINE void move_weave(const td_blocks *blocks, char *to, const char *from, int64_t rows, int64_t columns,
                           int width) {
     _Alignas(LINE) char buffer[TD_BUFFER_BYTES];
@@ -132,6 +125,24 @@ TD_INLINE void move_weave(const td_blocks *blocks, char *to, const char *from, i
             move_singly(target + c * width, from + c * apart, (td_nest_axis){rows, columns * width, width},
                         width);
     if (blocks->stream) stream_bytes(to, buffer, rows * columns * width);
+}
+
+TD_INLINE void move_unweave(const td_blocks *blocks, char *to, const char *from, int64_t rows,
+                            int64_t columns, int width) {
+    _Alignas(LINE) char buffer[TD_BUFFER_BYTES];
+    const int64_t bytes = columns * width, *offsets = blocks->rows.to;
+    if (bytes < 2 * (int64_t)sizeof(vector)) {
+        for (int64_t r = 0; r < rows; r++)
+            move_singly(to + offsets[r], from + r * width, (td_nest_axis){columns, width, rows * width},
+                        width);
+        return;
+    }
+    char *target = blocks->stream ? buffer : to;
+    const int64_t apart = blocks->stream ? bytes : offsets[1];
+    for (int64_t r = 0; blocks->stream && r < rows; r++) td_stream_prepare(to + offsets[r], bytes);
+    unweave(target, apart, from, columns, rows, width);
+    for (int64_t r = 0; blocks->stream && r < rows; r++)
+        stream_bytes(to + offsets[r], buffer + r * bytes, bytes);
 }
 
 static void move_cells(const td_blocks *blocks, char *to, const char *from, int64_t rows, int64_t columns) {
@@ -179,7 +190,7 @@ TD_INLINE void transpose_strip(char *restrict to, const int64_t *to_offsets, con
 #pragma GCC unroll 16
         for (int i = 0; i < side; i++)
             tile[i] = load_lanes(source + from_offsets[i], source + from_offsets[i + span - side]);
-        transpose_lanes(tile, width);
+        transpose_lanes(tile, side, side, width);
 #pragma GCC unroll 16
         for (int i = 0; i < side; i++) memcpy(to + to_offsets[r + i], &tile[i], sizeof(vector));
     }
@@ -264,12 +275,14 @@ TD_INLINE void move_transpose(const td_blocks *blocks, char *to, const char *fro
 DEFINE_WIDTHS(move_runs)
 DEFINE_WIDTHS(move_transpose)
 DEFINE_WIDTHS(move_weave)
+DEFINE_WIDTHS(move_unweave)
 DEFINE_WIDTHS(move_shuffle)
 
 const td_block_movers TD_ISA_NAME(movers) = {{
     [TD_BLOCK_RUNS] = WIDTHS(move_runs),
     [TD_BLOCK_TRANSPOSE] = WIDTHS(move_transpose),
     [TD_BLOCK_WEAVE] = WIDTHS(move_weave),
+    [TD_BLOCK_UNWEAVE] = WIDTHS(move_unweave),
     [TD_BLOCK_CELLS] = {move_cells, move_cells, move_cells, move_cells, move_cells},
     [TD_BLOCK_SHUFFLE] = WIDTHS(move_shuffle),
 }};
