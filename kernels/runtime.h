@@ -25,12 +25,16 @@ static inline void td_give_back(td_runtime *runtime, void *memory) { runtime->gi
 
 /* Runs every tile once, in any order and on any workers, and returns when all are done. Not from inside a
  * tile. The tiles must follow from the shapes alone, or the bits would depend on the machine's load. With two
- * or more, idle workers are woken, so a tile should be worth 20 microseconds or more; cancellation is noticed
- * between tiles, so it should stay under a few milliseconds where the algorithm allows. */
+ * or more, idle workers are woken, so together they should be worth TD_SHARED_NANOSECONDS; cancellation is
+ * noticed between tiles, so one should stay under a few milliseconds where the algorithm allows. */
 static inline void td_for_tiles(td_runtime *runtime, int64_t tiles, size_t scratch_bytes, td_tile_fn *fn,
                                 const void *context) {
     runtime->for_tiles(runtime, tiles, scratch_bytes, fn, context);
 }
+
+/* Work that takes this long is worth a second worker, who starts a few microseconds late. It is then cut into
+ * several tiles, so that the first worker takes more of them and both end together. */
+enum { TD_SHARED_NANOSECONDS = 24000, TD_FEWEST_SHARED_TILES = 8 };
 
 /* Of an odd handful of tiles, the last would leave a second worker idle for much of the time. */
 static inline int64_t td_even_tiles(int64_t tiles) { return tiles > 1 ? tiles + tiles % 2 : tiles; }

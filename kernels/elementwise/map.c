@@ -14,8 +14,7 @@
 enum {
     SMALL_COUNT = 2 * TD_LOOP_GRAIN,
     TILE_NANOSECONDS = 40000,
-    HALVED_FROM_NANOSECONDS = 24000, /* each half may then fit its worker's own cache */
-    REORDER_FROM = 2048,             /* elements; fewer stay in the cache in any order */
+    REORDER_FROM = 2048, /* elements; fewer stay in the cache in any order */
     LONG_RUN_BYTES = 256,
     PREFETCH_FROM = 4 << 20, /* bytes of input */
     PREFETCH_BYTES = 3072,   /* per block */
@@ -208,7 +207,8 @@ static int run_tiles(td_runtime *runtime, td_map_plan *plan, const td_view *inpu
 
     const int64_t blocks = td_ceil_div(plan->count, plan->block);
     const int64_t blocks_per_tile = 1 + (int64_t)(TILE_NANOSECONDS / (nanoseconds * (double)plan->block));
-    const int64_t least_tiles = nanoseconds * (double)plan->count < HALVED_FROM_NANOSECONDS ? 1 : 2;
+    const int64_t least_tiles =
+        nanoseconds * (double)plan->count < TD_SHARED_NANOSECONDS ? 1 : TD_FEWEST_SHARED_TILES;
     const int64_t even_blocks =
         td_ceil_div(blocks, td_even_tiles(td_max(td_ceil_div(blocks, blocks_per_tile), least_tiles)));
     atomic_uint refusals = 0;

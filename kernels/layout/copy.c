@@ -28,7 +28,7 @@ void td_copy(td_runtime *runtime, const td_view *to, const td_view *from) {
     job.to = to->data;
     job.from = from->data;
     td_blocks_plan(&job.blocks, to, from, td_view_bytes(to));
-    job.blocks_per_tile = td_ceil_div(job.blocks.count, tiles);
+    job.blocks_per_tile = td_ceil_div(job.blocks.count, td_max(tiles, TD_FEWEST_SHARED_TILES));
     td_for_tiles(runtime, td_ceil_div(job.blocks.count, job.blocks_per_tile), 0, copy_tile, &job);
 }
 

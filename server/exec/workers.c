@@ -11,8 +11,8 @@
 
 enum { STACK_BYTES = 8 << 20, STACK_GUARD_BYTES = 1 << 20 };
 
-/* A job this long will invite helpers, and they may as well wake up while it starts. */
-#define TEAM_WORTHY_TIME (24 * TD_MICROSECOND)
+/* Helpers are usually done within this, and a CPU that is yielded takes microseconds to come back. */
+#define LAST_TILE_TIME (10 * TD_MICROSECOND)
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t work_arrived = PTHREAD_COND_INITIALIZER, helper_left = PTHREAD_COND_INITIALIZER;
@@ -73,7 +73,8 @@ void td_flow_hold(td_flow *flow, bool hold) {
 }
 
 void td_workers_submit(td_flow *flow, td_job *job) {
-    bool wants_team = job->nanoseconds > TEAM_WORTHY_TIME;
+    /* A job this long will invite helpers, and they may as well wake up while it starts. */
+    bool wants_team = job->nanoseconds > TD_SHARED_NANOSECONDS;
     pthread_mutex_lock(&lock);
     job->flow = flow;
     td_list_append(&flow->jobs, &job->link);
@@ -118,7 +119,8 @@ bool td_workers_invite(td_team *team) {
 
 void td_workers_dismiss(td_team *team) {
     td_watchdog_beat(NULL);
-    for (int64_t until = td_now() + TD_LOOKOUT_TIME; team->helpers > 0 && td_now() < until;) sched_yield();
+    for (int64_t since = td_now(), waited = 0; team->helpers > 0 && waited < TD_LOOKOUT_TIME;)
+        if ((waited = td_now() - since) > LAST_TILE_TIME) sched_yield();
     pthread_mutex_lock(&lock);
     td_list_remove(&team->link);
     while (team->helpers > 0) pthread_cond_wait(&helper_left, &lock);
