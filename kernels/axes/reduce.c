@@ -24,6 +24,7 @@ typedef struct {
     const td_reducer *reducer;
     const char *x;
     char *out;
+    td_dtype dtype;
     int64_t element_size, out_size;
     td_walk kept, reduced;
     bool as_rows, gathers;
@@ -33,6 +34,8 @@ typedef struct {
     td_totals partials; /* with several splits: all outputs of the first, then of the second, ... */
     atomic_bool *refused;
 } reduction_job;
+
+static bool is_matrix(const reduction_job *job) { return job->kept.rank == 1 && job->reduced.rank == 1; }
 
 /* ---- Feeding the reducer ---- */
 
@@ -59,7 +62,8 @@ static void gather(char *to, const char *x, int64_t size, const int64_t *outer, 
     }
 }
 
-/* The arguments of both: `outputs` outputs from `output` on take their elements from `first` up to `end`. */
+/* The arguments of all three: `outputs` outputs from `output` on take their elements from `first` up to
+ * `end`. */
 static void add_gathered(const reduction_job *job, td_totals totals, int64_t output, int64_t outputs,
                          int64_t first, int64_t end) {
     _Alignas(64) char block[PATCH_BYTES];
@@ -85,6 +89,28 @@ static void add_gathered(const reduction_job *job, td_totals totals, int64_t out
             gather(block, x, job->element_size, reduced, patch.count, kept, outputs);
             job->reducer->add_columns(totals, &patch);
         }
+    }
+}
+
+/* With one axis on each side a patch is a matrix, which a copy transposes with vectors. */
+static void add_copied(const reduction_job *job, td_totals totals, int64_t output, int64_t outputs,
+                       int64_t first, int64_t end) {
+    _Alignas(64) char block[PATCH_BYTES];
+    const int kept = !job->as_rows, reduced = job->as_rows;
+    td_view from = {.dtype = job->dtype, .rank = 2};
+    from.shape[kept] = outputs;
+    from.strides[kept] = job->kept.strides[0];
+    from.strides[reduced] = job->reduced.strides[0];
+    const int64_t room = PATCH_BYTES / (outputs * job->element_size), most = room > 64 ? room & -64 : room;
+    for (td_patch patch = {.x = block, .outputs = outputs, .first = first}; patch.first < end;
+         patch.first += most) {
+        from.shape[reduced] = patch.count = td_min(most, end - patch.first);
+        from.data = (char *)job->x +
+                    (output * from.strides[kept] + patch.first * from.strides[reduced]) * job->element_size;
+        patch.stride = from.shape[1];
+        td_copy_serial(&(td_view){block, job->dtype, 2, {from.shape[0], patch.stride}, {patch.stride, 1}},
+                       &from);
+        (job->as_rows ? job->reducer->add_rows : job->reducer->add_columns)(totals, &patch);
     }
 }
 
@@ -131,8 +157,11 @@ static void reduce_tile(const void *context, int64_t tile, void *scratch) {
          output += job->batch) {
         int64_t outputs = td_min(job->batch, last - output);
         job->reducer->start(totals, outputs);
+        const bool copies = is_matrix(job) && outputs * (end - first) > PATCH_SIDE;
         if (first < end)
-            (job->gathers ? add_gathered : add_in_place)(job, totals, output, outputs, first, end);
+            (!job->gathers ? add_in_place
+             : copies      ? add_copied
+                           : add_gathered)(job, totals, output, outputs, first, end);
         if (job->splits == 1)
             finish(job, totals, output, outputs);
         else
@@ -211,15 +240,19 @@ static int64_t choose_patches(reduction_job *job) {
 
     bool reduces_fastest = memory_rank(reduced->strides[0]) < memory_rank(kept->strides[0]);
     job->as_rows = reduced->count >= MIN_ROW && (reduces_fastest || kept->count < MIN_COLUMNS);
-    job->batch = job->as_rows ? MIN_COLUMNS : td_min(PATCH_SIDE, PATCH_BYTES / 8 / job->element_size);
-    return job->batch;
+    if (job->as_rows) return job->batch = MIN_COLUMNS;
+    const int64_t rows = is_matrix(job) ? td_min(td_max(reduced->count, 1), 8) : 8;
+    return job->batch =
+               td_min(is_matrix(job) ? job->batch : PATCH_SIDE, PATCH_BYTES / rows / job->element_size & -64);
 }
 
-/* A tile is worth waking a worker for, a large job has 32 of them, and a huge one has more. */
+/* A job that is worth sharing has two tiles or more, a large one has 32, and a huge one has more. */
 static void choose_tiles(reduction_job *job, int64_t fewest_outputs) {
     int64_t outputs = job->kept.count, count = td_max(job->reduced.count, 1);
     double nanoseconds = job->reducer->nanoseconds + (job->gathers ? 0.5 : 0);
-    int64_t elements = td_min(td_max(outputs * count / 32, (int64_t)(25e3 / nanoseconds)), 1 << 21);
+    const int64_t worth_sharing = (int64_t)(TD_SHARED_NANOSECONDS / nanoseconds);
+    int64_t elements = td_min(td_max(outputs * count / 32, worth_sharing), 1 << 21);
+    if (outputs * count > worth_sharing) elements = td_min(elements, outputs * count / 2);
     int64_t group = td_ceil_div(outputs, td_ceil_div(outputs, fewest_outputs));
     job->splits = td_max(count / td_max(elements / group, MIN_SPAN), 1);
     job->span = td_ceil_div(count, job->splits);
@@ -245,6 +278,7 @@ bool td_reduce(td_runtime *runtime, td_reduction reduction, const td_view *x, ui
     reduction_job job;
     job.reducer = td_reducer_for(reduction, x->dtype);
     job.x = x->data;
+    job.dtype = x->dtype;
     job.element_size = (int64_t)td_element_size(x->dtype);
     job.out_size = (int64_t)td_element_size(target.dtype);
     job.refused = &refused;

@@ -170,6 +170,20 @@ Test(reduce, any_axes_of_any_view) {
     }
 }
 
+/* These are transposed in patches of 16 KiB, and each case has several. */
+Test(reduce, narrow_matrices_along_either_axis) {
+    static const int64_t columns[] = {2, 3, 4, 7, 9, 15, 31};
+    uint64_t seed = 4;
+    FOR_EACH_DTYPE(dtype, TD_SET_ALL) {
+        for (size_t i = 0; i < TD_COUNT_OF(columns); i++) {
+            const int64_t rows =
+                20000 / (int64_t)td_element_size(dtype) / columns[i] + random_below(&seed, 64);
+            check_all(&seed, dtype, 2, (int64_t[]){rows, columns[i]}, i % 3 == 2 ? ANY_LAYOUT : 0,
+                      1 + (i + dtype) % 2, 1);
+        }
+    }
+}
+
 Test(reduce, many_tiles) {
     static const struct {
         int64_t shape[3];
