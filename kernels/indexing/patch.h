@@ -28,7 +28,7 @@ typedef struct {
 
 typedef struct {
     void (*rows)(const td_walk *walk, const td_row_pair *pairs, int count, td_walk_axis inner);
-    void (*elements)(const td_walk *walk, const td_patch *patch);
+    void (*elements)(const td_walk *walk, const td_patch *patch, int64_t limit);
 } td_scatter_loop;
 
 /* For the half floats, the table of a sum or product is float32. `load` copies their table to float32 data,

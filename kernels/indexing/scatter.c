@@ -18,12 +18,13 @@ typedef struct {
     int axis;
     int64_t step;        /* along `axis` per tile, or 0 */
     int64_t first, span; /* the indices to apply */
+    int64_t limit;
 } scattering;
 
 static void scatter_patch(const void *context, const td_walk *walk, const td_patch *patch) {
     const scattering *job = context;
     if (patch->inner.index != 0) {
-        job->loop->elements(walk, patch);
+        job->loop->elements(walk, patch, job->limit);
         return;
     }
     td_walk_axis outer = patch->outer;
@@ -31,10 +32,12 @@ static void scatter_patch(const void *context, const td_walk *walk, const td_pat
     for (int64_t i = 0; i < outer.extent;) {
         int count = 0;
         for (; i < outer.extent && count < PAIRS; i++) {
-            int64_t index = patch->indices[i * outer.index];
-            pairs[count] = (td_row_pair){patch->table + i * outer.table + index * walk->scale,
-                                         patch->data + i * outer.data};
-            count += (uint64_t)(index - job->first) < (uint64_t)job->span;
+            const int64_t index = patch->indices[i * outer.index];
+            const bool applies = (uint64_t)index - (uint64_t)job->first < (uint64_t)job->span;
+            pairs[count] =
+                (td_row_pair){patch->table + i * outer.table + (index & -(int64_t)applies) * walk->scale,
+                              patch->data + i * outer.data};
+            count += applies;
         }
         job->loop->rows(walk, pairs, count, patch->inner);
     }
@@ -52,7 +55,8 @@ static void scatter_tile(const void *context, int64_t tile, void *scratch) {
         box.start[job.axis] += tile * job.step;
         box.extent[job.axis] = td_min(job.step, box.extent[job.axis] - tile * job.step);
     } else {
-        job.first = tile * job.span;
+        job.first = td_min(tile * job.span, job.limit);
+        job.span = td_min(job.span, job.limit - job.first);
     }
     td_for_patches(job.walk, &box, scatter_patch, &job);
 }
@@ -85,7 +89,7 @@ void td_scatter_with(td_runtime *runtime, const td_walk *walk, td_scatter_rule r
     for (int64_t i = 0; i < rounds.count; i++) {
         td_box round;
         td_slab_box(&rounds, i, &round);
-        scattering job = {walk, loop, &round, .span = rule.limit};
+        scattering job = {walk, loop, &round, .span = rule.limit, .limit = rule.limit};
         td_for_tiles(runtime, rule.overlapping ? 1 : plan_tiles(&job), 0, scatter_tile, &job);
     }
 }

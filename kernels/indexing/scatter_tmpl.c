@@ -39,7 +39,7 @@ static inline void prefetch_row(const void *row, int64_t bytes) {
                     name(&table[i * inner.table], &data[i * inner.data]);                                    \
         }                                                                                                    \
     }                                                                                                        \
-    static void name##_elements(const td_walk *walk, const td_patch *patch) {                                \
+    static void name##_elements(const td_walk *walk, const td_patch *patch, int64_t limit) {                 \
         typedef table_type target;                                                                           \
         typedef data_type update;                                                                            \
         td_walk_axis outer = patch->outer, inner = patch->inner;                                             \
@@ -48,9 +48,10 @@ static inline void prefetch_row(const void *row, int64_t bytes) {
             target *table = (target *)walk->table + patch->table + row * outer.table;                        \
             update *data = (update *)walk->data + patch->data + row * outer.data;                            \
             const int64_t *index = patch->indices + row * outer.index;                                       \
-            for (int64_t i = 0; i < inner.extent; i++)                                                       \
-                if (index[i * inner.index] >= 0)                                                             \
-                    name(&table[index[i * inner.index] * scale], &data[i * inner.data]);                     \
+            _Pragma("GCC unroll 4") for (int64_t i = 0; i < inner.extent; i++) {                             \
+                const int64_t at = index[i * inner.index];                                                   \
+                if ((uint64_t)at < (uint64_t)limit) name(&table[at * scale], &data[i * inner.data]);         \
+            }                                                                                                \
         }                                                                                                    \
     }
 #define LOOP(name)                                                                                           \

@@ -56,8 +56,8 @@ bool td_gather_in_one_pass(td_runtime *runtime, const td_walk *walk, const td_vi
 
 typedef enum { TD_COMBINE_ADD, TD_COMBINE_MUL, TD_COMBINE_MIN, TD_COMBINE_MAX, TD_COMBINE_SET } td_combine;
 
-/* The indices of a scatter are below `limit`, and a negative one is skipped. Each axis either moves through
- * the indices or through the table. */
+/* A scatter skips an index outside [0, limit); with td_scatter_accumulates, such an index must be negative.
+ * Each axis either moves through the indices or through the table. */
 typedef struct {
     td_combine combine;
     int64_t limit;

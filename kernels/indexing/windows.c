@@ -161,16 +161,26 @@ void td_scatter_windows(td_runtime *runtime, const td_windows *windows, const td
                         const td_view *starts, const td_view *data, td_combine combine) {
     int64_t pieces = 1;
     for (int i = 0; i < windows->vector_length; i++) pieces *= windows->size[windows->started_axis[i]];
-    atomic_bool straddles = false;
+    const bool are_indices = pieces == 1 && windows->vector_length == 1,
+               accumulates = td_scatter_accumulates(table->dtype, combine);
     locating job = start_locating(windows, table, starts);
+    td_walk walk;
+    if (are_indices && !accumulates) { /* the scatter's own check of each index is then enough */
+        const int axis = windows->started_axis[0];
+        job.offsets = (int64_t *)starts->data;
+        build_walk(&walk, &job, data);
+        walk.scale = table->strides[axis];
+        td_scatter(runtime, &walk, (td_scatter_rule){combine, table->shape[axis]});
+        return;
+    }
+    atomic_bool straddles = false;
     job.straddles = &straddles;
-    locate(runtime, &job, pieces == 1 && windows->vector_length == 1 ? (int64_t *)starts->data : NULL);
-    if (pieces > 1 && (straddles || td_scatter_accumulates(table->dtype, combine))) {
+    locate(runtime, &job, are_indices ? (int64_t *)starts->data : NULL);
+    if (pieces > 1 && (straddles || accumulates)) {
         td_give_back(runtime, job.offsets);
         job.pieces = pieces;
         locate(runtime, &job, NULL);
     }
-    td_walk walk;
     build_walk(&walk, &job, data);
     td_scatter(runtime, &walk, (td_scatter_rule){combine, td_view_count(table), job.pieces < pieces});
 }

@@ -42,6 +42,21 @@ Test(indices, every_dtype_is_copied_and_checked) {
     }
 }
 
+Test(indices, both_ends_of_a_range_hold) {
+    static const struct {
+        int64_t value, lowest, highest;
+        bool is_within;
+    } cases[] = {{0, 0, 0, true},           {-1, 0, 0, false},        {0, 0, -1, false},
+                 {INT64_MAX, 0, -1, false}, {INT64_MIN, 0, 5, false}, {INT64_MAX, 0, INT64_MAX, true},
+                 {-3, -3, 3, true},         {-4, -3, 3, false},       {4, -3, 3, false}};
+    FOR_EACH_ISA for (size_t i = 0; i < TD_COUNT_OF(cases); i++) {
+        int64_t value = cases[i].value, copy;
+        cr_assert_eq(td_indices_read_part(&copy, &(td_view){(char *)&value, TD_INT64}, 0, 1, cases[i].lowest,
+                                          cases[i].highest),
+                     cases[i].is_within, "case %zu", i);
+    }
+}
+
 static int64_t read_one(td_dtype dtype, void *element) {
     td_runtime *runtime = test_runtime_new(1);
     int64_t value = td_indices_read(runtime, &(td_view){element, dtype}, -INT64_MAX, INT64_MAX).values[0];

@@ -201,3 +201,66 @@ static void check_problems(int count, int64_t row, int64_t batch, int64_t fewest
 Test(windows, short_rows) { check_problems(4000, 5, 6, 0, 500); }
 Test(windows, every_tail_of_a_row) { check_problems(1500, 140, 20, 0, 2000); }
 Test(windows, several_tiles) { check_problems(30, 300, 3000, 140000, 180000); }
+
+/* A window is one row of a table, and `count` indices choose them. */
+static problem problem_of_rows(int64_t rows, int64_t columns, int64_t count) {
+    problem p = {.windows = {{TD_BATCH_AXIS, 1}, {1, columns}, .vector_axis = 1, .vector_length = 1},
+                 .table = {.rank = 2, .shape = {rows, columns}},
+                 .starts = {malloc((size_t)count * sizeof(int64_t)), TD_INT64, 1, {count}, {1}},
+                 .data = {.rank = 2, .shape = {count, columns}}};
+    cr_assert_not_null(p.starts.data);
+    return p;
+}
+
+/* Tiles own ranges of the rows, which do not divide the table evenly. */
+Test(windows, rows_past_the_table_have_no_owner) {
+    enum { COUNT = 1500, COLUMNS = 160, SPARE_ROWS = 8 };
+    td_runtime *runtime = test_runtime_new(2);
+    int32_t one = 1;
+    for (int64_t rows = 1; rows <= 10; rows++) {
+        problem p = problem_of_rows(rows, COLUMNS, COUNT);
+        int32_t table[10 + SPARE_ROWS][COLUMNS] = {0}, hits[10 + SPARE_ROWS] = {0};
+        for (int64_t i = 0; i < COUNT; i++) {
+            const int64_t row = ((int64_t *)p.starts.data)[i] = i % (rows + SPARE_ROWS);
+            hits[row] += row < rows;
+        }
+        td_scatter_windows(runtime, &p.windows,
+                           &(td_view){(char *)table, TD_INT32, 2, {rows, COLUMNS}, {COLUMNS, 1}}, &p.starts,
+                           &(td_view){(char *)&one, TD_INT32, 2, {COUNT, COLUMNS}}, TD_COMBINE_ADD);
+        for (int64_t row = 0; row < rows + SPARE_ROWS; row++)
+            cr_assert(table[row][0] == hits[row] && table[row][COLUMNS - 1] == hits[row], "row %d of %d",
+                      (int)row, (int)rows);
+        free(p.starts.data);
+    }
+    test_runtime_free(runtime);
+}
+
+Test(windows, one_pass_gathers_or_refuses) {
+    enum { ROWS = 97 };
+    static const int64_t sizes[][2] = {{1, 16385}, {3, 20011}, {17, 17001}, {1, 150001}};
+    uint64_t seed = 1;
+    td_runtime *runtime = test_runtime_new(2);
+    for (size_t k = 0; k < TD_COUNT_OF(sizes); k++) {
+        const int64_t columns = sizes[k][0], count = sizes[k][1], bytes = columns * (int64_t)sizeof(int32_t);
+        problem p = problem_of_rows(ROWS, columns, count);
+        int64_t *indices = (int64_t *)p.starts.data, wrong = 0;
+        for (int64_t i = 0; i < count; i++) indices[i] = random_below(&seed, ROWS);
+        strided table = strided_new(&seed, TD_INT32, 2, p.table.shape, 0),
+                data = strided_new(&seed, TD_INT32, 2, p.data.shape, 0);
+        cr_assert(td_gather_windows_in_one_pass(runtime, &p.windows, &table.view, &p.starts, &data.view));
+        for (int64_t i = 0; i < count; i++)
+            wrong +=
+                memcmp(data.view.data + i * bytes, table.view.data + indices[i] * bytes, (size_t)bytes) != 0;
+        cr_assert_eq(wrong, 0);
+        static const int64_t outside[] = {ROWS, -1, INT64_MAX, INT64_MIN};
+        for (size_t i = 0; i < TD_COUNT_OF(outside); i++) {
+            const int64_t position = (count - 1) * (int64_t)i / 3;
+            indices[position] = outside[i];
+            cr_assert_not(
+                td_gather_windows_in_one_pass(runtime, &p.windows, &table.view, &p.starts, &data.view));
+            indices[position] = 0;
+        }
+        free(table.memory), free(data.memory), free(indices);
+    }
+    test_runtime_free(runtime);
+}
