@@ -40,8 +40,9 @@ TD_INLINE vector remainder_of(vector a, vector b) {
     return td_load(rest);
 }
 
-UNARY(is_nan, elem, uint8_t, a != a)
-UNARY(is_finite, elem, uint8_t, BY_WIDTH(fabsf, fabs)(a) < INFINITE)
+COMPARISON(cancels, a - b == 0)
+LOOP(is_nan) { return ne_loop(count, (const void *[]){operands[0], operands[0]}, result, 0); }
+LOOP(is_finite) { return cancels_loop(count, (const void *[]){operands[0], operands[0]}, result, 0); }
 VECTOR_UNARY(copy, a)
 VECTOR_UNARY(zero, splat(0))
 VECTOR_UNARY(neg, -a)

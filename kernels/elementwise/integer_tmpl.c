@@ -94,9 +94,28 @@ TD_INLINE bool divide(int64_t count, const void *const *operands, bool remainder
 LOOP(div) { return divide(count, operands, false, result); }
 LOOP(rem) { return divide(count, operands, true, result); }
 
+/* With one exponent, only its set bits cost a product. */
+static void raise_all(const elem *bases, uint64_t exponent, int64_t count, elem *result) {
+    for (int64_t start = 0; start < count; start += TD_LOOP_GRAIN) {
+        const elem *base = bases + start;
+        elem power[TD_LOOP_GRAIN];
+        memcpy(power, base, sizeof power);
+        for (int bit = 62 - __builtin_clzll(exponent); bit >= 0; bit--) {
+            for (int i = 0; i < TD_LOOP_GRAIN; i++) power[i] = narrow(widen(power[i]) * widen(power[i]));
+            if (exponent >> bit & 1)
+                for (int i = 0; i < TD_LOOP_GRAIN; i++) power[i] = narrow(widen(power[i]) * widen(base[i]));
+        }
+        memcpy(result + start, power, sizeof power);
+    }
+}
+
 /* Squares and multiplies a grain at a time, for as many bits as its longest exponent has. */
 LOOP(pow) {
-    const elem *bases = operands[0], *exponents = operands[1];
+    const elem *bases = operands[0], *exponents = operands[1], first = *(const volatile elem *)exponents;
+    if (first > 0 && is_uniform(exponents, count)) {
+        raise_all(bases, (uint64_t)first, count, result);
+        return true;
+    }
     for (int64_t start = 0; start < count; start += TD_LOOP_GRAIN) {
         const int64_t length = td_min(count - start, TD_LOOP_GRAIN);
         elem power[TD_LOOP_GRAIN], square[TD_LOOP_GRAIN], bits = 0;

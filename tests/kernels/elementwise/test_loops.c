@@ -182,6 +182,25 @@ Test(loops, division_by_one_integer) {
     }
 }
 
+Test(loops, powers_with_one_integer_exponent) {
+    const int64_t count = 150;
+    uint64_t seed = 6;
+    FOR_EACH_ISA for (td_dtype dtype = TD_INT8; dtype <= TD_UINT64; dtype++) {
+        for (int round = 0; round < 50; round++) check(TD_FN_POW, dtype, count, true, &seed);
+        td_view x = new_tensor(dtype, 1, &count), y = new_tensor(dtype, 1, &count);
+        fill_tensor(&x, &seed);
+        for (uint64_t exponent = 0; exponent < 18; exponent++) {
+            map_one(td_function_loop(TD_FN_POW, dtype), 2, (td_view[]){x, {(char *)&exponent, dtype}}, &y);
+            for (int64_t i = 0; i < count; i++) {
+                const uint64_t base = (uint64_t)(__int128)creall(element(&x, i));
+                if (element(&y, i) != wrapped(dtype, integer_power(base, exponent)))
+                    cr_assert_fail("%s to the power of %d", td_dtype_text(dtype), (int)exponent);
+            }
+        }
+        free(x.data), free(y.data);
+    }
+}
+
 Test(loops, every_byte_by_every_divisor) {
     const int64_t count = 256;
     FOR_EACH_ISA for (int kind = 0; kind < 4; kind++) {
