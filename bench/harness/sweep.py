@@ -29,7 +29,8 @@ from .timing import Sampler, timed
 
 JUDGED_FROM = 100_000
 NOISE = 0.9  # a ratio above this is a tie
-SECOND_LOOKS = 4
+CLEAR_WIN = 1.5
+ROUNDS = 9  # for each case that the daemon does not win at first
 SIZES = [1, 1000, 100_000, 1_000_000, 10_000_000]
 
 
@@ -142,11 +143,9 @@ class Sweep:
         ours, theirs = _best(call.fresh_run_seconds, 0.002), _best(lambda: timed(in_numpy), 0.002)
 
         # The first calls are cold on both sides, so only a clear win is accepted without more of them.
-        if self._sizes.n >= JUDGED_FROM:
-            for margin in (1.5, NOISE, NOISE):
-                if theirs < margin * ours:
-                    ours = min(ours, _best(call.fresh_run_seconds, 0.01))
-                    theirs = min(theirs, _best(lambda: timed(in_numpy), 0.01))
+        if self._sizes.n >= JUDGED_FROM and theirs < CLEAR_WIN * ours:
+            ours = min(ours, _best(call.fresh_run_seconds, 0.01))
+            theirs = min(theirs, _best(lambda: timed(in_numpy), 0.01))
         if self._sizes.n > JUDGED_FROM:
             return ours, theirs, None
         op, answer = case.nodes[-1].op, call.answer()
@@ -170,13 +169,23 @@ def _sampled(op: str, dtypes: Sequence[str], n: int) -> Sequence[str]:
     return [common, dtypes[sum(op.encode()) % len(dtypes)]] if n <= 1_000_000 else [common]
 
 
-def _timed_again(session: Session, point: Point) -> Point:
-    """Later and in other memory, because a shared machine changes pace for seconds at a time. Both sides keep
-    their best."""
-    with session.daemon.connect() as client:
-        for again in Sweep(client, point.n, point.dtype, []).points(point.op, point.layout):
-            point = replace(point, ours=min(point.ours, again.ours), numpy=min(point.numpy, again.numpy))
-    return point
+def _by_medians(session: Session, points: Sequence[Point], faults: list[str]) -> dict[Point, Point]:
+    """Times each point in ROUNDS rounds, and gives each side its median. A round goes through all the points,
+    in new memory, because a shared machine changes pace for seconds at a time."""
+    rounds: dict[Point, list[Point]] = defaultdict(list)
+    for _ in range(ROUNDS):
+        for point in points:
+            with session.daemon.connect() as client:
+                rounds[point] += Sweep(client, point.n, point.dtype, faults).points(point.op, point.layout)
+    return {
+        point: replace(
+            point,
+            ours=statistics.median(each.ours for each in taken),
+            numpy=statistics.median(each.numpy for each in taken),
+        )
+        for point, taken in rounds.items()
+        if taken
+    }
 
 
 def _print_summary(points: Sequence[Point], sizes: Sequence[int]) -> None:
@@ -218,17 +227,18 @@ def run(session: Session, arguments: argparse.Namespace) -> bool:
                 sweep = Sweep(client, n, dtype, faults)
                 points += [point for op in plan[dtype] for point in sweep.points(op, arguments.layout)]
 
-    slower_at_first = sum(point.is_slower for point in points)
-    for _ in range(SECOND_LOOKS):
-        points = [_timed_again(session, point) if point.is_slower else point for point in points]
+    close = [point for point in points if point.n >= JUDGED_FROM and point.ratio < 1]
+    settled = _by_medians(session, close, faults)
+    points = [settled.get(point, point) for point in points]
 
     _print_summary(points, arguments.sizes)
     slower = sorted((point for point in points if point.is_slower), key=lambda point: point.ratio)
     judged = sum(point.n >= JUDGED_FROM for point in points)
     print(
         f"\nOf {len(points):,} cases, {judged:,} have {JUDGED_FROM:,} elements or more. "
-        f"Of those, {slower_at_first:,} were more than {1 - NOISE:.0%} slower than NumPy at first, "
-        f"and {len(slower):,} still are after {SECOND_LOOKS} more timings."
+        f"Of those, {len(close):,} trailed NumPy at their first timing. By the medians of {ROUNDS} more, "
+        f"{sum(point.ratio < 1 for point in settled.values()):,} trail it, "
+        f"and {len(slower):,} by more than {1 - NOISE:.0%}."
     )
     if listed := points if arguments.all else slower:
         print(
@@ -238,5 +248,5 @@ def run(session: Session, arguments: argparse.Namespace) -> bool:
         )
         print("\n".join(line(point.cells()) for point in listed))
     if faults:
-        print("\nFailures:\n\n" + "\n".join(f"- {fault}" for fault in faults))
+        print("\nFailures:\n\n" + "\n".join(f"- {fault}" for fault in dict.fromkeys(faults)))
     return not faults
