@@ -1,7 +1,6 @@
 /* For arithmetic_tmpl.c: the two kinds of running sum. */
 #pragma once
 
-#include "kernels/elementwise/prefetch.h"
 #include "kernels/products/arithmetic.h"
 #include "kernels/products/semiring.h"
 
@@ -50,7 +49,6 @@ TD_INLINE vector load_once(const word *from) {
 /* Four rows of a matrix by one vector, each row with its own stream from memory. */
 TD_INLINE void four_dots(const td_sums *s, const word *matrix, const int64_t *rows, const word *x, word *c) {
     const int second = sizeof(word) == sizeof(lane); /* a complex sum is two chains already */
-    const int64_t ahead = 4 * (rows[1] - rows[0]) * (int64_t)sizeof(word); /* where the next four will be */
     const word *a[4];
     total sums[4][2];
 #pragma GCC unroll 4
@@ -60,7 +58,6 @@ TD_INLINE void four_dots(const td_sums *s, const word *matrix, const int64_t *ro
         const total left = factors(load(x + p)), right = factors(load(x + p + LANES));
 #pragma GCC unroll 4
         for (int i = 0; i < 4; i++) {
-            td_prefetch(a[i] + p, ahead, 2 * (int64_t)TD_VECTOR_BYTES);
             sums[i][0] = add_product(TD_PLUS_TIMES, sums[i][0], left, load_once(a[i] + p));
             sums[i][second] = add_product(TD_PLUS_TIMES, sums[i][second], right, load_once(a[i] + p + LANES));
         }
