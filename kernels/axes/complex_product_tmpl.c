@@ -16,12 +16,16 @@ static inline bool is_in_range(pair z) {
     return (size > 0x1p-900) & (size < 0x1p900);
 }
 
+static __attribute__((noinline)) pair scaled(pair z, int exponent) {
+    return (pair){ldexp(z.re, exponent), ldexp(z.im, exponent)};
+}
+
 static __attribute__((noinline)) pair near_one(pair z, int64_t *exponent) {
     if (!isfinite(z.re) || !isfinite(z.im)) return z;
     int shift;
     (void)frexp(fmax(fabs(z.re), fabs(z.im)), &shift);
     *exponent += shift;
-    return (pair){ldexp(z.re, -shift), ldexp(z.im, -shift)};
+    return scaled(z, -shift);
 }
 
 static inline pair multiply(pair total, double re, double im, int64_t *exponent) {
@@ -75,37 +79,52 @@ TD_INLINE td_i64v lie_within(pairs z, double bound) {
     return (sizes_of(z) > 1 / bound) & (sizes_of(z) < bound);
 }
 
-/* The usual case for four rows: false, with nothing done, if a product needs rescaling. */
-TD_INLINE bool multiply_plainly(double *totals, const part *x, int64_t stride) {
-    const pairs before = unzip(td_load(totals), td_load(totals + DOUBLES));
-    const pairs upper = times_each(load_pairs(x), load_pairs(x + stride));
-    const pairs lower = times_each(load_pairs(x + 2 * stride), load_pairs(x + 3 * stride));
-    const pairs after = times_each(before, times_each(upper, lower));
-    td_i64v is_safe = lie_within(after, 0x1p900) | ~(sizes_of(before) > 0);
-    if (sizeof(part) == sizeof(double)) /* else the doubles hold any four */
-        is_safe &= lie_within(upper, 0x1p450) & lie_within(lower, 0x1p450);
-    if (td_any(~is_safe)) return false;
+/* A double holds the product of any six floats, but that of two doubles has to be checked. */
+enum { IS_DOUBLE = sizeof(part) == sizeof(double), HALF_BAND = IS_DOUBLE ? 2 : 3, BAND = 2 * HALF_BAND };
+
+TD_INLINE pairs half_band(const part *x, int64_t stride) {
+    const pairs two = times_each(load_pairs(x), load_pairs(x + stride));
+    return HALF_BAND == 2 ? two : times_each(two, load_pairs(x + 2 * stride));
+}
+
+/* The usual case for one row or a band of them: false, with nothing done, if a product needs rescaling. */
+TD_INLINE bool multiply_plainly(double *totals, const part *x, int64_t stride, int rows) {
+    pairs factor = load_pairs(x);
+    td_i64v is_unsafe = {0};
+    if (rows == BAND) {
+        const pairs upper = half_band(x, stride), lower = half_band(x + HALF_BAND * stride, stride);
+        if (IS_DOUBLE) is_unsafe = ~(lie_within(upper, 0x1p450) & lie_within(lower, 0x1p450));
+        factor = times_each(upper, lower);
+    }
+    const pairs before = unzip(td_load(totals), td_load(totals + DOUBLES)),
+                after = times_each(before, factor);
+    const td_i64v has_left = ~lie_within(after, 0x1p900);
+    if (td_any(is_unsafe | has_left) && td_any(is_unsafe | (has_left & (sizes_of(before) > 0)))) return false;
     const pairs zipped = unzip(after.re, after.im);
     td_store(totals, zipped.re), td_store(totals + DOUBLES, zipped.im);
     return true;
 }
 
-static void multiply_columns(td_totals totals, const td_patch *patch) {
+TD_INLINE void multiply_band(td_totals totals, const part *x, int64_t outputs, int64_t stride, int rows) {
     pair *total = totals.value;
-    const int64_t stride = 2 * patch->stride, outputs = patch->outputs;
-    for (int64_t row = 0; row < patch->count; row += 4) {
-        const part *x = (const part *)patch->x + row * stride;
-        const int64_t rows = td_min(4, patch->count - row);
-        for (int64_t first = 0; first < outputs; first += DOUBLES) {
-            if (rows == 4 && first + DOUBLES <= outputs &&
-                multiply_plainly((double *)(total + first), x + 2 * first, stride))
-                continue;
-            for (int64_t i = first; i < td_min(first + DOUBLES, outputs); i++)
-                for (int64_t r = 0; r < rows; r++)
-                    total[i] = multiply(total[i], x[r * stride + 2 * i], x[r * stride + 2 * i + 1],
-                                        (int64_t *)totals.extra + i);
-        }
+    for (int64_t first = 0; first < outputs; first += DOUBLES) {
+        if (first + DOUBLES <= outputs &&
+            multiply_plainly((double *)(total + first), x + 2 * first, stride, rows))
+            continue;
+        for (int64_t i = first; i < td_min(first + DOUBLES, outputs); i++)
+            for (int64_t r = 0; r < rows; r++)
+                total[i] = multiply(total[i], x[r * stride + 2 * i], x[r * stride + 2 * i + 1],
+                                    (int64_t *)totals.extra + i);
     }
+}
+
+static void multiply_columns(td_totals totals, const td_patch *patch) {
+    const part *x = patch->x;
+    const int64_t stride = 2 * patch->stride;
+    int64_t row = 0;
+    for (; row + BAND <= patch->count; row += BAND)
+        multiply_band(totals, x + row * stride, patch->outputs, stride, BAND);
+    for (; row < patch->count; row++) multiply_band(totals, x + row * stride, patch->outputs, stride, 1);
 }
 
 static void merge(td_totals totals, td_totals later, int64_t outputs) {
@@ -121,8 +140,8 @@ static bool finish(td_totals totals, int64_t outputs, int64_t count, void *out) 
     (void)count;
     for (int64_t i = 0; i < outputs; i++) {
         pair z = ((pair *)totals.value)[i];
-        int exponent = (int)td_max(td_min(((int64_t *)totals.extra)[i], 4096), -4096);
-        if (exponent) z = (pair){ldexp(z.re, exponent), ldexp(z.im, exponent)};
+        const int64_t exponent = ((int64_t *)totals.extra)[i];
+        if (exponent) z = scaled(z, (int)td_max(td_min(exponent, 4096), -4096));
         ((part *)out)[2 * i] = (part)z.re;
         ((part *)out)[2 * i + 1] = (part)z.im;
     }
