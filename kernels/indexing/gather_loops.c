@@ -22,8 +22,7 @@ INLINE void gather_elements(char *restrict to, const char *table, const int64_t 
 
 /* The hardware cannot guess where the next row starts. */
 INLINE void gather_long_rows(char *to, const char *table, const int64_t *indices, int64_t scale,
-                             td_walk_axis axis, int64_t bytes, bool stream) {
-    int64_t prefetched = td_min(bytes, PREFETCH_BYTES);
+                             td_walk_axis axis, int64_t bytes, int64_t prefetched, bool stream) {
     for (int64_t i = 0; i < axis.extent; i++, to += bytes) {
         int64_t later = td_min(i + ROWS_AHEAD, axis.extent - 1);
         const char *next = table + (later * axis.table + indices[later * axis.index] * scale);
@@ -38,7 +37,7 @@ INLINE void gather_long_rows(char *to, const char *table, const int64_t *indices
 }
 
 static void gather_rows(char *to, const char *table, const int64_t *indices, int64_t scale, td_walk_axis axis,
-                        int64_t bytes, bool stream) {
+                        int64_t bytes, bool is_cached, bool stream) {
     switch (bytes) {
     case 2: gather_elements(to, table, indices, scale, axis, 2); break;
     case 3: gather_elements(to, table, indices, scale, axis, 3); break;
@@ -48,7 +47,9 @@ static void gather_rows(char *to, const char *table, const int64_t *indices, int
     case 16: gather_elements(to, table, indices, scale, axis, 16); break;
     case 24: gather_elements(to, table, indices, scale, axis, 24); break;
     case 32: gather_elements(to, table, indices, scale, axis, 32); break;
-    default: gather_long_rows(to, table, indices, scale, axis, bytes, stream);
+    default:
+        gather_long_rows(to, table, indices, scale, axis, bytes,
+                         td_min(bytes, is_cached ? LINE : PREFETCH_BYTES), stream);
     }
 }
 
@@ -60,7 +61,7 @@ INLINE void gather_patch(bool stream, const td_walk *walk, const td_patch *patch
     outer.table *= width;
     inner.table *= width;
     if (inner.index == 0 && inner.table == width) {
-        gather_rows(to, table, patch->indices, scale, outer, inner.extent * width, stream);
+        gather_rows(to, table, patch->indices, scale, outer, inner.extent * width, walk->is_cached, stream);
         return;
     }
     for (int64_t i = 0; i < outer.extent; i++)

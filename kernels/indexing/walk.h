@@ -19,6 +19,7 @@ typedef struct {
     char *table, *data;
     int64_t *indices; /* a scatter may overwrite them */
     int64_t scale;
+    bool is_cached; /* the table is small enough to stay in a core's own cache */
     int rank;
     td_walk_axis axes[TD_MAX_RANK]; /* the outermost first; no extent is 0 */
 } td_walk;
@@ -29,6 +30,7 @@ static inline void td_walk_start(td_walk *walk, const td_view *table, const td_v
     walk->data = data->data;
     walk->indices = NULL;
     walk->scale = scale;
+    walk->is_cached = td_view_bytes(table) <= 512 << 10;
     walk->rank = 0;
 }
 

@@ -4,6 +4,7 @@
 
 #include "kernels/indexing/indices.h"
 #include "kernels/layout/copy.h"
+#include "kernels/layout/slab.h"
 
 const char *const td_combine_choices[] = {
     [TD_COMBINE_ADD] = "add", [TD_COMBINE_MUL] = "mul", [TD_COMBINE_MIN] = "min",
@@ -83,5 +84,7 @@ void td_start_update(const td_call *call) {
 }
 
 double td_indexing_cost(const td_view *data, int64_t lookups) {
-    return 100 + 0.1 * (double)td_view_bytes(data) + 5 * (double)lookups;
+    const size_t bytes = td_view_bytes(data);
+    const double per_byte = bytes <= TD_SLAB_BYTES ? 0.05 : 0.1; /* one slab stays in the cache */
+    return 100 + per_byte * (double)bytes + 5 * (double)lookups;
 }
