@@ -30,7 +30,7 @@ from .timing import Sampler, timed
 JUDGED_FROM = 100_000
 NOISE = 0.9  # a ratio above this is a tie
 CLEAR_WIN = 1.5
-ROUNDS = 9  # for each case that the daemon does not win at first
+ROUNDS = 25  # for each case that the daemon does not win at first
 SIZES = [1, 1000, 100_000, 1_000_000, 10_000_000]
 
 
