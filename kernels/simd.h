@@ -129,6 +129,22 @@ TD_INLINE td_f64v td_swap_pairs_f64(td_f64v x) { return (td_f64v){x[1], x[0]}; }
 #endif
 #define td_swap_pairs(x) TD_BY_VECTOR(td_swap_pairs, x)(x)
 
+/* Swaps neighbouring groups of 4 bytes or more. */
+TD_INLINE td_i32v td_swap_groups(td_i32v x, size_t bytes) {
+#if defined __AVX512F__
+    const __m512i y = (__m512i)x;
+    if (bytes >= 16)
+        return (td_i32v)(bytes == 32 ? _mm512_shuffle_i32x4(y, y, 0x4e) : _mm512_shuffle_i32x4(y, y, 0xb1));
+    return (td_i32v)(bytes == 8 ? _mm512_shuffle_epi32(y, 0x4e) : _mm512_shuffle_epi32(y, 0xb1));
+#elif defined __AVX2__
+    if (bytes == 16) return (td_i32v)_mm256_permute2x128_si256((__m256i)x, (__m256i)x, 1);
+    return (td_i32v)(bytes == 8 ? _mm256_shuffle_epi32((__m256i)x, 0x4e)
+                                : _mm256_shuffle_epi32((__m256i)x, 0xb1));
+#else
+    return bytes == 8 ? (td_i32v){x[2], x[3], x[0], x[1]} : (td_i32v){x[1], x[0], x[3], x[2]};
+#endif
+}
+
 /* The low or the high half of the lanes. */
 TD_INLINE td_f64v td_as_doubles(td_f32v x, int half) {
 #if defined __AVX512F__

@@ -219,10 +219,17 @@ INLINE int64_t find_best_block(bool largest, const elem *x, int64_t count, int64
     return best_block;
 }
 
+#if defined TD_IS_INT32 || defined TD_IS_UINT32 || defined TD_IS_FLOAT32
+#include "kernels/axes/short_rows.h"
+#else
+#define locate_in_short_rows(largest, totals, patch) false
+#endif
+
 /* Only the block that holds a row's best is searched. A search ends where no predictor can guess, so a few
  * rows are read before any is searched, and the processor can read on meanwhile. */
 INLINE void locate_in_rows(bool largest, td_totals totals, td_patch patch) {
     enum { BLOCK = 4096 / sizeof(elem), ROWS = 4 };
+    if (locate_in_short_rows(largest, totals, patch)) return;
     score *best = totals.value;
     for (int64_t first = 0; first < patch.outputs; first += ROWS) {
         const int64_t end = td_min(first + ROWS, patch.outputs);

@@ -126,8 +126,8 @@ TD_INLINE tally fold_row(fold kind, const number *x, int64_t count) {
                     total = take_in(kind, total, load_as_doubles(x + at, present, neutral(kind))));
 #pragma GCC unroll 3
     for (size_t bytes = TD_VECTOR_BYTES / 2; bytes >= PARTS * sizeof(double); bytes /= 2) {
-        tally swapped = {(td_f64v)swap_groups((td_i32v)total.value, bytes),
-                         (td_f64v)swap_groups((td_i32v)total.extra, bytes)};
+        tally swapped = {(td_f64v)td_swap_groups((td_i32v)total.value, bytes),
+                         (td_f64v)td_swap_groups((td_i32v)total.extra, bytes)};
         total = combine(kind, total, swapped);
     }
     return total;

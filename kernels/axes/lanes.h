@@ -197,27 +197,11 @@ TD_INLINE vector keep_first(vector x, int64_t count) {
     return (vector)((td_i32v)x & (word < (int32_t)count * (TD_F32_LANES / LANES)));
 }
 
-/* Swaps neighbouring groups of 4 bytes or more. */
-TD_INLINE td_i32v swap_groups(td_i32v x, size_t bytes) {
-#if defined __AVX512F__
-    const __m512i y = (__m512i)x;
-    if (bytes >= 16)
-        return (td_i32v)(bytes == 32 ? _mm512_shuffle_i32x4(y, y, 0x4e) : _mm512_shuffle_i32x4(y, y, 0xb1));
-    return (td_i32v)(bytes == 8 ? _mm512_shuffle_epi32(y, 0x4e) : _mm512_shuffle_epi32(y, 0xb1));
-#elif defined __AVX2__
-    if (bytes == 16) return (td_i32v)_mm256_permute2x128_si256((__m256i)x, (__m256i)x, 1);
-    return (td_i32v)(bytes == 8 ? _mm256_shuffle_epi32((__m256i)x, 0x4e)
-                                : _mm256_shuffle_epi32((__m256i)x, 0xb1));
-#else
-    return bytes == 8 ? (td_i32v){x[2], x[3], x[0], x[1]} : (td_i32v){x[1], x[0], x[3], x[2]};
-#endif
-}
-
 /* Each leaves its answer in every lane. The first expects no NaN. */
 TD_INLINE vector extreme_lane(vector x, bool largest) {
 #pragma GCC unroll 4
     for (size_t bytes = TD_VECTOR_BYTES / 2; bytes >= sizeof(part); bytes /= 2) {
-        vector other = (vector)swap_groups((td_i32v)x, bytes);
+        vector other = (vector)td_swap_groups((td_i32v)x, bytes);
         x = largest ? td_vmax(x, other) : td_vmin(x, other);
     }
     return x;
@@ -226,7 +210,7 @@ TD_INLINE vector extreme_lane(vector x, bool largest) {
 TD_INLINE vector lane_sum(vector x) {
 #pragma GCC unroll 4
     for (size_t bytes = TD_VECTOR_BYTES / 2; bytes >= sizeof(part); bytes /= 2)
-        x += (vector)swap_groups((td_i32v)x, bytes);
+        x += (vector)td_swap_groups((td_i32v)x, bytes);
     return x;
 }
 

@@ -207,6 +207,31 @@ Test(reduce, many_tiles) {
                       cases[i].axes, 3);
 }
 
+/* Row i has its best at i, and again later if there is room. */
+Test(reduce, the_first_of_equal_extremes_at_every_position) {
+    static const int64_t lengths[] = {32, 33, 64, 65, 127, 316, 1024, 1025};
+    static const td_dtype dtypes[] = {TD_INT32, TD_UINT32, TD_FLOAT32};
+    static uint32_t x[1025 * 1025];
+    static int64_t positions[1025];
+    td_runtime *runtime = test_runtime_new(1);
+    for (size_t k = 0; k < 2 * TD_COUNT_OF(lengths); k++) {
+        const int64_t n = lengths[k / 2];
+        const bool largest = k % 2;
+        const uint32_t usual = 0x40000000,
+                       best = largest ? usual + 1 : usual - 1; /* ordered alike in all three */
+        for (int64_t i = 0; i < n * n; i++) x[i] = usual;
+        for (int64_t i = 0; i < n; i++) x[i * n + i] = x[i * n + td_min(i + 1 + i % 71, n - 1)] = best;
+        FOR_EACH_ISA for (size_t d = 0; d < TD_COUNT_OF(dtypes); d++) {
+            td_reduce(runtime, largest ? TD_REDUCE_ARGMAX : TD_REDUCE_ARGMIN,
+                      &(td_view){(char *)x, dtypes[d], 2, {n, n}, {n, 1}}, 2, positions);
+            for (int64_t i = 0; i < n; i++)
+                if (positions[i] != i)
+                    cr_assert_fail("%s: %d of %d", td_dtype_text(dtypes[d]), (int)i, (int)n);
+        }
+    }
+    test_runtime_free(runtime);
+}
+
 static double reduce_doubles(td_reduction reduction, double *x, int64_t count) {
     td_runtime *runtime = test_runtime_new(1);
     double result;

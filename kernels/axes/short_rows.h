@@ -1,0 +1,77 @@
+/* For extreme_tmpl.c, with elements of 4 bytes: the best of a short row and its position, in one pass.
+ *
+ * A search would end at a branch that no predictor can guess, which costs as much as reading such a row. */
+#pragma once
+
+#include "kernels/axes/bits.h"
+#include "kernels/axes/reducer.h"
+#include "kernels/simd.h"
+
+typedef elem scores __attribute__((vector_size(TD_VECTOR_BYTES), aligned(sizeof(elem)), may_alias));
+
+enum { STRETCH = 4 * BIT_LANES, LONGEST_SHORT_ROW = 1024 };
+
+INLINE scores pick_lanes(bool largest, scores a, scores b) {
+#ifdef TD_IS_FLOAT
+    return better_lanes(largest, a, b);
+#else
+    scores picked;
+    for (int i = 0; i < BIT_LANES; i++) picked[i] = pick(largest, a[i], b[i]);
+    return picked;
+#endif
+}
+
+INLINE scores pick_across(bool largest, scores x) {
+#pragma GCC unroll 4
+    for (size_t bytes = TD_VECTOR_BYTES / 2; bytes >= sizeof(elem); bytes /= 2)
+        x = pick_lanes(largest, x, (scores)td_swap_groups((td_i32v)x, bytes));
+    return x;
+}
+
+INLINE scores where(td_i32v mask, scores a, scores b) {
+    return (scores)td_select(mask, (td_f32v)a, (td_f32v)b);
+}
+
+/* Each lane notes the stretch in which it last improved. The last stretch steps back and overlaps. */
+INLINE score best_of_short_row(bool largest, const elem *x, int64_t count, int64_t *position) {
+    scores best = worst(largest) - (scores){0}, starts = {0};
+    td_i32v nans = {0};
+    for (int64_t next = 0; next < count; next += STRETCH) {
+        const int32_t at = (int32_t)td_min(next, count - STRETCH);
+        const scores *v = (const scores *)(x + at);
+        const scores found =
+            pick_lanes(largest, pick_lanes(largest, v[0], v[1]), pick_lanes(largest, v[2], v[3]));
+        starts = where(largest ? found > best : found < best, (elem)at - (scores){0}, starts);
+        best = pick_lanes(largest, found, best);
+#ifdef TD_IS_FLOAT
+        nans |= unordered(v[0], v[1]) | unordered(v[2], v[3]);
+#endif
+    }
+    const scores winner = pick_across(largest, best);
+    const int64_t start =
+        (int64_t)pick_across(false, where(best == winner, starts, (elem)(count - STRETCH) - (scores){0}))[0];
+    uint64_t places = 1ULL << (STRETCH - 1); /* in case a client has rewritten the value meanwhile */
+#pragma GCC unroll 4
+    for (int i = 0; i < 4; i++)
+        places |= lane_bits(((const scores *)(x + start))[i] == winner) << i * BIT_LANES;
+    *position = start + __builtin_ctzll(places);
+#ifdef TD_IS_FLOAT
+    if (td_any(nans)) return NAN;
+#endif
+    (void)nans;
+    return winner[0];
+}
+
+/* False, with nothing done, if the rows are not short. */
+INLINE bool locate_in_short_rows(bool largest, td_totals totals, td_patch patch) {
+    if (patch.count < STRETCH || patch.count > LONGEST_SHORT_ROW) return false;
+    score *best = totals.value;
+    for (int64_t row = 0, position; row < patch.outputs; row++) {
+        const score found =
+            best_of_short_row(largest, (const elem *)patch.x + row * patch.stride, patch.count, &position);
+        if (!beats(largest, found, best[row])) continue;
+        best[row] = found;
+        ((int64_t *)totals.extra)[row] = patch.first + position;
+    }
+    return true;
+}
