@@ -78,6 +78,17 @@ TD_INLINE void put(bool streams, elem *to, vector x) {
             }                                                                                                \
     }
 #define VECTOR_UNARY(name, expression) VECTOR_LOOP(name, 1, BATCH, expression)
-#define VECTOR_BINARY(name, expression) VECTOR_LOOP(name, 2, BATCH, expression)
 #define SERIAL_UNARY(name, expression) VECTOR_LOOP(name, 1, 1, expression)
 #define SERIAL_BINARY(name, expression) VECTOR_LOOP(name, 2, 1, expression)
+
+#define VECTOR_BINARY(name, expression)                                                                      \
+    VECTOR_LOOP(name, 2, BATCH, expression)                                                                  \
+    SCALAR_LOOPS(name) {                                                                                     \
+        for (int64_t i = 0; i < count; i += BATCH_LANES) FOR_BATCH {                                         \
+                const vector x = td_load(xs + i + k * LANES), a = is_left ? splat(scalar) : x,               \
+                             b = is_left ? x : splat(scalar);                                                \
+                td_store((elem *)result + i + k * LANES, expression);                                        \
+            }                                                                                                \
+    }
+#define BINARY_ENTRY(name, nanoseconds)                                                                      \
+    { name##_loop, nanoseconds, name##_streaming_loop, SCALARS(name) }

@@ -40,9 +40,16 @@ TD_INLINE vector remainder_of(vector a, vector b) {
     return td_load(rest);
 }
 
-COMPARISON(cancels, a - b == 0)
 LOOP(is_nan) { return ne_loop(count, (const void *[]){operands[0], operands[0]}, result, 0); }
-LOOP(is_finite) { return cancels_loop(count, (const void *[]){operands[0], operands[0]}, result, 0); }
+#ifdef TD_PACKS_BYTES
+LOOP(is_finite) {
+    const compared *xs = operands[0];
+    COMPARE_ALL(td_vabs((vector)*xs++), splat(INFINITE), a < b)
+    return true;
+}
+#else
+UNARY(is_finite, elem, uint8_t, BY_WIDTH(fabsf, fabs)(a) < INFINITE)
+#endif
 VECTOR_UNARY(copy, a)
 VECTOR_UNARY(zero, splat(0))
 VECTOR_UNARY(neg, -a)
@@ -97,13 +104,13 @@ const td_loop_table TD_NAME(arithmetic_loops) = {{
     [TD_FN_LEAKY_RELU] = TWINS(leaky_relu, LIGHT),
     [TD_FN_IS_NAN] = {is_nan_loop, LIGHT},
     [TD_FN_IS_FINITE] = {is_finite_loop, LIGHT},
-    [TD_FN_ADD] = TWINS(add, LIGHT),
-    [TD_FN_SUB] = TWINS(sub, LIGHT),
-    [TD_FN_MUL] = TWINS(mul, LIGHT),
-    [TD_FN_DIV] = TWINS(div, 2 * LIGHT),
+    [TD_FN_ADD] = BINARY_ENTRY(add, LIGHT),
+    [TD_FN_SUB] = BINARY_ENTRY(sub, LIGHT),
+    [TD_FN_MUL] = BINARY_ENTRY(mul, LIGHT),
+    [TD_FN_DIV] = BINARY_ENTRY(div, 2 * LIGHT),
     [TD_FN_REM] = TWINS(rem, 20), /* far less if quotients are small, far more if they are astronomical */
-    [TD_FN_MAXIMUM] = TWINS(maximum, LIGHT),
-    [TD_FN_MINIMUM] = TWINS(minimum, LIGHT),
+    [TD_FN_MAXIMUM] = BINARY_ENTRY(maximum, LIGHT),
+    [TD_FN_MINIMUM] = BINARY_ENTRY(minimum, LIGHT),
     [TD_FN_COMPLEX] = {from_parts_loop, 2 * LIGHT},
     [TD_FN_CLAMP] = TWINS(clamp, 2 * LIGHT),
 }};

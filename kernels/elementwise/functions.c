@@ -36,7 +36,8 @@ td_loop td_function_loop(td_function function, td_dtype dtype) {
                      {function == TD_FN_SELECT ? TD_BOOL : dtype, dtype, dtype},
                      td_function_dtype(function, dtype),
                      .nanoseconds = entry.nanoseconds,
-                     .streaming_fn = entry.streaming_fn};
+                     .streaming_fn = entry.streaming_fn,
+                     .scalar_fns = {entry.scalar_fns[0], entry.scalar_fns[1]}};
 }
 
 td_loop_fn *td_direct_conversion(td_dtype from, td_dtype to) {

@@ -4,11 +4,11 @@
 static inline elem larger(elem a, elem b) { return (elem)(a > b ? a : b); }
 static inline elem smaller(elem a, elem b) { return (elem)(a < b ? a : b); }
 
-BINARY(maximum, elem, elem, larger(a, b))
-BINARY(minimum, elem, elem, smaller(a, b))
-BINARY(bit_and, elem, elem, (a & b))
-BINARY(bit_or, elem, elem, a | b)
-BINARY(bit_xor, elem, elem, a ^ b)
+LIGHT_BINARY(maximum, elem, larger(a, b))
+LIGHT_BINARY(minimum, elem, smaller(a, b))
+LIGHT_BINARY(bit_and, elem, (a & b))
+LIGHT_BINARY(bit_or, elem, a | b)
+LIGHT_BINARY(bit_xor, elem, a ^ b)
 
 #ifdef TD_IS_BOOL
 UNARY(bit_not, elem, elem, a == 0)
@@ -19,24 +19,36 @@ UNARY(bit_not, elem, elem, ~a)
 UNARY(copy, elem, elem, a)
 UNARY(zero, elem, elem, 0)
 UNARY(neg, elem, elem, -widen(a))
-BINARY(add, elem, elem, widen(a) + widen(b))
-BINARY(sub, elem, elem, widen(a) - widen(b))
+LIGHT_BINARY(add, elem, widen(a) + widen(b))
+LIGHT_BINARY(sub, elem, widen(a) - widen(b))
 #if defined TD_IS_INT8 || defined TD_IS_UINT8
 /* No vector multiplies bytes. Taking them in pairs spares the compiler's shuffles. */
+TD_INLINE void multiply_bytes(const elem *as, pairs b, elem *result) {
+    pairs a;
+    memcpy(&a, as, sizeof a);
+    const pairs products = (a * b & 0xff) | (a >> 8) * (b & 0xff00);
+    memcpy(result, &products, sizeof products);
+}
+
 LOOP(mul) {
     const elem *as = operands[0], *bs = operands[1];
 #pragma GCC unroll 2
     for (int64_t i = 0; i < count; i += TD_VECTOR_BYTES) {
-        pairs a, b;
-        memcpy(&a, as + i, sizeof a);
+        pairs b;
         memcpy(&b, bs + i, sizeof b);
-        const pairs products = (a * b & 0xff) | (a >> 8) * (b & 0xff00);
-        memcpy((elem *)result + i, &products, sizeof products);
+        multiply_bytes(as + i, b, (elem *)result + i);
     }
     return true;
 }
+
+SCALAR_LOOPS(mul) {
+    (void)is_left;
+    const pairs spread = (uint16_t)((uint8_t)scalar * 0x101) + (pairs){0};
+#pragma GCC unroll 2
+    for (int64_t i = 0; i < count; i += TD_VECTOR_BYTES) multiply_bytes(xs + i, spread, (elem *)result + i);
+}
 #else
-BINARY(mul, elem, elem, widen(a) * widen(b))
+LIGHT_BINARY(mul, elem, widen(a) * widen(b))
 #endif
 TERNARY(clamp, elem, elem, smaller(larger(a, b), c))
 
@@ -138,11 +150,11 @@ LOOP(pow) {
 
 const td_loop_table TD_NAME(arithmetic_loops) = {{
     ORDERED_ENTRIES,
-    [TD_FN_MAXIMUM] = {maximum_loop, LIGHT},
-    [TD_FN_MINIMUM] = {minimum_loop, LIGHT},
-    [TD_FN_AND] = {bit_and_loop, LIGHT},
-    [TD_FN_OR] = {bit_or_loop, LIGHT},
-    [TD_FN_XOR] = {bit_xor_loop, LIGHT},
+    [TD_FN_MAXIMUM] = LIGHT_ENTRY(maximum),
+    [TD_FN_MINIMUM] = LIGHT_ENTRY(minimum),
+    [TD_FN_AND] = LIGHT_ENTRY(bit_and),
+    [TD_FN_OR] = LIGHT_ENTRY(bit_or),
+    [TD_FN_XOR] = LIGHT_ENTRY(bit_xor),
     [TD_FN_NOT] = {bit_not_loop, LIGHT},
 #ifndef TD_IS_BOOL
     [TD_FN_NEG] = {neg_loop, LIGHT},
@@ -152,9 +164,9 @@ const td_loop_table TD_NAME(arithmetic_loops) = {{
     [TD_FN_REAL] = {copy_loop, LIGHT},
     [TD_FN_IMAG] = {zero_loop, LIGHT},
     [TD_FN_RELU] = {relu_loop, LIGHT},
-    [TD_FN_ADD] = {add_loop, LIGHT},
-    [TD_FN_SUB] = {sub_loop, LIGHT},
-    [TD_FN_MUL] = {mul_loop, LIGHT},
+    [TD_FN_ADD] = LIGHT_ENTRY(add),
+    [TD_FN_SUB] = LIGHT_ENTRY(sub),
+    [TD_FN_MUL] = LIGHT_ENTRY(mul),
     [TD_FN_DIV] = {div_loop, 8 * LIGHT},
     [TD_FN_REM] = {rem_loop, 8 * LIGHT},
     [TD_FN_POW] = {pow_loop, 16 * LIGHT},

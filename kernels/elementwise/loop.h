@@ -7,7 +7,7 @@
 typedef struct {
     td_loop_fn *fn;
     float nanoseconds; /* per element */
-    td_loop_fn *streaming_fn;
+    td_loop_fn *streaming_fn, *scalar_fns[2];
 } td_loop_entry;
 
 typedef struct {
@@ -56,6 +56,31 @@ typedef struct {
         }                                                                                                    \
         return true;                                                                                         \
     }
+
+/* Defines the two loops in which one operand is a scalar, and `xs` is the other. The function's body follows.
+ */
+#define SCALAR_LOOPS(name)                                                                                   \
+    TD_INLINE void name##_beside(bool is_left, elem scalar, const elem *xs, int64_t count, void *result);    \
+    LOOP(name##_left) {                                                                                      \
+        return name##_beside(true, *(const elem *)operands[0], operands[1], count, result), true;            \
+    }                                                                                                        \
+    LOOP(name##_right) {                                                                                     \
+        return name##_beside(false, *(const elem *)operands[1], operands[0], count, result), true;           \
+    }                                                                                                        \
+    TD_INLINE void name##_beside(bool is_left, elem scalar, const elem *xs, int64_t count, void *result)
+#define SCALARS(name) .scalar_fns = {name##_left_loop, name##_right_loop}
+
+/* An expression so cheap that spreading a scalar over a block would show. */
+#define LIGHT_BINARY(name, out_type, expression)                                                             \
+    BINARY(name, elem, out_type, expression)                                                                 \
+    SCALAR_LOOPS(name) {                                                                                     \
+        FOR_EACH_PADDED(i, count) {                                                                          \
+            const elem a = (elem)(is_left ? scalar : xs[i]), b = (elem)(is_left ? xs[i] : scalar);           \
+            ((out_type *)result)[i] = (out_type)(expression);                                                \
+        }                                                                                                    \
+    }
+#define LIGHT_ENTRY(name)                                                                                    \
+    { name##_loop, LIGHT, SCALARS(name) }
 
 #define TERNARY(name, first_type, type, expression)                                                          \
     LOOP(name) {                                                                                             \

@@ -173,7 +173,36 @@ typedef struct {
     const td_map_plan *plan;
     int64_t tile_length;
     atomic_uint *refusals; /* a bit per step */
+    int scalar;            /* see find_scalar */
 } tiling;
+
+/* The operand that is one element, if one loop can take it and a dense other where they lie. Else -1. */
+static int find_scalar(const td_map_plan *plan) {
+    const td_map_step *step = plan->program->steps;
+    if (plan->program->step_count > 1 || step->output < 0 || plan->steps[0].converts || plan->streams)
+        return -1;
+    for (int i = 0; i < 2; i++)
+        if (step->loop.scalar_fns[i] && plan->sources[step->operands[i]].period == 1 &&
+            td_source_is_dense(&plan->sources[step->operands[1 - i]]))
+            return i;
+    return -1;
+}
+
+/* Computes the whole grains of a range, and returns where they end. */
+static int64_t run_beside_scalar(const td_map_plan *plan, int scalar, int64_t start, int64_t end) {
+    const td_map_step *step = plan->program->steps;
+    const td_view *output = &plan->outputs[step->output];
+    const void *operands[2];
+    for (int i = 0; i < 2; i++) {
+        const td_source *source = &plan->sources[step->operands[i]];
+        operands[i] = source->data + (i == scalar ? 0 : start * source->size);
+    }
+    const int64_t count = (end - start) & -TD_LOOP_GRAIN;
+    step->loop.scalar_fns[scalar](count, operands,
+                                  output->data + start * (int64_t)td_element_size(output->dtype),
+                                  step->loop.parameter);
+    return start + count;
+}
 
 void td_map_run_range(const td_map_plan *plan, int64_t start, int64_t end, atomic_uint *refusals) {
     int refused = TD_VARIANT(td_block_runner, td_block_runner)->run(plan, start, end);
@@ -182,9 +211,10 @@ void td_map_run_range(const td_map_plan *plan, int64_t start, int64_t end, atomi
 
 static void run_tile(const void *context, int64_t tile, __attribute__((unused)) void *scratch) {
     const tiling *self = context;
-    const int64_t start = tile * self->tile_length,
-                  end = td_min(start + self->tile_length, self->plan->count);
-    td_map_run_range(self->plan, start, end, self->refusals);
+    int64_t start = tile * self->tile_length;
+    const int64_t end = td_min(start + self->tile_length, self->plan->count);
+    if (self->scalar >= 0) start = run_beside_scalar(self->plan, self->scalar, start, end);
+    if (start < end) td_map_run_range(self->plan, start, end, self->refusals);
 }
 
 static int run_tiles(td_runtime *runtime, td_map_plan *plan, const td_view *inputs) {
@@ -212,7 +242,7 @@ static int run_tiles(td_runtime *runtime, td_map_plan *plan, const td_view *inpu
     const int64_t even_blocks =
         td_ceil_div(blocks, td_even_tiles(td_max(td_ceil_div(blocks, blocks_per_tile), least_tiles)));
     atomic_uint refusals = 0;
-    const tiling tiles = {plan, even_blocks * plan->block, &refusals};
+    const tiling tiles = {plan, even_blocks * plan->block, &refusals, find_scalar(plan)};
     td_for_tiles(runtime, td_ceil_div(blocks, even_blocks), 0, run_tile, &tiles);
     while (borrowed_count > 0) td_give_back(runtime, borrowed[--borrowed_count]);
     return refusals ? __builtin_ctz(refusals) : -1;

@@ -24,6 +24,8 @@ typedef struct {
     double parameter;
     double nanoseconds;       /* per element, roughly */
     td_loop_fn *streaming_fn; /* optional: the same, but past the cache, for a result aligned to 64 bytes */
+    td_loop_fn
+        *scalar_fns[2]; /* optional: the same where that operand of two is one element; never refuses */
 } td_loop;
 
 typedef struct {

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "kernels/elementwise/blocks.h"
 #include "tests/kernels/elementwise/tensors.h"
 
 TestSuite(loops, .timeout = 300);
@@ -116,7 +117,9 @@ static bool is_same_number(number a, number b) {
     return is_same(creall(a), creall(b)) && is_same(cimagl(a), cimagl(b));
 }
 
-static void check(td_function function, td_dtype dtype, int64_t count, bool scalar_b, uint64_t *seed) {
+enum { LEFT, RIGHT, NEITHER }; /* which operand is a scalar */
+
+static void check(td_function function, td_dtype dtype, int64_t count, int scalar, uint64_t *seed) {
     td_view inputs[3], output = new_tensor(td_function_dtype(function, dtype), 1, &count);
     for (int i = 0; i < 3; i++) {
         const bool predicate = function == TD_FN_SELECT && i == 0;
@@ -124,14 +127,14 @@ static void check(td_function function, td_dtype dtype, int64_t count, bool scal
         fill_tensor(&inputs[i], seed);
     }
     if (td_dtype_in(dtype, TD_SET_INT)) admit(function, &inputs[1]);
-    inputs[1].strides[0] = !scalar_b;
+    if (scalar != NEITHER) inputs[scalar].strides[0] = 0;
     td_loop loop = td_function_loop(function, dtype);
     loop.parameter = SLOPE;
     if (map_one(loop, td_function_arity(function), inputs, &output) != -1)
         cr_assert_fail("function %d refused", function);
     for (int64_t i = 0; i < count; i++) {
-        const number x[] = {element(&inputs[0], i), element(&inputs[1], scalar_b ? 0 : i),
-                            element(&inputs[2], i)};
+        const number x[] = {element(&inputs[0], scalar == LEFT ? 0 : i),
+                            element(&inputs[1], scalar == RIGHT ? 0 : i), element(&inputs[2], i)};
         const number expected = reference(function, dtype, x), got = element(&output, i);
         if (!is_same_number(got, expected))
             cr_assert_fail("function %d, %s, %s: (%La, %La, %La) gave %La, not %La", function,
@@ -168,17 +171,33 @@ Test(loops, every_exact_function_in_every_dtype_and_tail) {
         for (td_dtype dtype = TD_BOOL; dtype <= TD_COMPLEX128; dtype++) {
             if (!td_dtype_in(dtype, dtypes[function])) continue;
             for (int64_t count = 0; count <= TD_LOOP_GRAIN + 1; count++)
-                check(function, dtype, count, false, &seed);
-            check(function, dtype, 2100, false, &seed);
+                check(function, dtype, count, NEITHER, &seed);
+            check(function, dtype, 2100, NEITHER, &seed);
         }
     }
+}
+
+/* Past one block, a scalar has loops of its own. Each round draws another. */
+Test(loops, a_scalar_on_either_side) {
+    uint64_t seed = 7;
+    int loops = 0;
+    FOR_EACH_ISA for (td_function function = 0; function < TD_FN_COUNT; function++) {
+        for (td_dtype dtype = TD_BOOL; dtype <= TD_FLOAT64; dtype++) {
+            if (td_dtype_in(dtype, TD_SET_HALF) || !td_function_loop(function, dtype).scalar_fns[LEFT])
+                continue;
+            const int64_t block = TD_LONG_BLOCK_BYTES / (int64_t)td_element_size(dtype);
+            for (int round = 0; round < 6; round++, loops++)
+                check(function, dtype, block + TD_LOOP_GRAIN + round / 2 * 31, round % 2, &seed);
+        }
+    }
+    cr_assert_gt(loops, 0);
 }
 
 Test(loops, division_by_one_integer) {
     uint64_t seed = 5;
     FOR_EACH_ISA for (td_dtype dtype = TD_INT8; dtype <= TD_UINT64; dtype++) {
         for (int round = 0; round < 400; round++)
-            check(round % 2 ? TD_FN_DIV : TD_FN_REM, dtype, 150, true, &seed);
+            check(round % 2 ? TD_FN_DIV : TD_FN_REM, dtype, 150, RIGHT, &seed);
     }
 }
 
@@ -186,7 +205,7 @@ Test(loops, powers_with_one_integer_exponent) {
     const int64_t count = 150;
     uint64_t seed = 6;
     FOR_EACH_ISA for (td_dtype dtype = TD_INT8; dtype <= TD_UINT64; dtype++) {
-        for (int round = 0; round < 50; round++) check(TD_FN_POW, dtype, count, true, &seed);
+        for (int round = 0; round < 50; round++) check(TD_FN_POW, dtype, count, RIGHT, &seed);
         td_view x = new_tensor(dtype, 1, &count), y = new_tensor(dtype, 1, &count);
         fill_tensor(&x, &seed);
         for (uint64_t exponent = 0; exponent < 18; exponent++) {
