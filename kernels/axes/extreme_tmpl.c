@@ -177,6 +177,20 @@ const td_reducer TD_NAME(smallest) = {sizeof(score), 0,           NANOSECONDS, s
 
 /* ---- Their positions, which the totals hold as the extra ---- */
 
+#ifdef TD_IS_BOOL
+/* The answer is the first true or the first false, if there is one. */
+INLINE void locate_in_rows(bool largest, td_totals totals, td_patch patch) {
+    score *best = totals.value;
+    for (int64_t row = 0; row < patch.outputs; row++) {
+        if (best[row] == largest) continue;
+        const elem *x = (const elem *)patch.x + row * patch.stride;
+        const elem *found = memchr(x, largest, (size_t)patch.count);
+        if (!found) continue;
+        best[row] = largest;
+        ((int64_t *)totals.extra)[row] = patch.first + (found - x);
+    }
+}
+#else
 INLINE bit_vector equal_lanes(const stored_bits *x, bits wanted, bits significant) {
     bit_vector some;
     memcpy(&some, x, sizeof some);
@@ -246,6 +260,7 @@ INLINE void locate_in_rows(bool largest, td_totals totals, td_patch patch) {
         }
     }
 }
+#endif
 
 #ifdef TD_IS_HALF
 typedef int32_t mark;
