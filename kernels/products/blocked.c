@@ -12,6 +12,7 @@ enum {
     USUAL_DEPTH = 256,
     SHALLOW = 64,
     MOST_ROWS = 528,
+    LONGEST_DENSE_ROW = 64,
     BAND = 48,        /* rows gathered at once: whole strips of every height, and whole cache lines */
     STREAMS = 8,      /* rows of a large right operand that are read in place at once */
     NARROW_STRIP = 8, /* rows, of one vector each */
@@ -22,8 +23,9 @@ typedef struct {
     const td_problem *problem;
     td_operand result;
     bool in_place[TD_OPERANDS];
-    bool streams;       /* the result goes past the caches */
-    bool items_at_once; /* the microkernel itself loops over the batch */
+    bool dense_left, dense_result; /* short rows with no gaps: a band is converted as one run */
+    bool streams;                  /* the result goes past the caches */
+    bool items_at_once;            /* the microkernel itself loops over the batch */
     int64_t parts, cells, cells_per_tile;
     int64_t band_stride, sums_stride; /* between rows in the scratch memory, in words */
     size_t band_at, sums_at;          /* in the scratch memory, after the panels */
@@ -61,6 +63,14 @@ static bool result_suits(const td_problem *problem, const td_group *columns) {
            td_group_run(columns, TD_RESULT) >= td_min(columns->count, 8 * problem->arithmetic->lanes);
 }
 
+/* Longer rows are converted as fast one by one, and gain from starting on whole vectors. */
+static bool has_dense_rows(const td_problem *problem, int operand, const td_group *rows,
+                           const td_group *row) {
+    return !problem->operands[operand].is_words && row->count <= LONGEST_DENSE_ROW &&
+           td_group_run(row, operand) == row->count && td_group_step(rows, operand) == row->count &&
+           td_group_even(rows, operand) == rows->count;
+}
+
 double td_blocked_cycles(const td_problem *problem, bool exchanged) {
     enum { CALL = 40, SHORT_CALL = 10 };
     const td_arithmetic *arithmetic = problem->arithmetic;
@@ -73,14 +83,18 @@ double td_blocked_cycles(const td_problem *problem, bool exchanged) {
     /* With few sums in flight each step waits for the one before. */
     double step = m * vectors * arithmetic->cycles, waiting = 2 * vectors + 2;
     double work = k * (step > waiting ? step : waiting) + 1.5 * m * vectors + SHORT_CALL, moves = 0;
-    if (!left_suits(problem, left, rows))
+    if (has_dense_rows(problem, left, rows, depth))
+        moves += CALL + m * k * (1 + n / 256) * td_gather_cycles(problem, BAND * depth->count, 1);
+    else if (!left_suits(problem, left, rows))
         moves += CALL + m * k * (1 + n / 256) *
                             td_gather_cycles(problem, td_group_run(depth, left), td_group_run(rows, left));
     if (!problem->is_packed && !right_suits(problem, right, rows, columns))
         moves +=
             CALL + k * n * (1 + m / MOST_ROWS) *
                        td_gather_cycles(problem, td_group_run(columns, right), td_group_run(depth, right));
-    if (!result_suits(problem, columns))
+    if (has_dense_rows(problem, TD_RESULT, rows, columns))
+        moves += CALL + m * n * td_gather_cycles(problem, BAND * columns->count, 1);
+    else if (!result_suits(problem, columns))
         moves += CALL +
                  m * (4 + n * td_gather_cycles(problem, td_group_run(columns, TD_RESULT),
                                                td_min(td_group_run(rows, TD_RESULT), arithmetic->lanes - 1)));
@@ -130,6 +144,33 @@ static void find_panels(const blocked_plan *plan, const block *at, workspace *sc
     }
 }
 
+static void gather_band(const blocked_plan *plan, const block *at, int row, int rows, void *band) {
+    const td_operand *left = &plan->problem->operands[TD_LEFT];
+    const int64_t origin = at->origin[TD_LEFT];
+    if (plan->dense_left) {
+        left->storage->gather_dense(band, td_operand_at(left, origin + row * at->depth), rows * at->depth);
+        return;
+    }
+    const td_pattern down = td_pattern_part(td_cut_pattern(&plan->rows, TD_LEFT, at->rows), row, rows);
+    const td_pattern across = td_cut_pattern(&plan->depth, TD_LEFT, at->depth);
+    left->storage->gather(band, plan->band_stride, 2 * plan->problem->arithmetic->lanes,
+                          td_operand_at(left, origin), &down, &across);
+}
+
+static void scatter_band(const blocked_plan *plan, const block *at, int row, int rows, const void *sums) {
+    const td_operand *result = &plan->result;
+    const int64_t origin = at->origin[TD_RESULT];
+    if (plan->dense_result) {
+        result->storage->scatter_dense(sums, td_operand_at(result, origin + row * at->columns),
+                                       rows * at->columns);
+        return;
+    }
+    const td_pattern down = td_pattern_part(td_cut_pattern(&plan->rows, TD_RESULT, at->rows), row, rows);
+    const td_pattern across = td_cut_pattern(&plan->columns, TD_RESULT, at->columns);
+    result->storage->scatter(sums, plan->sums_stride, td_operand_at(result, origin), &down, &across,
+                             plan->streams);
+}
+
 static void multiply_block(const blocked_plan *plan, const block *at, workspace *scratch) {
     const td_problem *problem = plan->problem;
     const td_operand *left = &problem->operands[TD_LEFT];
@@ -149,11 +190,8 @@ static void multiply_block(const blocked_plan *plan, const block *at, workspace 
             m.a = a, m.a_rows = plan->rows.offsets[TD_LEFT] + row,
             m.a_step = td_group_step(&problem->depth, TD_LEFT);
         } else {
-            const td_pattern down =
-                td_pattern_part(td_cut_pattern(&plan->rows, TD_LEFT, at->rows), row, m.rows);
-            const td_pattern across = td_cut_pattern(&plan->depth, TD_LEFT, at->depth);
             char *band = scratch->memory + plan->band_at;
-            left->storage->gather(band, plan->band_stride, 2 * problem->arithmetic->lanes, a, &down, &across);
+            gather_band(plan, at, row, m.rows, band);
             m.a = band, m.a_rows = plan->band_rows, m.a_step = 1;
         }
         if (plan->in_place[TD_RESULT]) {
@@ -164,12 +202,7 @@ static void multiply_block(const blocked_plan *plan, const block *at, workspace 
         }
         problem->arithmetic->multiply(&m);
         m.ahead += (uintptr_t)(m.rows * m.ahead_per_row);
-        if (!plan->in_place[TD_RESULT] && at->is_last) {
-            const td_pattern down =
-                td_pattern_part(td_cut_pattern(&plan->rows, TD_RESULT, at->rows), row, m.rows);
-            const td_pattern across = td_cut_pattern(&plan->columns, TD_RESULT, at->columns);
-            plan->result.storage->scatter(m.c, plan->sums_stride, c, &down, &across, plan->streams);
-        }
+        if (!plan->in_place[TD_RESULT] && at->is_last) scatter_band(plan, at, row, m.rows, m.c);
     }
 }
 
@@ -275,14 +308,15 @@ static size_t lay_out_scratch(blocked_plan *plan) {
     const int64_t panel = 2 * problem->arithmetic->lanes, band = td_min(BAND, plan->rows.size);
     const int64_t width = round_up(plan->columns.size, panel);
     /* An odd number of panels between rows spreads them over the cache. */
-    plan->band_stride = (td_ceil_div(plan->depth.size, panel) | 1) * panel;
-    plan->sums_stride = width | panel;
+    plan->band_stride =
+        plan->dense_left ? plan->depth.size : (td_ceil_div(plan->depth.size, panel) | 1) * panel;
+    plan->sums_stride = plan->dense_result ? plan->columns.size : width | panel;
     for (int i = 0; i < band; i++)
         plan->band_rows[i] = i * plan->band_stride, plan->sums_rows[i] = i * plan->sums_stride;
 
     int64_t words = plan->in_place[TD_RIGHT] ? 0 : width * (plan->depth.size + 1);
     plan->band_at = (size_t)(words * problem->word_size);
-    if (!plan->in_place[TD_LEFT]) words += band * plan->band_stride;
+    if (!plan->in_place[TD_LEFT]) words += round_up(band * plan->band_stride, panel);
     plan->sums_at = (size_t)(words * problem->word_size);
     if (!plan->in_place[TD_RESULT])
         words += (plan->depth.blocks > 1 ? plan->rows.size : band) * plan->sums_stride;
@@ -303,6 +337,10 @@ void td_blocked_run(td_runtime *runtime, const td_problem *problem, double cycle
     if (!problem->is_packed && !problem->arithmetic->masks_edge &&
         plan.columns.size % problem->arithmetic->lanes)
         plan.in_place[TD_RIGHT] = false;
+    plan.dense_left =
+        has_dense_rows(problem, TD_LEFT, &problem->rows, &problem->depth) && plan.depth.blocks == 1;
+    plan.dense_result =
+        has_dense_rows(problem, TD_RESULT, &problem->rows, &problem->columns) && plan.columns.blocks == 1;
     plan.items_at_once = plan.in_place[TD_LEFT] && plan.in_place[TD_RIGHT] && plan.in_place[TD_RESULT];
     for (int i = 0; i < TD_OPERANDS; i++) plan.items_at_once &= td_cut_is_even(&plan.batch, i);
 

@@ -24,4 +24,7 @@ typedef struct {
     /* From a plain matrix. Only elements that are words can go past the caches. */
     void (*scatter)(const void *block, int64_t row_stride, void *tensor, const td_pattern *rows,
                     const td_pattern *columns, bool past_caches);
+    /* For a block that has no gaps, in the tensor or in words, however short its rows are. */
+    void (*gather_dense)(void *block, const void *tensor, int count);
+    void (*scatter_dense)(const void *block, void *tensor, int count);
 } td_storage;

@@ -4,7 +4,10 @@
 #include "kernels/products/storage.h"
 #include "kernels/products/vectors.h"
 
-#ifdef TD_IS_HALF
+#if defined TD_IS_FLOAT16 && defined __F16C__
+TD_INLINE word to_word(elem x) { return _cvtsh_ss(x); }
+TD_INLINE elem from_word(word x) { return _cvtss_sh(x, _MM_FROUND_TO_NEAREST_INT); }
+#elif defined TD_IS_HALF
 TD_INLINE word to_word(elem x) { return widen(x); }
 TD_INLINE elem from_word(word x) { return narrow(x); }
 #else
@@ -227,4 +230,16 @@ static void scatter(const void *block, int64_t row_stride, void *tensor, const t
     if (past_caches) td_stream_finish();
 }
 
-const td_storage TD_NAME(storage) = {gather, scatter};
+static void gather_dense(void *block, const void *tensor, int count) {
+    word *to = block;
+    const elem *from = tensor;
+    int done = 0;
+    for (; done + LANES <= count; done += LANES) store(to + done, load_elements(from + done));
+    for (; done < count; done++) to[done] = to_word(from[done]);
+}
+
+static void scatter_dense(const void *block, void *tensor, int count) {
+    store_elements(tensor, block, count);
+}
+
+const td_storage TD_NAME(storage) = {gather, scatter, gather_dense, scatter_dense};

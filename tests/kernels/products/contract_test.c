@@ -36,6 +36,22 @@ static void check_edges(trial *t) {
 
 Test(products, every_edge_of_a_strip_and_a_vector) { for_each_arithmetic(check_edges); }
 
+/* Narrow elements in short rows are converted a band at a time: whole bands, a part of one, and batches. */
+Test(products, short_rows_of_narrow_elements) {
+    static const td_dtype dtypes[] = {TD_FLOAT16, TD_BFLOAT16, TD_INT8, TD_UINT8};
+    static const int shapes[][4] = {{1, 1201, 4, 4}, {1, 97, 3, 7},   {3, 50, 17, 2},  {1, 49, 64, 64},
+                                    {1, 49, 65, 65}, {1, 53, 5, 600}, {1, 53, 300, 5}, {1, 9, 7, 40001}};
+    FOR_EACH_ISA {
+        for (size_t d = 0; d < TD_COUNT_OF(dtypes); d++)
+            for (size_t s = 0; s < TD_COUNT_OF(shapes); s++)
+                for (trial_layout layout = 0; layout <= LAYOUT_STRIDED; layout++) {
+                    trial t = {.dtype = dtypes[d], .layout = layout, .threads = 2, .seed = s};
+                    set_matrices(&t, "bik,bkj->bij", shapes[s][0], shapes[s][1], shapes[s][2], shapes[s][3]);
+                    check_trial(&t);
+                }
+    }
+}
+
 static void check_layouts(trial *t) {
     static const char *const equations[] = {"bik,bkj->bij",    "ik,jk->ij",     "i,j->ij",      "bk,bk->b",
                                             "k,kj->j",         "bi,b->bi",      "ik->i",        "bik->k",
