@@ -25,7 +25,18 @@ static td_loop_entry find_entry(td_function function, td_dtype dtype) {
     return entry.fn || !td_dtype_in(dtype, TD_SET_BLAS) ? entry : math_loops_for(dtype)->of[function];
 }
 
+static bool changes_nothing(td_function function, td_dtype dtype) {
+    switch (function) {
+    case TD_FN_CONJ:
+    case TD_FN_REAL: return td_dtype_in(dtype, TD_SET_REAL);
+    case TD_FN_ABS:
+    case TD_FN_RELU: return td_dtype_in(dtype, TD_SET_INT & ~TD_SET_SIGNED);
+    default: return false;
+    }
+}
+
 td_loop td_function_loop(td_function function, td_dtype dtype) {
+    const bool is_copy = changes_nothing(function, dtype);
     td_loop_entry entry = find_entry(function, dtype);
     if (!entry.fn && td_dtype_in(dtype, TD_SET_HALF)) {
         dtype = TD_FLOAT32;
@@ -37,7 +48,8 @@ td_loop td_function_loop(td_function function, td_dtype dtype) {
                      td_function_dtype(function, dtype),
                      .nanoseconds = entry.nanoseconds,
                      .streaming_fn = entry.streaming_fn,
-                     .scalar_fns = {entry.scalar_fns[0], entry.scalar_fns[1]}};
+                     .scalar_fns = {entry.scalar_fns[0], entry.scalar_fns[1]},
+                     .is_copy = is_copy};
 }
 
 td_loop_fn *td_direct_conversion(td_dtype from, td_dtype to) {
@@ -50,6 +62,7 @@ td_loop_fn *td_direct_conversion(td_dtype from, td_dtype to) {
 /* Where no one loop does it, the iterator's own conversions of the operand and the result do the rest. */
 td_loop td_convert_loop(td_dtype from, td_dtype to) {
     double nanoseconds = 0.04 * (double)(td_element_size(from) + td_element_size(to));
+    const bool is_copy = from == to;
     td_loop_fn *fn = td_direct_conversion(from, to);
     if (!fn) {
         from = td_dtype_in(from, TD_SET_HALF) ? TD_FLOAT32 : td_dtype_part(from);
@@ -60,5 +73,5 @@ td_loop td_convert_loop(td_dtype from, td_dtype to) {
         to = TD_FLOAT32;
         fn = conversions_for(from)->to_odd_float32;
     }
-    return (td_loop){fn, {from}, to, .nanoseconds = nanoseconds};
+    return (td_loop){fn, {from}, to, .nanoseconds = nanoseconds, .is_copy = is_copy};
 }

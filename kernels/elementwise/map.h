@@ -24,8 +24,9 @@ typedef struct {
     double parameter;
     double nanoseconds;       /* per element, roughly */
     td_loop_fn *streaming_fn; /* optional: the same, but past the cache, for a result aligned to 64 bytes */
-    td_loop_fn
-        *scalar_fns[2]; /* optional: the same where that operand of two is one element; never refuses */
+    /* Optional: the same where that operand of two is one element. They never refuse. */
+    td_loop_fn *scalar_fns[2];
+    bool is_copy; /* the result has the operand's bits, so a caller can use the operand instead */
 } td_loop;
 
 typedef struct {

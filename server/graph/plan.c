@@ -212,6 +212,17 @@ static td_status place_outputs(planner *self, const td_node *node, const td_call
     return TD_OK;
 }
 
+/* For a node that would only copy. It gets no step, so those around it can still fuse. */
+static void pass_input_on(planner *self, const td_node *node, const td_step *step) {
+    td_plan *plan = self->plan;
+    if (node->output_count >= 0) {
+        plan->places[node->first_output] = step->inputs[0];
+    } else {
+        plan->outputs = step->inputs;
+        plan->output_count = 1;
+    }
+}
+
 static td_status check_output_count(const td_node *node, const td_call *call) {
     if (node->output_count < 0 || node->output_count == call->output_count) return TD_OK;
     return td_fail(call->error, TD_INVALID_REQUEST, "gives %d outputs, but the node names %d",
@@ -254,6 +265,10 @@ static td_status plan_node(planner *self, td_node *node) {
     TD_TRY(place_inputs(self, node, step, &call, &dtype));
     TD_TRY(op->elementwise ? infer_elementwise(&call, dtype, step) : op->infer(&call));
     TD_TRY(size_outputs(&call));
+    if (step->chain && step->chain->loop.is_copy) {
+        pass_input_on(self, node, step);
+        return TD_OK;
+    }
     TD_TRY(estimate(&call, step));
     TD_TRY(place_outputs(self, node, &call, step));
     step->config = call.config;

@@ -16,7 +16,8 @@ def random_graph(rng, side):
         op, inputs, config = rng.choice(
             [
                 *[(name, [x, y], {}) for name in ("add", "sub", "maximum", "minimum")],
-                *[(name, [x], {}) for name in ("neg", "tanh", "transpose", "identity", "softmax")],
+                *[(name, [x], {}) for name in ("neg", "tanh", "transpose", "identity", "softmax", "conj")],
+                ("convert", [x], {"dtype": "float64"}),
                 ("mul", [x, x], {}),
                 ("select", ["mask", y, x], {}),
                 ("reverse", [x], {"axes": [0]}),
