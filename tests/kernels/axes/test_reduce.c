@@ -232,6 +232,27 @@ Test(reduce, the_first_of_equal_extremes_at_every_position) {
     test_runtime_free(runtime);
 }
 
+/* The gaps between its rows make several patches of one search, and its size several tiles. */
+Test(reduce, the_first_true_or_false_far_into_a_tensor) {
+    enum { ROWS = 3001, COLUMNS = 999, STRIDE = 1000, COUNT = ROWS * COLUMNS };
+    static const int64_t places[] = {0, 1, COLUMNS - 1, COLUMNS, COUNT / 2, COUNT - 1};
+    static bool x[ROWS * STRIDE];
+    const td_view view = {(char *)x, TD_BOOL, 2, {ROWS, COLUMNS}, {STRIDE, 1}};
+    td_runtime *runtime = test_runtime_new(2);
+    for (size_t k = 0; k < 2 * TD_COUNT_OF(places); k++) {
+        const bool wanted = k % 2;
+        const int64_t place = places[k / 2];
+        memset(x, !wanted, sizeof x);
+        x[place / COLUMNS * STRIDE + place % COLUMNS] = x[(ROWS - 1) * STRIDE + COLUMNS - 1] = wanted;
+        FOR_EACH_ISA {
+            int64_t found;
+            td_reduce(runtime, wanted ? TD_REDUCE_ARGMAX : TD_REDUCE_ARGMIN, &view, 3, &found);
+            cr_assert_eq(found, place);
+        }
+    }
+    test_runtime_free(runtime);
+}
+
 static double reduce_doubles(td_reduction reduction, double *x, int64_t count) {
     td_runtime *runtime = test_runtime_new(1);
     double result;
