@@ -204,12 +204,12 @@ Test(windows, several_tiles) { check_problems(30, 300, 3000, 140000, 180000); }
 
 /* A window is one row of a table, and `count` indices choose them. */
 static problem problem_of_rows(int64_t rows, int64_t columns, int64_t count) {
-    problem p = {.windows = {{TD_BATCH_AXIS, 1}, {1, columns}, .vector_axis = 1, .vector_length = 1},
-                 .table = {.rank = 2, .shape = {rows, columns}},
-                 .starts = {malloc((size_t)count * sizeof(int64_t)), TD_INT64, 1, {count}, {1}},
-                 .data = {.rank = 2, .shape = {count, columns}}};
-    cr_assert_not_null(p.starts.data);
-    return p;
+    int64_t *starts = malloc((size_t)count * sizeof *starts);
+    cr_assert_not_null(starts);
+    return (problem){.windows = {{TD_BATCH_AXIS, 1}, {1, columns}, .vector_axis = 1, .vector_length = 1},
+                     .table = {.rank = 2, .shape = {rows, columns}},
+                     .starts = {(char *)starts, TD_INT64, 1, {count}, {1}},
+                     .data = {.rank = 2, .shape = {count, columns}}};
 }
 
 /* Tiles own ranges of the rows, which do not divide the table evenly. */
