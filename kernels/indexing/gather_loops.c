@@ -5,7 +5,7 @@
 
 #define INLINE static inline __attribute__((always_inline))
 
-enum { ROWS_AHEAD = 8, PREFETCH_BYTES = 512, LINE = 64 };
+enum { ROWS_AHEAD = 8, PREFETCH_BYTES = 512, LINE = 64, LONGEST_INLINE_ROW = 2048 };
 
 /* The table's strides and the scale count bytes here. */
 INLINE void gather_elements(char *restrict to, const char *table, const int64_t *indices, int64_t scale,
@@ -18,6 +18,26 @@ INLINE void gather_elements(char *restrict to, const char *table, const int64_t 
         for (int64_t i = 0; i < axis.extent; i++)
             memcpy(to + i * width, table + (i * axis.table + indices[i * axis.index] * scale), (size_t)width);
     }
+}
+
+/* The branches of a memcpy depend on both addresses, and so are hard to predict from row to row. These depend
+ * on the length alone, which is at least a line. */
+INLINE void move_row(char *to, const char *from, int64_t bytes) {
+    td_move_32(to, from);
+    const int64_t aligned = 32 - (int64_t)((uintptr_t)to % 32);
+#pragma GCC unroll 4
+    for (int64_t at = 0; at <= bytes - LINE; at += 32) {
+        td_move_32(to + aligned + at, from + aligned + at);
+        __asm__(""); /* or the loop becomes a call of memcpy */
+    }
+    td_move_32(to + bytes - 64, from + bytes - 64);
+    td_move_32(to + bytes - 32, from + bytes - 32);
+}
+
+INLINE void gather_cached_rows(char *to, const char *table, const int64_t *indices, int64_t scale,
+                               td_walk_axis axis, int64_t bytes) {
+    for (int64_t i = 0; i < axis.extent; i++)
+        move_row(to + i * bytes, table + (i * axis.table + indices[i * axis.index] * scale), bytes);
 }
 
 /* The hardware cannot guess where the next row starts. */
@@ -48,8 +68,11 @@ static void gather_rows(char *to, const char *table, const int64_t *indices, int
     case 24: gather_elements(to, table, indices, scale, axis, 24); break;
     case 32: gather_elements(to, table, indices, scale, axis, 32); break;
     default:
-        gather_long_rows(to, table, indices, scale, axis, bytes,
-                         td_min(bytes, is_cached ? LINE : PREFETCH_BYTES), stream);
+        if (is_cached && !stream && bytes >= LINE && bytes <= LONGEST_INLINE_ROW)
+            gather_cached_rows(to, table, indices, scale, axis, bytes);
+        else
+            gather_long_rows(to, table, indices, scale, axis, bytes,
+                             td_min(bytes, is_cached ? LINE : PREFETCH_BYTES), stream);
     }
 }
 
