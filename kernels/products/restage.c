@@ -26,7 +26,7 @@ static bool is_scattered(const td_operand *tensor, int operand, td_group *const 
 
 /* The left operand is gathered anew for each block of columns. With several, one transpose is cheaper. */
 static bool is_gathered_often(const td_problem *problem, td_group *const groups[3]) {
-    enum { LEAST_ROW_BYTES = 1024, MOST_BYTES = 2 << 20, DEEP = 128 };
+    enum { LEAST_ROW_BYTES = 1024, MOST_BYTES = 8 << 20, DEEP = 128 };
     const td_operand *left = &problem->operands[TD_LEFT];
     const double bytes = left->count * (double)left->element_size;
     return groups[1] == &problem->rows && left->is_words && bytes >= LEAST_BYTES && bytes <= MOST_BYTES &&
