@@ -16,10 +16,6 @@ INLINE score score_of(elem x) { return widen(x); }
 INLINE elem element_of(score x) { return narrow(x); }
 INLINE score worst(bool largest) { return largest ? -INFINITY : INFINITY; }
 INLINE bool is_nan(score x) { return isnan(x); }
-INLINE bool is_unbeatable(bool largest, score x) {
-    (void)largest;
-    return isnan(x);
-}
 
 INLINE vector better_lanes(bool largest, vector x, vector best) {
     return largest ? td_vmax(x, best) : td_vmin(x, best);
@@ -84,7 +80,6 @@ INLINE bool is_nan(score x) {
     return false;
 }
 
-INLINE bool is_unbeatable(bool largest, score x) { return x == worst(!largest); }
 INLINE score pick(bool largest, score a, score b) { return (score)((largest ? a > b : a < b) ? a : b); }
 
 /* Four quarters side by side shorten the chain of comparisons. The last reaches back to cover what is over.
@@ -219,6 +214,15 @@ static NOINLINE int64_t first_equal(const elem *elements, int64_t count, score v
     }
     while (at < count && (x[at] & significant) != wanted) at++;
     return td_min(at, count - 1);
+}
+
+INLINE bool is_unbeatable(bool largest, score x) {
+#ifdef TD_IS_FLOAT
+    (void)largest;
+    return isnan(x);
+#else
+    return x == worst(!largest);
+#endif
 }
 
 /* Raises `best` to the row's, and returns where the block that holds it starts, or -1. */
