@@ -210,6 +210,7 @@ class Sizes:
         on_blas = self.dtype in ("float32", "float64", "complex64", "complex128")
         yield from self.plain(case(self.square, (columns, min(rows, 320 if on_blas else 8))))
         yield "by a vector", case(self.square, (columns, 1))
+        yield "a vector by it", case((1, rows), self.square)
         yield "short rows", case(self.narrow, (self.narrow[1], 4))
         if op in ("matmul", "einsum"):
             yield "batch of 4×4", case((-(-self.n // 16), 4, 4), (-(-self.n // 16), 4, 4))

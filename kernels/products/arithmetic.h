@@ -23,6 +23,9 @@ typedef struct {
     int64_t ahead_per_row;
 } td_matrices;
 
+/* Rows of a large operand that are read in place at once: about as many as a core's prefetcher follows. */
+enum { TD_STREAMS = 8 };
+
 /* `count` sums of `depth` products, written or added to the dense `c`. */
 typedef struct {
     const void *a, *b;

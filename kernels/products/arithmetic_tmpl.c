@@ -169,6 +169,10 @@ TD_INLINE void multiply_panels(td_semiring semiring, const td_matrices *m) {
         multiply_outer(m);
         return;
     }
+    if (semiring == TD_PLUS_TIMES && m->rows == 1 && m->items == 1 && m->depth == TD_STREAMS) {
+        multiply_row(m);
+        return;
+    }
     const int most = WIDE_ROWS(semiring), panels = m->columns / PANEL;
     int row = 0;
 #ifdef TD_IS_FLOAT

@@ -14,7 +14,6 @@ enum {
     MOST_ROWS = 528,
     LONGEST_DENSE_ROW = 64,
     BAND = 48,        /* rows gathered at once: whole strips of every height, and whole cache lines */
-    STREAMS = 8,      /* rows of a large right operand that are read in place at once */
     NARROW_STRIP = 8, /* rows, of one vector each */
     FEW_ITEMS = 16,   /* of a batch, so that every strip finds them in the first-level cache */
 };
@@ -43,7 +42,7 @@ static bool left_suits(const td_problem *problem, int left, const td_group *rows
     const td_group *depth = &problem->depth;
     return problem->operands[left].is_words &&
            td_group_even(depth, left) >= td_min(depth->count, USUAL_DEPTH / 4) &&
-           (llabs(td_group_step(depth, left)) <= 2 || depth->count <= STREAMS ||
+           (llabs(td_group_step(depth, left)) <= 2 || depth->count <= TD_STREAMS ||
             is_near(problem, depth, rows));
 }
 
@@ -53,7 +52,7 @@ static bool right_suits(const td_problem *problem, int right, const td_group *ro
     const int64_t run = td_group_run(columns, right);
     return problem->operands[right].is_words && run >= td_min(columns->count, TD_MAX_BLOCK / 4) &&
            (arithmetic->masks_edge || run % arithmetic->lanes == 0) &&
-           td_group_even(depth, right) >= td_min(depth->count, STREAMS) &&
+           td_group_even(depth, right) >= td_min(depth->count, TD_STREAMS) &&
            (rows->count <= 2 * arithmetic->strip || is_near(problem, depth, columns) ||
             llabs(td_group_step(depth, right)) <= 4 * arithmetic->lanes);
 }
@@ -270,7 +269,7 @@ static void cut_for_caches(blocked_plan *plan, double cycles) {
         columns = td_min(columns, td_group_run(&problem->columns, TD_RIGHT));
         if (llabs(td_group_step(&problem->depth, TD_RIGHT)) > 2 * panel &&
             !is_near(problem, &problem->depth, &problem->columns))
-            depth = td_min(depth, STREAMS);
+            depth = td_min(depth, TD_STREAMS);
     }
     if (plan->in_place[TD_RESULT]) columns = td_min(columns, td_group_run(&problem->columns, TD_RESULT));
     td_cut_choose(&plan->depth, &problem->depth, depth, problem->arithmetic->lanes);

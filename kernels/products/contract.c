@@ -126,7 +126,8 @@ static void run_matrices(td_runtime *runtime, td_problem *problem, double cycles
     td_restage(runtime, problem, TD_LEFT, (td_group *[]){depth, rows, batch}, &staged[TD_LEFT]);
     td_restage(runtime, problem, TD_RIGHT, (td_group *[]){columns, depth, batch}, &staged[TD_RIGHT]);
     td_restage(runtime, problem, TD_RESULT, (td_group *[]){columns, rows, batch}, &staged[TD_RESULT]);
-    if (!td_blas_run(runtime, problem)) td_blocked_run(runtime, problem, cycles);
+    if (!td_blas_run(runtime, problem) && !td_thin_run(runtime, problem, cycles))
+        td_blocked_run(runtime, problem, cycles);
     td_unstage(runtime, staged);
 }
 

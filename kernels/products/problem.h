@@ -90,3 +90,6 @@ void td_streamed_run(td_runtime *runtime, const td_problem *problem, const td_gr
 
 /* False, with nothing done, unless BLAS can take the matrices as they lie and is the faster way (blas.c). */
 bool td_blas_run(td_runtime *runtime, const td_problem *problem);
+
+/* The same, unless a few rows meet a large matrix that can be read as it lies (thin.c). */
+bool td_thin_run(td_runtime *runtime, const td_problem *problem, double cycles);

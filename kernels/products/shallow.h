@@ -25,6 +25,34 @@ __attribute__((noinline)) static void multiply_outer(const td_matrices *given) {
         }
 }
 
+/* For one row of a that is TD_STREAMS deep. Its factors stay in registers, and a complex one takes two. */
+enum { HELD_FACTORS = TD_STREAMS * sizeof(lane) / sizeof(word) };
+
+TD_INLINE void multiply_by_held_factors(const td_matrices *m, const word *a, const word *b, word *c,
+                                        bool accumulate) {
+    const int64_t b_step = m->b_step, b_panel = m->b_panel;
+    total held[HELD_FACTORS];
+#pragma GCC unroll 8
+    for (int p = 0; p < HELD_FACTORS; p++) held[p] = factor_everywhere(a + p * m->a_step);
+    for (const word *end = c + m->columns / PANEL * PANEL; c < end; c += PANEL, b += b_panel) {
+        total left = empty_total(TD_PLUS_TIMES), right = left;
+#pragma GCC unroll 8
+        for (int p = 0; p < HELD_FACTORS; p++) {
+            left = add_product(TD_PLUS_TIMES, left, held[p], load_once(b + p * b_step));
+            right = add_product(TD_PLUS_TIMES, right, held[p], load_once(b + p * b_step + LANES));
+        }
+        deliver(TD_PLUS_TIMES, c, left, accumulate, 0);
+        deliver(TD_PLUS_TIMES, c + LANES, right, accumulate, 0);
+    }
+}
+
+__attribute__((noinline)) static void multiply_row(const td_matrices *m) {
+    for (int p = 0; p < TD_STREAMS; p += HELD_FACTORS)
+        multiply_by_held_factors(m, (const word *)m->a + m->a_rows[0] + p * m->a_step,
+                                 (const word *)m->b + p * m->b_step, (word *)m->c + m->c_rows[0],
+                                 m->accumulate || p > 0);
+}
+
 #ifdef TD_IS_FLOAT
 /* A right operand that is one vector wide and this shallow stays in registers, and the rows need no strips.
  */

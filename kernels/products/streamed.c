@@ -5,8 +5,8 @@
 
 enum {
     RECTANGLE_BYTES = 16 << 10,
-    MOST_LINES = 256, /* of a rectangle */
-    STREAMS = 8,
+    MOST_LINES = 256,   /* of a rectangle */
+    JOINED_LEVELS = 16, /* each lane then adds about as many terms as in a product of matrices */
 };
 
 typedef struct {
@@ -15,6 +15,7 @@ typedef struct {
     bool along, streams, in_place[TD_OPERANDS];
     bool one_line[2]; /* every line of the operand's rectangle is the same */
     int64_t parts, cells, cells_per_tile, line_stride;
+    int64_t levels_at_once; /* blocks of the depth */
     size_t rectangle_bytes;
     int64_t line_offsets[MOST_LINES];
     td_cut results, depth;
@@ -42,7 +43,7 @@ double td_streamed_cycles(const td_problem *problem, const td_group *results, bo
     if (!along) cycles += (double)problem->depth.count * 4;
     for (int operand = TD_LEFT; operand <= TD_RIGHT; operand++) {
         if (suits(problem, vectors, operand) || problem->operands[operand].count == 1) continue;
-        const double share = lacks(lines, operand, STREAMS) ? 1.0 / STREAMS : 1;
+        const double share = lacks(lines, operand, TD_STREAMS) ? 1.0 / TD_STREAMS : 1;
         const int64_t run =
             td_group_step(vectors, operand) ? td_group_run(vectors, operand) : arithmetic->lanes - 1;
         cycles +=
@@ -90,9 +91,14 @@ static void run_cell(const streamed_plan *plan, int64_t cell, rectangle copies[2
     sums.c = plan->in_place[TD_RESULT] ? result : totals;
 
     const int64_t end = td_part_start(plan->depth.blocks, plan->parts, part + 1);
-    for (int64_t level = td_part_start(plan->depth.blocks, plan->parts, part); level < end; level++) {
+    for (int64_t level = td_part_start(plan->depth.blocks, plan->parts, part), levels; level < end;
+         level += levels) {
         int64_t at[TD_OPERANDS] = {origin[TD_LEFT], origin[TD_RIGHT], 0};
         sums.depth = td_cut_locate(&plan->depth, level, at);
+        levels = td_min(plan->levels_at_once, end - level);
+        if (levels > 1)
+            sums.depth =
+                (int)td_min(levels * plan->depth.size, plan->problem->depth.count - level * plan->depth.size);
         sums.a = find_lines(plan, TD_LEFT, at[TD_LEFT], &sums, &copies[TD_LEFT], &sums.a_rows);
         sums.b = find_lines(plan, TD_RIGHT, at[TD_RIGHT], &sums, &copies[TD_RIGHT], &sums.b_rows);
         (plan->along ? arithmetic->sum_along : arithmetic->sum_across)(&sums);
@@ -115,6 +121,15 @@ static void run_tile(const void *context, int64_t tile, void *scratch) {
         run_cell(plan, cell, copies, memory + 2 * plan->rectangle_bytes);
 }
 
+/* With nothing to gather, a rectangle need not fit a cache, and its size is that of a tile. */
+static int64_t lines_read_in_place(const streamed_plan *plan, const td_group *lines) {
+    enum { LEAST_BYTES = 64 << 10, MOST_BYTES = 1 << 20, TILES = 16 };
+    const td_problem *problem = plan->problem;
+    const int64_t bytes =
+        td_min(problem->depth.count, plan->levels_at_once * plan->depth.size) * problem->word_size;
+    return td_max(LEAST_BYTES / bytes, td_min(lines->count / TILES, MOST_BYTES / bytes));
+}
+
 /* Lines are as long as the operands that stay in place allow, but leave room for a transposing gather. */
 static void cut_rectangles(streamed_plan *plan, const td_group *results) {
     const td_problem *problem = plan->problem;
@@ -124,16 +139,16 @@ static void cut_rectangles(streamed_plan *plan, const td_group *results) {
            *height = plan->along ? &plan->results : &plan->depth;
     const int lanes = problem->arithmetic->lanes;
     const bool reads_once = plan->along && suits(problem, vectors, TD_LEFT) &&
-                            suits(problem, vectors, TD_RIGHT) && vectors->rank == 1 &&
-                            vectors->count <= TD_MAX_BLOCK;
-    const int64_t words =
-        RECTANGLE_BYTES * (reads_once ? 4 : 1) / problem->word_size; /* nothing is gathered */
+                            suits(problem, vectors, TD_RIGHT) && vectors->rank == 1;
     int64_t longest = TD_MAX_BLOCK;
     for (int operand = TD_LEFT; operand <= TD_RIGHT; operand++)
         if (suits(problem, vectors, operand)) longest = td_min(longest, td_group_run(vectors, operand));
     td_cut_choose(length, vectors, longest, 2 * lanes);
-    td_cut_choose(height, lines, td_min(MOST_LINES, td_max(td_max(STREAMS, lanes), words / length->size)),
-                  lanes);
+    plan->levels_at_once = reads_once ? JOINED_LEVELS : 1;
+    const int64_t most = reads_once ? lines_read_in_place(plan, lines)
+                                    : td_min(MOST_LINES, RECTANGLE_BYTES / problem->word_size / length->size);
+    td_cut_choose(height, lines, td_max(td_max(TD_STREAMS, lanes), most),
+                  reads_once ? (int)td_max(4, lanes) : lanes);
 
     for (int operand = TD_LEFT; operand <= TD_RIGHT; operand++) {
         plan->in_place[operand] =
@@ -141,8 +156,8 @@ static void cut_rectangles(streamed_plan *plan, const td_group *results) {
         plan->one_line[operand] = lacks(lines, operand, height->size);
     }
     plan->line_stride = (td_ceil_div(length->size, lanes) | 1) * lanes;
-    for (int i = 0; i < height->size; i++) plan->line_offsets[i] = i * plan->line_stride;
     const bool gathers = !plan->in_place[TD_LEFT] || !plan->in_place[TD_RIGHT];
+    for (int i = 0; gathers && i < height->size; i++) plan->line_offsets[i] = i * plan->line_stride;
     plan->rectangle_bytes = gathers ? (size_t)(height->size * plan->line_stride * problem->word_size) : 0;
 }
 

@@ -37,22 +37,15 @@ TD_INLINE total dot(td_semiring semiring, const word *a, const word *b, int dept
     return finish_dot(semiring, sum, a + p, b + p, depth - p);
 }
 
-/* A complex product uses the vector twice, and gcc would load it twice. */
-TD_INLINE vector load_once(const word *from) {
-    vector v = load(from);
-#if defined __AVX2__ && defined TD_IS_COMPLEX && !defined __clang__
-    __asm__("" : "+v"(v));
-#endif
-    return v;
-}
-
-/* Four rows of a matrix by one vector, each row with its own stream from memory. */
-TD_INLINE void four_dots(const td_sums *s, const word *matrix, const int64_t *rows, const word *x, word *c) {
+/* Four rows of a matrix, `apart` rows from each other, by one vector. */
+TD_INLINE void four_dots(const td_sums *s, const word *matrix, const int64_t *rows, int apart, const word *x,
+                         word *c) {
     const int second = sizeof(word) == sizeof(lane); /* a complex sum is two chains already */
     const word *a[4];
     total sums[4][2];
 #pragma GCC unroll 4
-    for (int i = 0; i < 4; i++) a[i] = matrix + rows[i], sums[i][0] = sums[i][1] = empty_total(TD_PLUS_TIMES);
+    for (int i = 0; i < 4; i++)
+        a[i] = matrix + rows[i * apart], sums[i][0] = sums[i][1] = empty_total(TD_PLUS_TIMES);
     int p = 0;
     for (; p + PANEL <= s->depth; p += PANEL) {
         const total left = factors(load(x + p)), right = factors(load(x + p + LANES));
@@ -65,27 +58,38 @@ TD_INLINE void four_dots(const td_sums *s, const word *matrix, const int64_t *ro
 #pragma GCC unroll 4
     for (int i = 0; i < 4; i++) {
         const total sum = second ? merge(TD_PLUS_TIMES, sums[i][0], sums[i][1]) : sums[i][0];
-        deliver(TD_PLUS_TIMES, c + i, finish_dot(TD_PLUS_TIMES, sum, x + p, a[i] + p, s->depth - p),
+        deliver(TD_PLUS_TIMES, c + i * apart, finish_dot(TD_PLUS_TIMES, sum, x + p, a[i] + p, s->depth - p),
                 s->accumulate, LANES > 1);
     }
 }
 
-TD_INLINE bool are_one_line(const int64_t *rows) {
-    return rows[0] == rows[1] && rows[0] == rows[2] && rows[0] == rows[3];
+TD_INLINE int count_repeats(const int64_t *rows, int count) {
+    int repeats = 1;
+    while (repeats < count && rows[repeats] == rows[0]) repeats++;
+    return repeats;
+}
+
+/* Takes the rows from `first` on that share a vector, in fours, and returns how many. The four come from the
+ * quarters of the matrix: that makes four long streams, where neighbours would start new ones in each row. */
+TD_INLINE int matrix_by_vector(const td_sums *s, int first) {
+    const bool is_left = s->a_rows[first] == s->a_rows[first + 1];
+    const int64_t *shared = (is_left ? s->a_rows : s->b_rows) + first;
+    const int64_t *rows = (is_left ? s->b_rows : s->a_rows) + first;
+    const word *x = (const word *)(is_left ? s->a : s->b) + *shared;
+    const int quarter = count_repeats(shared, s->count - first) / 4;
+    for (int i = 0; i < quarter; i++)
+        four_dots(s, is_left ? s->b : s->a, rows + i, quarter, x, (word *)s->c + first + i);
+    return 4 * quarter;
 }
 
 TD_INLINE void sum_along(td_semiring semiring, const td_sums *sums) {
     const td_sums s = *sums;
-    int i = 0;
-    for (; semiring == TD_PLUS_TIMES && i + 4 <= s.count; i += 4) {
-        const bool is_left = are_one_line(s.a_rows + i);
-        if (!is_left && !are_one_line(s.b_rows + i)) break;
-        const word *x = is_left ? (const word *)s.a + s.a_rows[i] : (const word *)s.b + s.b_rows[i];
-        four_dots(&s, is_left ? s.b : s.a, (is_left ? s.b_rows : s.a_rows) + i, x, (word *)s.c + i);
-    }
-    for (; i < s.count; i++) {
+    for (int i = 0, taken; i < s.count; i += taken) {
+        taken = semiring == TD_PLUS_TIMES && i + 4 <= s.count ? matrix_by_vector(&s, i) : 0;
+        if (taken > 0) continue;
         total sum = dot(semiring, (const word *)s.a + s.a_rows[i], (const word *)s.b + s.b_rows[i], s.depth);
         deliver(semiring, (word *)s.c + i, sum, s.accumulate, LANES > 1);
+        taken = 1;
     }
 }
 

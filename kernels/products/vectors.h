@@ -26,6 +26,15 @@ TD_INLINE vector load(const word *from) {
     return v;
 }
 
+/* A complex product uses the vector twice, and gcc would load it twice. */
+TD_INLINE vector load_once(const word *from) {
+    vector v = load(from);
+#if defined __AVX2__ && defined TD_IS_COMPLEX && !defined __clang__
+    __asm__("" : "+v"(v));
+#endif
+    return v;
+}
+
 TD_INLINE void store(word *to, vector v) { memcpy(to, &v, sizeof v); }
 
 /* Subtracting zero keeps every value, -0 too, and compiles to nothing. */

@@ -130,6 +130,39 @@ Test(products, past_the_block_sizes) {
     }
 }
 
+/* Each case has a matrix of at least this size, which is read in several streams. */
+enum { STREAMED_BYTES = 128 << 10 };
+
+static void check_few_rows(trial *t) {
+    const int64_t elements = STREAMED_BYTES / (int64_t)td_element_size(t->dtype);
+    t->special = td_dtype_in(t->dtype, TD_SET_FLOAT) && t->semiring != TD_PLUS_TIMES;
+    set_matrices(t, "k,kj->j", 1, 1, 288, elements / 288 + 1), check_trial(t);
+    set_matrices(t, "bki,bkj->bij", 2, 2, elements / 13 + 2, 13), check_trial(t);
+}
+
+Test(products, few_rows_by_a_large_matrix_in_each_arithmetic) { for_each_arithmetic(check_few_rows); }
+
+/* Remainders of the streams, several blocks of columns, parts, and rows longer than the joined blocks. */
+Test(products, large_matrices_and_vectors) {
+    static const struct {
+        const char *equation;
+        int64_t batch, m, n, k;
+    } cases[] = {
+        {"k,kj->j", 1, 1, 70001, 9},   {"k,kj->j", 1, 1, 68, 5003},    {"ik,kj->ij", 1, 3, 22001, 17},
+        {"ik,kj->ij", 1, 6, 203, 999}, {"ik,k->i", 1, 9, 1, 40001},    {"ik,k->i", 1, 19001, 1, 35},
+        {"k,jk->j", 1, 1, 67, 3001},   {"bik,bk->bi", 37, 7, 1, 1030}, {"bk,bk->b", 11, 1, 1, 17000},
+    };
+    static const td_dtype dtypes[] = {TD_FLOAT32, TD_COMPLEX128, TD_INT32};
+    FOR_EACH_ISA {
+        for (size_t i = 0; i < TD_COUNT_OF(cases); i++)
+            for (size_t d = 0; d < TD_COUNT_OF(dtypes); d++) {
+                trial t = {.dtype = dtypes[d], .threads = 2, .seed = i};
+                set_matrices(&t, cases[i].equation, cases[i].batch, cases[i].m, cases[i].n, cases[i].k);
+                check_trial(&t);
+            }
+    }
+}
+
 Test(products, many_short_axes) {
     trial t = {"abcdefghijklmn,nqcrhsop->pabdqefgrijksolm", .dtype = TD_FLOAT64, .layout = LAYOUT_SHUFFLED,
                .threads = 2};
