@@ -14,5 +14,12 @@ static void scale_tile(const void *context, int64_t tile, __attribute__((unused)
 }
 
 void td_scale(td_runtime *runtime, const td_scaling *scaling) {
-    td_for_tiles(runtime, td_ceil_div(td_view_count(scaling->result), TILE), 0, scale_tile, scaling);
+    td_scaling by_rows = *scaling;
+    const td_view *addend = scaling->addend;
+    td_view row;
+    if (addend && addend->shape[1] == 1) { /* a column is one long row */
+        row = (td_view){addend->data, addend->dtype, 2, {1, addend->shape[0]}, {0, addend->strides[0]}};
+        by_rows.addend = &row;
+    }
+    td_for_tiles(runtime, td_ceil_div(td_view_count(scaling->result), TILE), 0, scale_tile, &by_rows);
 }
