@@ -46,15 +46,21 @@ TD_INLINE void add_products(strip_shape shape, total sums[][2], const strip_rows
     }
 }
 
-#if defined __AVX2__ && defined TD_IS_FLOAT
-#ifdef TD_IS_FLOAT32
+#if defined __AVX2__ && (defined TD_IS_FLOAT || defined TD_IS_COMPLEX)
+#if defined TD_IS_FLOAT32 || defined TD_IS_COMPLEX64
 #define FUSED "vfmadd231ps"
 #else
 #define FUSED "vfmadd231pd"
 #endif
 
-/* Several steps of the common case, with less to count. Left to choose the instructions and their order, gcc
- * moves the sums between registers and spills them. */
+/* Left to choose the instructions and their order, gcc moves the sums between registers and spills them. */
+TD_INLINE void add_scaled(vector *left_sum, vector *right_sum, lane factor, vector left, vector right) {
+    __asm__ volatile(FUSED " %3, %2, %0\n\t" FUSED " %4, %2, %1"
+                     : "+&v"(*left_sum), "+v"(*right_sum)
+                     : "v"(splat(factor)), "v"(left), "v"(right));
+}
+
+/* Several steps of the common case, with less to count. */
 TD_INLINE void add_unrolled(int rows, total sums[][2], const strip_rows *strip, int64_t at, const word *b) {
     int64_t bytes = at * (int64_t)sizeof(word);
     __asm__("" : "+r"(bytes)); /* one index for all rows */
@@ -62,11 +68,13 @@ TD_INLINE void add_unrolled(int rows, total sums[][2], const strip_rows *strip, 
     for (int p = 0; p < UNROLLED; p++) {
         const vector left = load(b + p * PANEL), right = load(b + p * PANEL + LANES);
 #pragma GCC unroll 8
-        for (int i = 0; i < rows; i++)
-            __asm__ volatile(FUSED " %3, %2, %0\n\t" FUSED " %4, %2, %1"
-                             : "+&v"(sums[i][0].first), "+v"(sums[i][1].first)
-                             : "v"(splat(((const word *)((const char *)strip->a[i] + bytes))[p])), "v"(left),
-                               "v"(right));
+        for (int i = 0; i < rows; i++) {
+            const lane *factor = (const lane *)((const word *)((const char *)strip->a[i] + bytes) + p);
+            add_scaled(&sums[i][0].first, &sums[i][1].first, factor[0], left, right);
+#ifdef TD_IS_COMPLEX
+            add_scaled(&sums[i][0].second, &sums[i][1].second, factor[1], left, right);
+#endif
+        }
     }
 }
 #endif
@@ -79,7 +87,7 @@ TD_INLINE void microkernel(strip_shape shape, const td_matrices *m, const strip_
 
     const int64_t a_step = m->a_step, b_step = m->b_step;
     int remaining = m->depth;
-#if defined __AVX2__ && defined TD_IS_FLOAT
+#if defined __AVX2__ && (defined TD_IS_FLOAT || defined TD_IS_COMPLEX)
     if (shape.semiring == TD_PLUS_TIMES && shape.vectors == 2 && shape.rows > 2 && a_step == 1 &&
         b_step == PANEL)
         for (; remaining >= UNROLLED; remaining -= UNROLLED, at += UNROLLED, b += UNROLLED * PANEL) {
