@@ -7,9 +7,16 @@
 
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
-/* `scratch` is aligned to 64 bytes, dirty, and this thread's alone during the tile. */
+/* `scratch` is aligned to 64 bytes and this thread's alone. Either it is as an earlier tile of the same call
+ * left it, or it is fresh: dirty, but for zeros in its first TD_FRESH_BYTES. */
 typedef void td_tile_fn(const void *context, int64_t tile, void *scratch);
+
+enum { TD_FRESH_BYTES = 64 };
+static inline void *td_fresh_scratch(void *memory, size_t bytes) {
+    return memset(memory, 0, bytes < TD_FRESH_BYTES ? bytes : TD_FRESH_BYTES);
+}
 
 typedef struct td_runtime td_runtime;
 struct td_runtime {

@@ -1,6 +1,7 @@
 /* The packed GEMM. A cell is a block of the result. For each block of the depth, the right operand is
  * gathered into panels that stay in the second-level cache, and strips of the left one sweep across them. An
  * operand whose layout already suits the microkernel is used where it lies. */
+#include <math.h>
 #include <stdlib.h>
 
 #include "kernels/products/problem.h"
@@ -108,13 +109,14 @@ typedef struct {
     bool accumulate, is_last;
 } block;
 
+/* The start of the scratch memory, if the right operand is gathered. Its panels serve later tiles too. */
 typedef struct {
-    char *memory;
-    const void *panels_of; /* which block of the right operand the panels hold */
-    int panels_depth, panels_columns;
-} workspace;
+    const void *source; /* which block of the operand they hold */
+    int depth, columns;
+    _Alignas(TD_FRESH_BYTES) char words[];
+} kept_panels;
 
-static void find_panels(const blocked_plan *plan, const block *at, workspace *scratch, td_matrices *m) {
+static void find_panels(const blocked_plan *plan, const block *at, void *scratch, td_matrices *m) {
     const td_problem *problem = plan->problem;
     const td_operand *right = &problem->operands[TD_RIGHT];
     const int64_t panel = 2 * problem->arithmetic->lanes;
@@ -130,16 +132,15 @@ static void find_panels(const blocked_plan *plan, const block *at, workspace *sc
         m->b = source;
         m->b_step = td_group_step(&problem->depth, TD_RIGHT), m->b_panel = panel;
     } else {
-        m->b = scratch->memory;
+        kept_panels *kept = scratch;
+        m->b = kept->words;
         m->b_step = panel,
         m->b_panel = panel * (at->depth + 1); /* the spare row spreads them over the cache */
-        if (scratch->panels_of == source && scratch->panels_depth == at->depth &&
-            scratch->panels_columns == at->columns)
-            return;
+        if (kept->source == source && kept->depth == at->depth && kept->columns == at->columns) return;
         const td_pattern down = td_cut_pattern(&plan->depth, TD_RIGHT, at->depth);
         const td_pattern across = td_cut_pattern(&plan->columns, TD_RIGHT, at->columns);
-        right->storage->gather(scratch->memory, m->b_step, m->b_panel, source, &down, &across);
-        *scratch = (workspace){scratch->memory, source, at->depth, at->columns};
+        right->storage->gather(kept->words, m->b_step, m->b_panel, source, &down, &across);
+        kept->source = source, kept->depth = at->depth, kept->columns = at->columns;
     }
 }
 
@@ -170,7 +171,7 @@ static void scatter_band(const blocked_plan *plan, const block *at, int row, int
                              plan->streams);
 }
 
-static void multiply_block(const blocked_plan *plan, const block *at, workspace *scratch) {
+static void multiply_block(const blocked_plan *plan, const block *at, char *scratch) {
     const td_problem *problem = plan->problem;
     const td_operand *left = &problem->operands[TD_LEFT];
     const char *a = td_operand_at(left, at->origin[TD_LEFT]);
@@ -189,7 +190,7 @@ static void multiply_block(const blocked_plan *plan, const block *at, workspace 
             m.a = a, m.a_rows = plan->rows.offsets[TD_LEFT] + row,
             m.a_step = td_group_step(&problem->depth, TD_LEFT);
         } else {
-            char *band = scratch->memory + plan->band_at;
+            char *band = scratch + plan->band_at;
             gather_band(plan, at, row, m.rows, band);
             m.a = band, m.a_rows = plan->band_rows, m.a_step = 1;
         }
@@ -197,7 +198,7 @@ static void multiply_block(const blocked_plan *plan, const block *at, workspace 
             m.c = c, m.c_rows = plan->rows.offsets[TD_RESULT] + row;
         } else { /* sums that are finished at once can share one band */
             const int64_t first = plan->depth.blocks > 1 ? row * plan->sums_stride : 0;
-            m.c = scratch->memory + plan->sums_at + first * problem->word_size, m.c_rows = plan->sums_rows;
+            m.c = scratch + plan->sums_at + first * problem->word_size, m.c_rows = plan->sums_rows;
         }
         problem->arithmetic->multiply(&m);
         m.ahead += (uintptr_t)(m.rows * m.ahead_per_row);
@@ -205,7 +206,7 @@ static void multiply_block(const blocked_plan *plan, const block *at, workspace 
     }
 }
 
-static void run_cell(const blocked_plan *plan, int64_t cell, workspace *scratch) {
+static void run_cell(const blocked_plan *plan, int64_t cell, char *scratch) {
     block whole = {0};
     whole.rows = td_cut_locate(&plan->rows, cell % plan->rows.blocks, whole.origin);
     cell /= plan->rows.blocks;
@@ -234,12 +235,11 @@ static void run_cell(const blocked_plan *plan, int64_t cell, workspace *scratch)
     }
 }
 
-static void run_tile(const void *context, int64_t tile, void *memory) {
+static void run_tile(const void *context, int64_t tile, void *scratch) {
     const blocked_plan *plan = context;
-    workspace scratch = {memory};
     const int64_t first = tile * plan->cells_per_tile,
                   end = td_min(first + plan->cells_per_tile, plan->cells);
-    for (int64_t cell = first; cell < end; cell++) run_cell(plan, cell, &scratch);
+    for (int64_t cell = first; cell < end; cell++) run_cell(plan, cell, scratch);
 }
 
 static int64_t count_cells(const blocked_plan *plan) {
@@ -302,6 +302,18 @@ static void cut_for_workers(blocked_plan *plan, double cycles) {
     }
 }
 
+/* Where cells that follow each other have the same panels, low ones cost nothing, and the workers end closer
+ * together. */
+static void cut_finely(blocked_plan *plan, double cycles) {
+    enum { PLENTY = 128 };
+    if (plan->depth.blocks > 1 || plan->batch.size > 1) return;
+    const double wanted = fmin(cycles / TD_TILE_CYCLES, PLENTY);
+    const int64_t pieces = (int64_t)wanted / count_cells(plan);
+    if (pieces > 1 && plan->rows.size > BAND)
+        td_cut_choose(&plan->rows, &plan->problem->rows, round_up(td_ceil_div(plan->rows.size, pieces), BAND),
+                      BAND / 2);
+}
+
 static size_t lay_out_scratch(blocked_plan *plan) {
     const td_problem *problem = plan->problem;
     const int64_t panel = 2 * problem->arithmetic->lanes, band = td_min(BAND, plan->rows.size);
@@ -313,7 +325,8 @@ static size_t lay_out_scratch(blocked_plan *plan) {
     for (int i = 0; i < band; i++)
         plan->band_rows[i] = i * plan->band_stride, plan->sums_rows[i] = i * plan->sums_stride;
 
-    int64_t words = plan->in_place[TD_RIGHT] ? 0 : width * (plan->depth.size + 1);
+    const int64_t label = (int64_t)sizeof(kept_panels) / problem->word_size;
+    int64_t words = plan->in_place[TD_RIGHT] ? 0 : label + width * (plan->depth.size + 1);
     plan->band_at = (size_t)(words * problem->word_size);
     if (!plan->in_place[TD_LEFT]) words += round_up(band * plan->band_stride, panel);
     plan->sums_at = (size_t)(words * problem->word_size);
@@ -333,6 +346,7 @@ void td_blocked_run(td_runtime *runtime, const td_problem *problem, double cycle
     cut_for_caches(&plan, cycles);
     plan.parts = td_parts_wanted(problem, cycles, count_cells(&plan), plan.depth.blocks);
     cut_for_workers(&plan, cycles);
+    cut_finely(&plan, cycles);
     if (!problem->is_packed && !problem->arithmetic->masks_edge &&
         plan.columns.size % problem->arithmetic->lanes)
         plan.in_place[TD_RIGHT] = false;

@@ -84,6 +84,7 @@ static void deal_shares(td_team *team) {
 }
 
 void td_team_work(td_team *team, void *scratch, bool (*should_leave)(void)) {
+    td_fresh_scratch(scratch, team->scratch_bytes);
     note_fault(team->job, td_guarded(take_tiles, &(lane){team, scratch, should_leave}, team->job->shared));
 }
 
@@ -95,7 +96,7 @@ static void for_tiles(td_runtime *runtime, int64_t tiles, size_t scratch_bytes, 
     void *scratch = scratch_bytes ? borrow(runtime, scratch_bytes) : td_no_items();
     if (tiles == 1) {
         td_watchdog_beat(job);
-        if (!has_ended(job)) fn(context, 0, scratch);
+        if (!has_ended(job)) fn(context, 0, td_fresh_scratch(scratch, scratch_bytes));
     } else {
         td_share shares[TD_MAX_SHARES];
         td_team team = {job, fn, context, tiles, scratch_bytes, .shares = shares};

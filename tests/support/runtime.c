@@ -64,9 +64,10 @@ static void for_tiles(td_runtime *base, int64_t tiles, size_t scratch_bytes, td_
     _Atomic int64_t remaining = tiles;
     lane lanes[MAX_THREADS];
     pthread_t ids[MAX_THREADS];
-    lanes[0] = (lane){&remaining, fn, context, borrow(base, scratch_bytes)};
+    lanes[0] = (lane){&remaining, fn, context, td_fresh_scratch(borrow(base, scratch_bytes), scratch_bytes)};
     for (int i = 1; i < count; i++) {
-        lanes[i] = (lane){&remaining, fn, context, borrow(base, scratch_bytes)};
+        lanes[i] =
+            (lane){&remaining, fn, context, td_fresh_scratch(borrow(base, scratch_bytes), scratch_bytes)};
         if (pthread_create(&ids[i], NULL, take_tiles, &lanes[i])) abort();
     }
     take_tiles(&lanes[0]);

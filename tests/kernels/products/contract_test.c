@@ -112,6 +112,7 @@ Test(products, past_the_block_sizes) {
         {"ik,k->i", 1, 301, 1, 1301},         {"k,k->", 1, 1, 1, 300001},
         {"bik,bkj->bij", 3001, 3, 5, 4},      {"ij,ij->ij", 1, 301, 531, 1},
         {"i,j->ij", 1, 201, 1100, 1},         {"ikb,kjb->ijb", 37, 17, 33, 40},
+        {"ik,kj->ij", 1, 301, 150, 140},      {"bik,bkj->bij", 2, 200, 70, 301},
         {"ik,kj->ij", 1, 2, 1100, 601, true}, {"ik,kj->ij", 1, 3, 40, 9001, true},
     };
     static const td_dtype dtypes[] = {TD_FLOAT32, TD_FLOAT64,   TD_FLOAT16,
