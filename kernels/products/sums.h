@@ -69,27 +69,29 @@ TD_INLINE int count_repeats(const int64_t *rows, int count) {
     return repeats;
 }
 
-/* Takes the rows from `first` on that share a vector, in fours, and returns how many. The four come from the
- * quarters of the matrix: that makes four long streams, where neighbours would start new ones in each row. */
-TD_INLINE int matrix_by_vector(const td_sums *s, int first) {
-    const bool is_left = s->a_rows[first] == s->a_rows[first + 1];
-    const int64_t *shared = (is_left ? s->a_rows : s->b_rows) + first;
-    const int64_t *rows = (is_left ? s->b_rows : s->a_rows) + first;
-    const word *x = (const word *)(is_left ? s->a : s->b) + *shared;
-    const int quarter = count_repeats(shared, s->count - first) / 4;
-    for (int i = 0; i < quarter; i++)
-        four_dots(s, is_left ? s->b : s->a, rows + i, quarter, x, (word *)s->c + first + i);
-    return 4 * quarter;
+TD_INLINE void single_dots(td_semiring semiring, const td_sums *s, int first, int end) {
+    for (int i = first; i < end; i++) {
+        total sum =
+            dot(semiring, (const word *)s->a + s->a_rows[i], (const word *)s->b + s->b_rows[i], s->depth);
+        deliver(semiring, (word *)s->c + i, sum, s->accumulate, LANES > 1);
+    }
 }
 
+/* Rows that share a vector are taken in fours, from the quarters of their matrix. That makes four long
+ * streams, where neighbours would start new ones with each row. */
 TD_INLINE void sum_along(td_semiring semiring, const td_sums *sums) {
     const td_sums s = *sums;
-    for (int i = 0, taken; i < s.count; i += taken) {
-        taken = semiring == TD_PLUS_TIMES && i + 4 <= s.count ? matrix_by_vector(&s, i) : 0;
-        if (taken > 0) continue;
-        total sum = dot(semiring, (const word *)s.a + s.a_rows[i], (const word *)s.b + s.b_rows[i], s.depth);
-        deliver(semiring, (word *)s.c + i, sum, s.accumulate, LANES > 1);
-        taken = 1;
+    const bool has_four = semiring == TD_PLUS_TIMES && s.count >= 4 && s.depth >= PANEL;
+    const bool is_left = has_four && count_repeats(s.a_rows, 4) == 4;
+    const bool may_share = is_left || (has_four && count_repeats(s.b_rows, 4) == 4);
+    const int64_t *shared = is_left ? s.a_rows : s.b_rows, *rows = is_left ? s.b_rows : s.a_rows;
+    for (int first = 0, count; first < s.count; first += count) {
+        count = may_share ? count_repeats(shared + first, s.count - first) : s.count;
+        const int quarter = may_share ? count / 4 : 0;
+        const word *x = (const word *)(is_left ? s.a : s.b) + shared[first];
+        for (int i = first; i < first + quarter; i++)
+            four_dots(&s, is_left ? s.b : s.a, rows + i, quarter, x, (word *)s.c + i);
+        single_dots(semiring, &s, first + 4 * quarter, first + count);
     }
 }
 
