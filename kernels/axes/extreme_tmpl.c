@@ -129,12 +129,13 @@ INLINE void add_rows(bool largest, score *best, td_patch patch) {
     }
 }
 
-/* Four rows at a time; the last may be read more than once. */
+/* A row from each quarter at a time, which makes four long streams. The last may be read more than once. */
 INLINE void add_columns(bool largest, score *best, td_patch patch) {
-    for (int64_t row = 0; row < patch.count; row += 4) {
+    const int64_t quarter = td_ceil_div(patch.count, 4);
+    for (int64_t row = 0; row < quarter; row++) {
         const elem *rows[4];
         for (int i = 0; i < 4; i++)
-            rows[i] = (const elem *)patch.x + td_min(row + i, patch.count - 1) * patch.stride;
+            rows[i] = (const elem *)patch.x + td_min(row + i * quarter, patch.count - 1) * patch.stride;
         (largest ? raise_to_rows : lower_to_rows)(best, rows, patch.outputs);
     }
 }

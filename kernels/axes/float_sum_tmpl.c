@@ -159,8 +159,10 @@ TD_INLINE void add_columns(fold kind, td_totals totals, td_patch patch) {
     const number *x = patch.x;
     int64_t width = patch.outputs * PARTS, stride = patch.stride * PARTS, row = 0;
     const int rows = kind == SUM ? (COMPENSATES ? 4 : 8) : (COMPENSATES ? 8 : 6);
-    for (; row + rows <= patch.count; row += rows)
-        add_whole_rows(kind, totals, x + row * stride, width, stride, rows);
+    /* Rows that are read together lie far apart, so that the next ones continue their streams. */
+    const int64_t apart = patch.count / rows;
+    for (; row < apart; row++) add_whole_rows(kind, totals, x + row * stride, width, apart * stride, rows);
+    row *= rows;
     for (; kind == PRODUCT && row + 4 <= patch.count; row += 4)
         add_whole_rows(kind, totals, x + row * stride, width, stride, 4);
     for (; row < patch.count; row++) add_whole_rows(kind, totals, x + row * stride, width, stride, 1);

@@ -36,16 +36,16 @@ static void sum_rows(td_totals totals, const td_patch *shared) {
 static void sum_columns(td_totals totals, const td_patch *shared) {
     const td_patch patch = *shared;
     uint64_t *restrict sums = totals.value;
-    int64_t row = 0, stride = patch.stride;
-    for (; row + 4 <= patch.count; row += 4) {
+    const int64_t stride = patch.stride, quarter = patch.count / 4, gap = quarter * stride;
+    for (int64_t row = 0; row < quarter; row++) { /* four long streams */
         const elem *restrict x = (const elem *)patch.x + row * stride;
         for (int64_t i = 0; i < patch.outputs; i++) {
-            subtotal sum = (subtotal)x[i] + (subtotal)x[i + stride] + (subtotal)x[i + 2 * stride] +
-                           (subtotal)x[i + 3 * stride];
+            subtotal sum =
+                (subtotal)x[i] + (subtotal)x[i + gap] + (subtotal)x[i + 2 * gap] + (subtotal)x[i + 3 * gap];
             sums[i] += (uint64_t)sum;
         }
     }
-    for (; row < patch.count; row++) {
+    for (int64_t row = 4 * quarter; row < patch.count; row++) {
         for (int64_t i = 0; i < patch.outputs; i++)
             sums[i] += extend(((const elem *)patch.x)[row * stride + i]);
     }
