@@ -65,13 +65,13 @@ static const void *find_lines(const streamed_plan *plan, int operand, int64_t or
                               rectangle *copy, const int64_t **offsets) {
     const td_operand *from = &plan->problem->operands[operand];
     const char *source = td_operand_at(from, origin);
+    if (plan->in_place[operand]) {
+        *offsets = (plan->along ? &plan->results : &plan->depth)->offsets[operand];
+        return source;
+    }
     const td_pattern results = td_cut_pattern(&plan->results, operand, sums->count);
     const td_pattern depth = td_cut_pattern(&plan->depth, operand, sums->depth);
     td_pattern lines = plan->along ? results : depth;
-    if (plan->in_place[operand]) {
-        *offsets = lines.offsets;
-        return source;
-    }
     *offsets = plan->one_line[operand] ? no_offsets : plan->line_offsets;
     if (copy->source != source || copy->results != sums->count || copy->depth != sums->depth) {
         if (plan->one_line[operand]) lines.count = 1;
@@ -123,7 +123,7 @@ static void run_tile(const void *context, int64_t tile, void *scratch) {
 
 /* With nothing to gather, a rectangle need not fit a cache, and its size is that of a tile. */
 static int64_t lines_read_in_place(const streamed_plan *plan, const td_group *lines) {
-    enum { LEAST_BYTES = 64 << 10, MOST_BYTES = 1 << 20, TILES = 16 };
+    enum { LEAST_BYTES = 96 << 10, MOST_BYTES = 1 << 20, TILES = 16 };
     const td_problem *problem = plan->problem;
     const int64_t bytes =
         td_min(problem->depth.count, plan->levels_at_once * plan->depth.size) * problem->word_size;
@@ -166,7 +166,8 @@ void td_streamed_run(td_runtime *runtime, const td_problem *problem, const td_gr
     streamed_plan plan;
     plan.problem = problem, plan.along = along;
     cut_rectangles(&plan, results);
-    td_cut_tabulate(&plan.results), td_cut_tabulate(&plan.depth);
+    td_cut_tabulate(&plan.results);
+    if (plan.levels_at_once == 1) td_cut_tabulate(&plan.depth); /* else it is read where it lies */
     plan.parts = td_parts_wanted(problem, cycles, plan.results.blocks, plan.depth.blocks);
     plan.cells = plan.results.blocks * plan.parts;
     plan.cells_per_tile = td_cells_per_tile(cycles, td_problem_bytes(problem), plan.cells);

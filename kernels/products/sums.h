@@ -55,10 +55,24 @@ TD_INLINE void four_dots(const td_sums *s, const word *matrix, const int64_t *ro
             sums[i][second] = add_product(TD_PLUS_TIMES, sums[i][second], right, load_once(a[i] + p + LANES));
         }
     }
+    if (p + LANES <= s->depth) {
+        const total factor = factors(load(x + p));
+#pragma GCC unroll 4
+        for (int i = 0; i < 4; i++)
+            sums[i][0] = add_product(TD_PLUS_TIMES, sums[i][0], factor, load_once(a[i] + p));
+        p += LANES;
+    }
+    if (p < s->depth) {
+        const total factor = factors(load_few(x + p, s->depth - p));
+#pragma GCC unroll 4
+        for (int i = 0; i < 4; i++)
+            sums[i][second] =
+                add_product(TD_PLUS_TIMES, sums[i][second], factor, load_few(a[i] + p, s->depth - p));
+    }
 #pragma GCC unroll 4
     for (int i = 0; i < 4; i++) {
         const total sum = second ? merge(TD_PLUS_TIMES, sums[i][0], sums[i][1]) : sums[i][0];
-        deliver(TD_PLUS_TIMES, c + i * apart, finish_dot(TD_PLUS_TIMES, sum, x + p, a[i] + p, s->depth - p),
+        deliver(TD_PLUS_TIMES, c + i * apart, fold(TD_PLUS_TIMES, (total){value_of(TD_PLUS_TIMES, sum)}),
                 s->accumulate, LANES > 1);
     }
 }
