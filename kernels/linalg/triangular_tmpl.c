@@ -157,9 +157,9 @@ static int sides_of(const td_matrix_task *task) {
     return task->job->problem->b ? (int)task->job->sizes.b_columns : task->n;
 }
 
-/* Row-major, the column-major factors read as their transposes. */
-static void solve_columns(const void *context, int first, int count) {
-    const td_matrix_task *task = context;
+/* For columns of the output that are zero above the row `top`. Row-major, the column-major factors read as
+ * their transposes. */
+static void solve_columns(const td_matrix_task *task, int first, int count, int top) {
     int n = task->n, sides = sides_of(task);
     elem *x = (elem *)output(task, 0) + first;
     if (sides == 1) {
@@ -167,8 +167,8 @@ static void solve_columns(const void *context, int first, int count) {
         BLAS(trsv, CblasColMajor, CblasUpper, CblasNoTrans, CblasNonUnit, n, task->a, task->lda, x, 1);
         return;
     }
-    BLAS(trsm, CblasRowMajor, CblasLeft, CblasUpper, CblasTrans, CblasUnit, n, count, SCALAR(1), task->a,
-         task->lda, x, sides);
+    BLAS(trsm, CblasRowMajor, CblasLeft, CblasUpper, CblasTrans, CblasUnit, n - top, count, SCALAR(1),
+         entry(task, task->a, top, top), task->lda, x + (int64_t)top * sides, sides);
     BLAS(trsm, CblasRowMajor, CblasLeft, CblasLower, CblasTrans, CblasNonUnit, n, count, SCALAR(1), task->a,
          task->lda, x, sides);
 }
@@ -185,7 +185,34 @@ static void swap_and_solve_columns(const void *context, int first, int count) {
             there[j] = kept;
         }
     }
-    solve_columns(task, first, count);
+    solve_columns(task, first, count, 0);
+}
+
+static void solve_identity_columns(const void *context, int first, int count) {
+    const td_matrix_task *task = context;
+    const int64_t n = task->n;
+    elem *x = output(task, 0);
+    for (int64_t i = 0; i < n; i++) memset(x + i * n + first, 0, (size_t)count * sizeof(elem));
+    for (int64_t j = first; j < first + count; j++) x[j * n + j] = 1;
+    solve_columns(task, first, count, first);
+}
+
+static void swap_columns_back(const void *context, int first, int count) {
+    const td_matrix_task *task = context;
+    elem *row = (elem *)output(task, 0) + (int64_t)first * task->n;
+    for (int i = 0; i < count; i++, row += task->n)
+        for (int j = task->n - 1; j >= 0; j--) {
+            const elem kept = row[j];
+            row[j] = row[task->iwork[j] - 1];
+            row[task->iwork[j] - 1] = kept;
+        }
+}
+
+/* With the swaps left for last, the identity's zeros spare two thirds of the work with L. */
+static void invert(const td_matrix_task *task) {
+    const int n = task->n;
+    td_for_ranges(task, n, LEAST_SIDES, 2.0 * n * n, solve_identity_columns, task);
+    td_for_ranges(task, n, 16, 20.0 * n, swap_columns_back, task);
 }
 
 static td_linalg_fault solve(td_matrix_task *task) {
@@ -198,9 +225,10 @@ static td_linalg_fault solve(td_matrix_task *task) {
     }
     if (!task->same_a) factor_lu(task);
     if (find_zero_pivot(task)) return TD_LINALG_SINGULAR;
-    if (inverting) store_permutation(task);
-    td_for_ranges(task, sides, LEAST_SIDES, 2.0 * n * n, inverting ? solve_columns : swap_and_solve_columns,
-                  task);
+    if (inverting)
+        invert(task);
+    else
+        td_for_ranges(task, sides, LEAST_SIDES, 2.0 * n * n, swap_and_solve_columns, task);
     return TD_LINALG_DONE;
 }
 
