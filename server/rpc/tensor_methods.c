@@ -92,8 +92,10 @@ static void put_target(const td_request *request, const td_target *target, td_re
         td_reply_put_bytes(reply, result->data, td_layout_bytes(layout), result->buffer);
 }
 
+/* To the nearest, but what took any time is not reported as 0. */
 static void put_microseconds(msgpack_packer *packer, const char *key, int64_t nanoseconds) {
-    td_put_count_field(packer, key, (uint64_t)td_ceil_div(nanoseconds, TD_MICROSECOND));
+    const int64_t nearest = (nanoseconds + TD_MICROSECOND / 2) / TD_MICROSECOND;
+    td_put_count_field(packer, key, (uint64_t)td_max(nearest, nanoseconds > 0));
 }
 
 td_status td_answer_outputs(td_request *request, td_reply *reply) {
