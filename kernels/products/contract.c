@@ -131,10 +131,24 @@ static void run_matrices(td_runtime *runtime, td_problem *problem, double cycles
     td_unstage(runtime, staged);
 }
 
+/* Long dot products that can be read where they lie, with at least one operand used only once. */
+static bool is_plainly_dots(const td_problem *problem) {
+    enum { LONG_VECTORS = 16 };
+    const td_group *depth = &problem->depth;
+    for (int i = TD_LEFT; i <= TD_RIGHT; i++)
+        if (!problem->operands[i].is_words || td_group_run(depth, i) < depth->count) return false;
+    return depth->count >= LONG_VECTORS * problem->arithmetic->lanes &&
+           (problem->rows.count == 1 || problem->columns.count == 1);
+}
+
 static void run_cheapest(td_runtime *runtime, td_problem *problem) {
     const int input = td_larger_operand(problem, TD_LEFT, TD_RIGHT);
     td_group by_input, by_result;
     list_results(problem, &by_input, input);
+    if (is_plainly_dots(problem)) { /* which spares a small product the other estimates */
+        run_streamed(runtime, problem, &by_input, true, td_streamed_cycles(problem, &by_input, true));
+        return;
+    }
     list_results(problem, &by_result, TD_RESULT);
     enum { BLOCKED, EXCHANGED, ALONG, ACROSS_RESULT, ACROSS_INPUT, METHODS };
     const double cycles[METHODS] = {
