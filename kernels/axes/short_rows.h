@@ -14,6 +14,10 @@ enum { STRETCH = 4 * BIT_LANES, LONGEST_SHORT_ROW = 1024 };
 INLINE scores pick_lanes(bool largest, scores a, scores b) {
 #ifdef TD_IS_FLOAT
     return better_lanes(largest, a, b);
+#elif defined __AVX512F__ /* at this width gcc takes the loop below apart lane by lane */
+    const __m512i x = (__m512i)a, y = (__m512i)b;
+    if (TD_DTYPE == TD_INT32) return (scores)(largest ? _mm512_max_epi32(x, y) : _mm512_min_epi32(x, y));
+    return (scores)(largest ? _mm512_max_epu32(x, y) : _mm512_min_epu32(x, y));
 #else
     scores picked;
     for (int i = 0; i < BIT_LANES; i++) picked[i] = pick(largest, a[i], b[i]);
