@@ -1,6 +1,7 @@
 /* Dense copies of any length: inline when short, and past the cache when the target is huge. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
 
@@ -27,8 +28,14 @@ static inline __attribute__((always_inline)) void td_move_32(char *to, const cha
 #endif
 }
 
+/* glibc copies with `rep movsb`, which a Zen 4 runs up to 20 times slower if the target's place in its page
+ * is just past the source's. */
+static inline bool td_memcpy_stalls(const char *to, const char *from) {
+    return ((uintptr_t)to - (uintptr_t)from - 1) % 4096 < 31;
+}
+
 static inline __attribute__((always_inline)) void td_move_bytes(char *to, const char *from, int64_t bytes) {
-    if (bytes > 512) {
+    if (bytes > 512 && !td_memcpy_stalls(to, from)) {
         memcpy(to, from, (size_t)bytes);
     } else if (bytes >= 32) {
         td_move_32(to, from);

@@ -84,6 +84,26 @@ Test(copy, every_length_of_a_run) {
     }
 }
 
+/* The distance between their places in a page decides which loop copies a long run. */
+Test(copy, long_runs_at_nearly_the_same_place_in_a_page) {
+    enum { PAGE = 4096, SPAN = 3 * PAGE, MARGIN = 64 };
+    static _Alignas(PAGE) char source[SPAN], target[SPAN];
+    uint64_t seed = 5;
+    for (int at = 0; at < SPAN; at++) source[at] = (char)random_below(&seed, 128);
+    FOR_EACH_ISA {
+        for (int64_t start = 0; start < 2 * MARGIN; start++) {
+            const int64_t count = 513 + 61 * start;
+            td_view to = {target + start, TD_UINT8, 1, {count}, {1}}, from = to;
+            from.data = source + MARGIN;
+            memset(target, -1, SPAN);
+            td_copy_serial(&to, &from);
+            for (int64_t at = -start; at < count + MARGIN; at++)
+                if (to.data[at] != (at >= 0 && at < count ? from.data[at] : (char)-1))
+                    cr_assert_fail("the run from %d differs at %d", (int)start, (int)at);
+        }
+    }
+}
+
 Test(copy, targets_that_bypass_the_cache) {
     int64_t shape[] = {1031, TD_STREAM_BYTES / 16 / 1024 + 3};
     check_reversed_axes(TD_COMPLEX128, 2, shape, 2);
