@@ -5,77 +5,138 @@
 #include "kernels/linalg/lapack.h"
 #include "kernels/simd.h"
 
-enum { MOST_SUBSTITUTED = 4, STEPS_AT_ONCE = 128 };
+enum {
+    MOST_SUBSTITUTED = 4,
+    LINES = 4, /* of a band: read together, they share the loads of x and arrive faster from memory */
+    BANDS_AT_ONCE = 32,
+};
 
 /* T x = b for each side, where T(i, j) = at[i * down + j * across], and one of those strides is 1. */
 typedef struct {
     const elem *at;
     int64_t down, across;
-    int n, sides, first_step;
+    int n, sides, first_band;
     bool lower, unit_diagonal;
     elem *x; /* each side's n values, at first those of b */
 } triangle_system;
 
-static inline elem dot_product(const elem *row, const elem *x, int64_t count) {
-    typedef part vector __attribute__((vector_size(TD_VECTOR_BYTES)));
-    enum { WIDTH = sizeof(vector) / sizeof(part) };
-    const part *a = (const part *)row, *b = (const part *)x;
-    vector straight[2] = {{0}}, crossed[2] = {{0}};
-    int64_t at = 0;
-    for (; at + 2 * (int64_t)WIDTH <= count * PARTS; at += 2 * (int64_t)WIDTH)
-        for (int64_t half = 0; half < 2; half++) {
-            const vector u = td_load(a + at + half * WIDTH), v = td_load(b + at + half * WIDTH);
-            straight[half] += u * v;
-            crossed[half] += u * td_swap_pairs(v);
-        }
-    const vector products = straight[0] + straight[1], mixed = crossed[0] + crossed[1];
-    part even = 0, odd = 0, im = 0;
-    for (int i = 0; i < WIDTH; i += 2)
-        even += products[i], odd += products[i + 1], im += mixed[i] + mixed[i + 1];
-    for (; at + 1 < count * PARTS; at += 2) {
-        even += a[at] * b[at], odd += a[at + 1] * b[at + 1];
-        im += a[at] * b[at + 1] + a[at + 1] * b[at];
+typedef part part_vector __attribute__((vector_size(TD_VECTOR_BYTES)));
+enum { VECTOR_PARTS = sizeof(part_vector) / sizeof(part) };
+
+TD_INLINE part_vector load_parts(const part *from, int64_t count) {
+    return count == VECTOR_PARTS ? td_load(from) : td_load_first(from, count, 0);
+}
+
+/* For each line, what goes with like parts, and for complex numbers what goes with unlike ones. */
+typedef struct {
+    part_vector straight[LINES], crossed[LINES];
+} band_vectors;
+
+TD_INLINE void add_products(band_vectors *sums, const part *rows, int64_t stride, const part *x,
+                            int64_t count) {
+    const part_vector known = load_parts(x, count);
+#pragma GCC unroll 4
+    for (int line = 0; line < LINES; line++) {
+        const part_vector row = load_parts(rows + line * stride, count);
+        sums->straight[line] = td_fma(row, known, sums->straight[line]);
+        if (PARTS == 2) sums->crossed[line] = td_fma(row, td_swap_pairs(known), sums->crossed[line]);
     }
-#ifdef TD_IS_COMPLEX
-    return __builtin_complex(even - odd, im);
-#else
-    (void)im;
-    return at < count ? even + odd + a[at] * b[at] : even + odd;
-#endif
 }
 
-static inline void subtract_multiple(elem *restrict x, const elem *restrict column, int64_t count,
-                                     elem factor) {
-#ifdef TD_IS_COMPLEX
-    enum { WIDTH = TD_VECTOR_BYTES / sizeof(part) };
-    const part re = __real__ factor, im = __imag__ factor, *a = (const part *)column;
-    part *y = (part *)x, signed_im[WIDTH];
-    for (int i = 0; i < WIDTH; i++) signed_im[i] = i % 2 ? im : -im;
+/* Leaves the sum of the even lanes in lane 0, and that of the odd ones in lane 1. */
+TD_INLINE part_vector fold_pairs(part_vector x) {
+#pragma GCC unroll 4
+    for (size_t bytes = sizeof x / 2; bytes > sizeof(part); bytes /= 2)
+        x += (part_vector)td_swap_groups((td_i32v)x, bytes);
+    return x;
+}
+
+/* From each of LINES unknowns, the product of its row with the `count` known values. */
+static inline void subtract_rows(elem *unknowns, const elem *rows, int64_t stride, const elem *known,
+                                 int64_t count) {
+    const part *a = (const part *)rows, *x = (const part *)known;
+    const int64_t parts = count * PARTS;
+    band_vectors sums = {0};
     int64_t at = 0;
-    for (; at + WIDTH <= 2 * count; at += WIDTH)
-        td_store(y + at, td_load(y + at) -
-                             (td_load(a + at) * re + td_swap_pairs(td_load(a + at)) * td_load(signed_im)));
-    for (; at < 2 * count; at++) y[at] -= a[at] * re + a[at ^ 1] * signed_im[at % 2];
-#else
-    for (int64_t i = 0; i < count; i++) x[i] -= column[i] * factor;
-#endif
+    for (; at + VECTOR_PARTS <= parts; at += VECTOR_PARTS)
+        add_products(&sums, a + at, stride * PARTS, x + at, VECTOR_PARTS);
+    if (at < parts) add_products(&sums, a + at, stride * PARTS, x + at, parts - at);
+#pragma GCC unroll 4
+    for (int line = 0; line < LINES; line++) {
+        const part_vector straight = fold_pairs(sums.straight[line]),
+                          crossed = fold_pairs(sums.crossed[line]);
+        part *y = (part *)(unknowns + line);
+        y[0] -= PARTS == 2 ? straight[0] - straight[1] : straight[0] + straight[1];
+        if (PARTS == 2) y[1] -= crossed[0] + crossed[1];
+    }
 }
 
-/* A step takes a row's products with what is known, or a column's from what is not. */
-static void take_steps(const void *context, __attribute__((unused)) int64_t tile,
-                       __attribute__((unused)) void *scratch) {
+TD_INLINE part_vector add_multiples(part_vector sum, const part *columns, int64_t stride,
+                                    const band_vectors *factors, int64_t count) {
+#pragma GCC unroll 4
+    for (int line = 0; line < LINES; line++) {
+        const part_vector column = load_parts(columns + line * stride, count);
+        sum = td_fma(column, factors->straight[line], sum);
+        if (PARTS == 2) sum = td_fma(td_swap_pairs(column), factors->crossed[line], sum);
+    }
+    return sum;
+}
+
+/* From each of `count` unknowns, LINES columns times their known values. */
+static inline void subtract_columns(elem *unknowns, const elem *columns, int64_t stride, const elem *known,
+                                    int64_t count) {
+    part_vector signs;
+    for (int i = 0; i < VECTOR_PARTS; i++) signs[i] = i % 2 ? -1 : 1;
+    band_vectors factors;
+#pragma GCC unroll 4
+    for (int line = 0; line < LINES; line++) {
+        const part *factor = (const part *)(known + line);
+        factors.straight[line] = td_splat(-factor[0]), factors.crossed[line] = factor[PARTS - 1] * signs;
+    }
+    const part *a = (const part *)columns;
+    part *y = (part *)unknowns;
+    const int64_t parts = count * PARTS, rest = parts % VECTOR_PARTS;
+    int64_t at = 0;
+    for (; at < parts - rest; at += VECTOR_PARTS)
+        td_store(y + at, add_multiples(td_load(y + at), a + at, stride * PARTS, &factors, VECTOR_PARTS));
+    if (rest)
+        td_store_first(y + at, rest,
+                       add_multiples(load_parts(y + at, rest), a + at, stride * PARTS, &factors, rest));
+}
+
+/* The small triangle on the diagonal that has the unknowns from `low` to before `high`. */
+static inline void solve_corner(const triangle_system *system, elem *x, int64_t low, int64_t high) {
+    const int64_t first = system->lower ? low : high - 1, onward = system->lower ? 1 : -1;
+    for (int64_t i = first; i >= low && i < high; i += onward) {
+        const elem *row = system->at + i * system->down;
+        elem rest = x[i];
+        for (int64_t j = first; j != i; j += onward) rest -= row[j * system->across] * x[j];
+        x[i] = system->unit_diagonal ? rest : rest / row[i * system->across];
+    }
+}
+
+/* Rows are taken from their unknowns before these are solved, and columns from the later ones afterwards. If
+ * a band has fewer than LINES, it is the one with nothing to take: the first of rows, the last of columns. */
+static void solve_bands(const void *context, __attribute__((unused)) int64_t tile,
+                        __attribute__((unused)) void *scratch) {
     const triangle_system *system = context;
-    const int n = system->n;
-    for (int step = system->first_step; step < td_min(system->first_step + STEPS_AT_ONCE, n); step++) {
-        const int64_t i = system->lower ? step : n - 1 - step;
-        const int64_t known = system->lower ? 0 : i + 1, unknown = system->lower ? i + 1 : 0;
-        const elem pivot = system->at[i * (system->down + system->across)];
-        for (elem *x = system->x; x < system->x + (int64_t)system->sides * n; x += n) {
-            if (system->across == 1)
-                x[i] -= dot_product(system->at + i * system->down + known, x + known, step);
-            if (!system->unit_diagonal) x[i] /= pivot;
-            if (system->across != 1)
-                subtract_multiple(x + unknown, system->at + i * system->across + unknown, n - 1 - step, x[i]);
+    const int64_t n = system->n;
+    const bool by_row = system->across == 1, lower = system->lower;
+    const int64_t lacking = by_row ? -n & (LINES - 1) : 0;
+    const int64_t end_band = td_min(system->first_band + BANDS_AT_ONCE, td_ceil_div(n, LINES));
+    for (int64_t band = system->first_band; band < end_band; band++) {
+        const int64_t before = td_max(band * LINES - lacking, 0),
+                      done = td_min((band + 1) * LINES - lacking, n);
+        const int64_t low = lower ? before : n - done, high = lower ? done : n - before;
+        const int64_t known = lower ? 0 : high, unknown = lower ? high : 0;
+        for (elem *x = system->x; x < system->x + system->sides * n; x += n) {
+            if (by_row && before > 0)
+                subtract_rows(x + low, system->at + low * system->down + known, system->down, x + known,
+                              before);
+            solve_corner(system, x, low, high);
+            if (!by_row && done < n)
+                subtract_columns(x + unknown, system->at + low * system->across + unknown, system->across,
+                                 x + low, n - done);
         }
     }
 }
@@ -108,11 +169,11 @@ static td_linalg_fault solve_by_substitution(td_matrix_task *task) {
     const strided x = options->left_side ? by_columns(task->a, n) : by_rows(task->a, n);
     copy_matrix(task, x, input(task, b), b->rows, b->columns);
     if (options->conjugate_a) conjugate_run(task->a, (int64_t)sides * n);
-    for (; system.first_step < n; system.first_step += STEPS_AT_ONCE)
+    for (; system.first_band < td_ceil_div(n, LINES); system.first_band += BANDS_AT_ONCE)
         if (task->runtime) /* which notices a cancellation */
-            td_for_tiles(task->runtime, 1, 0, take_steps, &system);
+            td_for_tiles(task->runtime, 1, 0, solve_bands, &system);
         else
-            take_steps(&system, 0, NULL);
+            solve_bands(&system, 0, NULL);
     if (options->conjugate_a) conjugate_run(task->a, (int64_t)sides * n);
     copy_matrix(task, by_rows(output(task, 0), b->columns), x, b->rows, b->columns);
     return TD_LINALG_DONE;

@@ -164,6 +164,7 @@ static void triangular_solve_satisfies_the_system(void) {
 Test(factorizations, triangular_solve) {
     try_squares(triangular_solve_satisfies_the_system);
     for (int n = 17; n < 60; n++) try_shape(triangular_solve_satisfies_the_system, 2, n, n);
+    for (int n = 125; n < 137; n++) try_shape(triangular_solve_satisfies_the_system, 1, n, n);
 }
 
 /* The rows of a triangular matrix, moved up by one, need a swap at every step. */
