@@ -15,8 +15,10 @@ enum { PARTS = 1 };
 
 #if defined TD_IS_FLOAT32 || defined TD_IS_COMPLEX64
 #define PART_IS_FLOAT
+#define PART_EPSILON FLT_EPSILON
 typedef int32_t part_bits;
 #else
+#define PART_EPSILON DBL_EPSILON
 typedef int64_t part_bits;
 #endif
 

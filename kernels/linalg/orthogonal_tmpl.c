@@ -1,4 +1,5 @@
 /* What is built from reflections: QR, singular values, eigenvalues and least squares. */
+#include "kernels/linalg/bidiagonal.h"
 #include "kernels/linalg/reflectors.h"
 #include "kernels/linalg/schur.h"
 #include "kernels/linalg/tridiagonal.h"
@@ -95,16 +96,22 @@ static td_linalg_fault svd_by_driver(const td_matrix_task *task, bool divide_and
 static int bidiagonal_svd(const td_matrix_task *task, block right, int u_columns) {
     int k = task->k;
     ptrdiff_t leading = right.leading;
-    part *u = PARTS == 2 ? task->rwork : task->work, *vt = u + leading * k, *diagonal = task->values;
-    int info = LAPACK_IN(REAL_LETTER, bdsdc, 'U', 'I', k, diagonal, diagonal + k, u, right.leading, vt,
-                         right.leading, NULL, NULL, vt + leading * k, task->iwork);
+    part *u = PARTS == 2 ? task->rwork : task->work, *vt = u + leading * k, *values = task->values;
+    const int info = solve_bidiagonal(task, u, right.leading);
+    if (info != 0) return info;
+
+    part *unsorted = memcpy(values + k, values, (size_t)k * sizeof(part));
+    list_ascending(unsorted, k, task->iwork);
     set_identity_columns((block){task->u, task->lda}, task->m, 0, u_columns);
-    for (int j = 0; j < k; j++)
+    for (int j = 0; j < k; j++) {
+        const int from = task->iwork[k - 1 - j];
+        values[j] = unsorted[from];
         for (int i = 0; i < k; i++) {
-            *entry(task, task->u, i, j) = u[i + j * leading];
-            *from_corner(right, i, j).data = vt[j + i * leading];
+            *entry(task, task->u, i, j) = u[i + from * leading];
+            *from_corner(right, i, j).data = vt[from + i * leading];
         }
-    return info;
+    }
+    return 0;
 }
 
 /* The steps of gesdd for a matrix that is not wide, taken one by one so that workers can share the first and
@@ -309,13 +316,12 @@ static double norm_of_r(const td_matrix_task *task) {
 /* Where no singular value is cut off, QR gives the same answer several times sooner. The Frobenius norms of R
  * and its inverse bound the condition from above. False, with a and b spoilt, if that leaves any doubt. */
 static bool solves_by_qr(const td_matrix_task *task) {
-    const double epsilon = sizeof(part) == sizeof(float) ? FLT_EPSILON : DBL_EPSILON;
     if (LAPACK(gels, 'N', task->m, task->n, (int)task->job->sizes.b_columns, task->a, task->lda, task->b,
                ldb(task), task->work, task->lwork))
         return false;
     const double norm = norm_of_r(task);
     return LAPACK(trtri, 'U', 'N', task->n, task->a, task->lda) == 0 &&
-           norm * norm_of_r(task) * fmax(task->options->rcond, task->n * epsilon) < 0.25;
+           norm * norm_of_r(task) * fmax(task->options->rcond, (double)task->n * PART_EPSILON) < 0.25;
 }
 
 static td_linalg_fault lstsq(td_matrix_task *task) {

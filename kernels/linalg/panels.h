@@ -10,6 +10,14 @@ typedef void td_range_fn(const void *context, int first, int count);
 void td_for_ranges(const td_matrix_task *task, int total, int least, double flops_each, td_range_fn *fn,
                    const void *context);
 
+/* The width of an even number of equal ranges: with an odd handful, a second worker would idle through the
+ * last. */
+static inline int td_even_width(int columns, int most) {
+    enum { GRAIN = 8 };
+    if (columns <= most) return most;
+    return GRAIN * (int)td_ceil_div(columns, GRAIN * td_even_tiles(td_ceil_div(columns, most)));
+}
+
 typedef struct {
     /* Factors columns [first, first + width), from the diagonal down. False ends the factorization. */
     bool (*factor)(td_matrix_task *task, int first, int width);

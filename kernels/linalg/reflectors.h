@@ -66,18 +66,11 @@ static void reflect_columns(const void *context, int from_end, int count) {
         reflect_by_panel(r, 'N', first, end - count, count);
 }
 
-/* Of an even number of equal ranges: with an odd handful, a second worker would idle through the last. */
-static inline int even_width(int columns, int most) {
-    enum { GRAIN = 8 };
-    if (columns <= most) return most;
-    return GRAIN * (int)td_ceil_div(columns, GRAIN * td_even_tiles(td_ceil_div(columns, most)));
-}
-
 /* Multiplies the target by Q, the product of the reflectors. */
 static void reflect(const reflection *r) {
     int panel = panel_of(r->task);
     if (r->scalars) td_for_ranges(r->task, r->count, panel, 4.0 * r->rows * panel, make_triangles, r);
-    const int least = r->from_identity ? 2 * panel : even_width(r->columns, 2 * panel);
+    const int least = r->from_identity ? 2 * panel : td_even_width(r->columns, 2 * panel);
     td_for_ranges(r->task, r->columns, least, 2.0 * r->rows * r->count, reflect_columns, r);
 }
 

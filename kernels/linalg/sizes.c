@@ -50,9 +50,6 @@ static void make_room_for_svd_steps(td_linalg_workspace *space, const td_linalg_
     *reals = fmax(*reals, 2 * square + 3 * k * k + 4 * k);
 }
 
-/* gelsd solves subproblems of this order directly. */
-enum { LEAF_ORDER = 25 };
-
 /* The formulas are those of LAPACK's documentation, each raised to cover the real and the complex routine and
  * both of m >= n and m < n. */
 td_linalg_workspace td_linalg_minimum(const td_linalg_problem *problem, const td_linalg_sizes *sizes) {
@@ -90,12 +87,12 @@ td_linalg_workspace td_linalg_minimum(const td_linalg_problem *problem, const td
         if (sizes->in_steps) space.v = lda * n, space.b = (1 + panel) * n;
         break;
     case TD_LINALG_LSTSQ: {
-        double levels = k > LEAF_ORDER ? floor(log2(k / LEAF_ORDER)) + 2 : 1;
-        double tree = (12 + 2 * LEAF_ORDER + 8 * levels) * k + (LEAF_ORDER + 1) * (LEAF_ORDER + 1);
+        double levels = k > TD_LEAF_ORDER ? floor(log2(k / TD_LEAF_ORDER)) + 2 : 1;
+        double tree = (12 + 2 * TD_LEAF_ORDER + 8 * levels) * k + (TD_LEAF_ORDER + 1) * (TD_LEAF_ORDER + 1);
         space.b = longer * sides;
         space.values = k;
         space.work = (is_complex ? 2 * k : tree) + (k + 1) * sides + longer;
-        if (is_complex) space.rwork = tree + (3 * LEAF_ORDER + 2 + n) * sides + n;
+        if (is_complex) space.rwork = tree + (3 * TD_LEAF_ORDER + 2 + n) * sides + n;
         space.iwork = (3 * levels + 11) * k;
         break;
     }

@@ -9,6 +9,9 @@ enum { TD_LANE_ORDER = 16, TD_LANE_SIDES = 32 };
 /* Up to this order, one LAPACK call factors the whole matrix; past it, workers share it by panels. */
 enum { TD_SINGLE_PANEL = 96 };
 
+/* Divide and conquer solves subproblems of this order directly. */
+enum { TD_LEAF_ORDER = 25 };
+
 typedef struct {
     int64_t count;             /* of matrices */
     int64_t m, n, k;           /* a is m by n, and k is the smaller */

@@ -3,16 +3,13 @@
  * ranges that workers share: it is the method of Gu and Eisenstat, on LAPACK's deflation and root finder. */
 #pragma once
 
-#include "kernels/linalg/lapack.h"
+#include "kernels/linalg/secular.h"
 
-/* LAPACKE does not wrap these. */
-#define FORTRAN(name) ROUTINE(, REAL_LETTER, name, _)
 void FORTRAN(laed2)(int *roots, const int *n, const int *first_half, part *values, part *vectors,
                     const int *leading, int *order, part *coupling, part *z, part *poles, part *weights,
                     part *kept_vectors, int *work, int *rows, int *more_work, int *kinds, int *info);
 void FORTRAN(laed4)(const int *count, const int *which, const part *poles, const part *weights,
                     part *distances, const part *coupling, part *root, int *info);
-#define CALL(routine, ...) (td_blas_enter(), routine(__VA_ARGS__), td_blas_leave())
 
 typedef struct {
     const td_matrix_task *task;
@@ -75,9 +72,7 @@ static void make_small_vector(const tridiagonal *t, part *restrict column, part 
     part scale = 1;
     if (t->roots > 2) {
         for (int i = 0; i < t->roots; i++) column[i] = t->exact_weights[i] / column[i];
-        td_blas_enter();
-        scale /= ROUTINE(cblas_, REAL_LETTER, nrm2, )(t->roots, column, 1);
-        td_blas_leave();
+        scale /= real_norm(column, t->roots);
     }
     for (int i = 0; i < t->roots; i++) to[i] = column[t->rows[i] - 1] * scale;
 }
@@ -87,8 +82,8 @@ static void multiply_half(const tridiagonal *t, int rows, int columns, int depth
     for (int j = 0; j < columns && depth == 0; j++)
         memset(to + (ptrdiff_t)j * t->leading, 0, (size_t)rows * sizeof(part));
     if (depth == 0) return;
-    CALL(ROUTINE(cblas_, REAL_LETTER, gemm, ), CblasColMajor, CblasNoTrans, CblasNoTrans, rows, columns,
-         depth, 1, kept, rows, small, t->roots, 0, to, t->leading);
+    REAL_BLAS(gemm, CblasColMajor, CblasNoTrans, CblasNoTrans, rows, columns, depth, 1, kept, rows, small,
+              t->roots, 0, to, t->leading);
 }
 
 static void make_vectors(const void *context, int first, int count) {
@@ -123,14 +118,6 @@ static void merge_halves(tridiagonal *t) {
     td_for_ranges(t->task, t->roots, 80, (double)n * t->roots, make_vectors, t);
 }
 
-static void list_ascending(const part *values, int count, int *order) {
-    for (int j = 0; j < count; j++) {
-        int place = j;
-        for (; place > 0 && values[order[place - 1]] > values[j]; place--) order[place] = order[place - 1];
-        order[place] = j;
-    }
-}
-
 /* The diagonal and what is beside it are in task->values, and not all zero. The values replace the diagonal,
  * and the vectors go to task->u. Returns LAPACK's info. */
 static int solve_tridiagonal(const td_matrix_task *task) {
@@ -146,12 +133,8 @@ static int solve_tridiagonal(const td_matrix_task *task) {
                      PARTS == 2 ? task->rwork : task->work,
                      &failure};
 
-    /* Deflation takes the matrix to have a norm of about 1. */
-    double largest = 0;
-    int exponent;
-    for (int i = 0; i < 2 * n - 1; i++) largest = fabs(t.values[i]) > largest ? fabs(t.values[i]) : largest;
-    (void)frexp(largest, &exponent);
-    for (int i = 0; i < 2 * n - 1; i++) t.values[i] = (part)ldexp(t.values[i], -exponent);
+    const int exponent = largest_exponent(t.values, 2 * n - 1);
+    scale_exactly(t.values, 2 * n - 1, -exponent);
 
     t.coupling = t.beside[t.half - 1];
     for (int i = t.half - 1; i <= t.half; i++) t.values[i] -= (part)fabs(t.coupling);

@@ -344,6 +344,41 @@ def test_eigh_of_large_matrices_with_close_values(client, dtype, n):
         assert np.abs(v.conj().T @ v - np.eye(n)).max() <= tolerance
 
 
+def awkward_bidiagonal_matrices(n, eps):
+    """The reduction leaves these as they are. A few times eps is too much to split one, but deflates."""
+    random = np.random.default_rng(n)
+    steps, ones, faint = np.arange(n), np.ones(n), np.full(n, 3 * eps)
+    for diagonal, above in [
+        (ones, ones),
+        (ones, faint),  # a single root
+        (-ones, faint),
+        (faint, ones),
+        (1 - steps / (2 * n), faint),
+        *((1 - steps / (2 * n), np.where(np.abs(steps - n // 2) < size, 0.3, faint)) for size in (1, 2, 3)),
+        ((1 + np.abs(steps - n // 2)) / n, ones / n),  # close pairs, one from each part
+        (1 + steps % 7, np.where(steps % 7 == 6, np.sqrt(eps), 1)),  # glued copies
+        (np.geomspace(1, 4 * eps, n), np.geomspace(1, 4 * eps, n)),
+        (np.geomspace(4 * eps, 1, n), random.uniform(0.1, 1, n)),
+        (steps % 5, steps % 3),
+    ]:
+        yield np.diag(diagonal) + np.diag(above[:-1], 1)
+
+
+@every_dtype
+@pytest.mark.parametrize("n", [97, 200])
+def test_svd_of_large_matrices_with_close_values(client, dtype, n):
+    eps = float(np.finfo(dtype).eps)
+    for matrix in [*awkward_symmetric_matrices(n), *awkward_bidiagonal_matrices(n, eps)]:
+        a = matrix.astype(dtype)
+        u, s, vh = (x.astype("complex128") for x in client.call("svd", a))
+        expected = np.linalg.svd(a.astype("complex128"), compute_uv=False)
+        assert np.all(np.diff(s.real) <= 0) and s[-1].real >= 0
+        assert np.abs(s - expected).max() <= 2 * n * eps * expected[0]
+        assert np.abs(u * s @ vh - a).max() <= 2 * n * eps * expected[0]
+        for factor in (u, vh):
+            assert np.abs(factor @ adjoint(factor) - np.eye(n)).max() <= 2 * n * eps
+
+
 @pytest.mark.parametrize("smallest", [1e-2, 3e-6, 3e-7, 0])
 def test_lstsq_cuts_off_the_same_singular_values_by_either_method(client, smallest):
     random = np.random.default_rng(3)
