@@ -72,17 +72,13 @@ static bool has_dense_rows(const td_problem *problem, int operand, const td_grou
 }
 
 double td_blocked_cycles(const td_problem *problem, bool exchanged) {
-    enum { CALL = 40, SHORT_CALL = 10 };
+    enum { CALL = 40 };
     const td_arithmetic *arithmetic = problem->arithmetic;
     const int left = exchanged ? TD_RIGHT : TD_LEFT, right = exchanged ? TD_LEFT : TD_RIGHT;
     const td_group *rows = exchanged ? &problem->columns : &problem->rows, *depth = &problem->depth;
     const td_group *columns = exchanged ? &problem->rows : &problem->columns;
     const double m = (double)rows->count, n = (double)columns->count, k = (double)depth->count;
-    const double vectors = (double)td_ceil_div(columns->count, arithmetic->lanes);
-
-    /* With few sums in flight each step waits for the one before. */
-    double step = m * vectors * arithmetic->cycles, waiting = 2 * vectors + 2;
-    double work = k * (step > waiting ? step : waiting) + 1.5 * m * vectors + SHORT_CALL, moves = 0;
+    double moves = 0;
     if (has_dense_rows(problem, left, rows, depth))
         moves += CALL + m * k * (1 + n / 256) * td_gather_cycles(problem, BAND * depth->count, 1);
     else if (!left_suits(problem, left, rows))
@@ -98,7 +94,8 @@ double td_blocked_cycles(const td_problem *problem, bool exchanged) {
         moves += CALL +
                  m * (4 + n * td_gather_cycles(problem, td_group_run(columns, TD_RESULT),
                                                td_min(td_group_run(rows, TD_RESULT), arithmetic->lanes - 1)));
-    return (double)problem->batch.count * (work + (moves > 0 ? moves + CALL : 0));
+    return (double)problem->batch.count *
+           (td_microkernel_cycles(problem, rows, columns) + (moves > 0 ? moves + CALL : 0));
 }
 
 /* The place and the size of the block that is being multiplied. */

@@ -150,10 +150,11 @@ static void run_cheapest(td_runtime *runtime, td_problem *problem) {
         return;
     }
     list_results(problem, &by_result, TD_RESULT);
-    enum { BLOCKED, EXCHANGED, ALONG, ACROSS_RESULT, ACROSS_INPUT, METHODS };
+    enum { BLOCKED, EXCHANGED, WIDENED, ALONG, ACROSS_RESULT, ACROSS_INPUT, METHODS };
     const double cycles[METHODS] = {
         [BLOCKED] = td_blocked_cycles(problem, false),
         [EXCHANGED] = td_blocked_cycles(problem, true),
+        [WIDENED] = td_widened_cycles(problem),
         [ALONG] = td_streamed_cycles(problem, &by_input, true),
         [ACROSS_RESULT] = td_streamed_cycles(problem, &by_result, false),
         [ACROSS_INPUT] = td_streamed_cycles(problem, &by_input, false),
@@ -165,6 +166,8 @@ static void run_cheapest(td_runtime *runtime, td_problem *problem) {
     if (best == EXCHANGED) exchange_sides(problem);
     if (best == BLOCKED || best == EXCHANGED)
         run_matrices(runtime, problem, cycles[best]);
+    else if (best == WIDENED)
+        td_widened_run(runtime, problem, cycles[best]);
     else
         run_streamed(runtime, problem, best == ACROSS_RESULT ? &by_result : &by_input, best == ALONG,
                      cycles[best]);

@@ -49,6 +49,16 @@ double td_gather_cycles(const td_problem *problem, int64_t run_across, int64_t r
     return 1 + 0.5 / (double)td_max(run_across, run_down);
 }
 
+double td_microkernel_cycles(const td_problem *problem, const td_group *rows, const td_group *columns) {
+    enum { SHORT_CALL = 10 };
+    const td_arithmetic *arithmetic = problem->arithmetic;
+    const double m = (double)rows->count, vectors = (double)td_ceil_div(columns->count, arithmetic->lanes);
+
+    /* With few sums in flight each step waits for the one before. */
+    const double step = m * vectors * arithmetic->cycles, waiting = 2 * vectors + 2;
+    return (double)problem->depth.count * (step > waiting ? step : waiting) + 1.5 * m * vectors + SHORT_CALL;
+}
+
 bool td_result_streams(const td_problem *problem, const td_group *consecutive) {
     enum { SHALLOW = 16, LONG_RUN_BYTES = 1024 };
     const td_operand *result = &problem->operands[TD_RESULT];

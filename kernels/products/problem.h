@@ -47,6 +47,9 @@ enum { TD_TILE_CYCLES = 75000 };
 /* Per element of a block, given how many are consecutive in the tensor along each of the block's sides. */
 double td_gather_cycles(const td_problem *problem, int64_t run_across, int64_t run_down);
 
+/* For one matrix of the batch. */
+double td_microkernel_cycles(const td_problem *problem, const td_group *rows, const td_group *columns);
+
 /* Few results with long sums are shared out by depth: each part sums into a copy of the result, in words.
  * td_parts_wanted says how many would pay, where there are `cells` pieces of work without them. */
 int64_t td_parts_wanted(const td_problem *problem, double cycles, int64_t cells, int64_t depth_blocks);
@@ -87,6 +90,10 @@ void td_blocked_run(td_runtime *runtime, const td_problem *problem, double cycle
 double td_streamed_cycles(const td_problem *problem, const td_group *results, bool along);
 void td_streamed_run(td_runtime *runtime, const td_problem *problem, const td_group *results, bool along,
                      double cycles);
+
+/* Dense batches of small matrices, many made into words at once (widened.c). Any other costs infinitely. */
+double td_widened_cycles(const td_problem *problem);
+void td_widened_run(td_runtime *runtime, const td_problem *problem, double cycles);
 
 /* False, with nothing done, unless BLAS can take the matrices as they lie and is the faster way (blas.c). */
 bool td_blas_run(td_runtime *runtime, const td_problem *problem);

@@ -39,8 +39,9 @@ Test(products, every_edge_of_a_strip_and_a_vector) { for_each_arithmetic(check_e
 /* Narrow elements in short rows are converted a band at a time: whole bands, a part of one, and batches. */
 Test(products, short_rows_of_narrow_elements) {
     static const td_dtype dtypes[] = {TD_FLOAT16, TD_BFLOAT16, TD_INT8, TD_UINT8};
-    static const int shapes[][4] = {{1, 1201, 4, 4}, {1, 97, 3, 7},   {3, 50, 17, 2},  {1, 49, 64, 64},
-                                    {1, 49, 65, 65}, {1, 53, 5, 600}, {1, 53, 300, 5}, {1, 9, 7, 40001}};
+    static const int shapes[][4] = {{1, 1201, 4, 4}, {1, 97, 3, 7},    {3, 50, 17, 2},
+                                    {1, 49, 64, 64}, {1, 49, 65, 65},  {1, 53, 5, 600},
+                                    {1, 53, 300, 5}, {1, 9, 7, 40001}, {6001, 4, 5, 3}};
     FOR_EACH_ISA {
         for (size_t d = 0; d < TD_COUNT_OF(dtypes); d++)
             for (size_t s = 0; s < TD_COUNT_OF(shapes); s++)
@@ -51,6 +52,20 @@ Test(products, short_rows_of_narrow_elements) {
                 }
     }
 }
+
+/* A part of one run of matrices, several with a remainder, and a side past the limit. */
+static void check_small_batches(trial *t) {
+    static const int shapes[][4] = {{5, 4, 4, 4},    {531, 3, 3, 3}, {90, 2, 7, 9},
+                                    {21, 13, 18, 3}, {9, 32, 5, 32}, {3, 33, 5, 4}};
+    for (size_t s = 0; s < TD_COUNT_OF(shapes); s++) {
+        t->special = td_dtype_in(t->dtype, TD_SET_FLOAT) && s % 3 == 1;
+        set_matrices(t, s % 3 == 2 ? "bki,bkj->bij" : "bik,bkj->bij", shapes[s][0], shapes[s][1],
+                     shapes[s][2], shapes[s][3]);
+        check_trial(t);
+    }
+}
+
+Test(products, dense_batches_of_small_matrices) { for_each_arithmetic(check_small_batches); }
 
 static void check_layouts(trial *t) {
     static const char *const equations[] = {"bik,bkj->bij",    "ik,jk->ij",     "i,j->ij",      "bk,bk->b",
