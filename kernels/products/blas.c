@@ -6,7 +6,7 @@
 #include "kernels/isa.h"
 #include "kernels/products/problem.h"
 
-enum { LEAST_SIDE = 48, TILE_SIDE = 512 };
+enum { LEAST_SIDE = 48, TILE_SIDE = 512, MANY_TILES = 32 };
 
 typedef struct {
     enum CBLAS_TRANSPOSE transpose;
@@ -57,12 +57,19 @@ static void run_tile(const void *context, int64_t tile, __attribute__((unused)) 
     td_blas_leave();
 }
 
-/* Our microkernels hold their own against OpenBLAS's, but not against wider vectors or tuned NEON code. */
-static bool blas_is_faster(void) {
+static bool blas_is_tuned_for(const char *core) { return strcmp(openblas_get_corename(), core) == 0; }
+
+/* Our microkernels hold their own against OpenBLAS's, but not against wider vectors or tuned NEON code, nor
+ * where they would gather a transposed left operand for each of many blocks of columns. */
+static bool blas_is_faster(const blas_plan *plan) {
     if (td_isa_active != TD_ISA_AVX2) return td_isa_active == TD_ISA_BASELINE;
-    const char *core = openblas_get_corename();
-    return strcmp(core, "SkylakeX") == 0 || strcmp(core, "Cooperlake") == 0 ||
-           strcmp(core, "SapphireRapids") == 0;
+    if (blas_is_tuned_for("SkylakeX") || blas_is_tuned_for("Cooperlake") ||
+        blas_is_tuned_for("SapphireRapids"))
+        return true;
+    const td_problem *problem = plan->problem;
+    return plan->layouts[TD_LEFT].transpose == CblasTrans && problem->rows.count >= TILE_SIDE &&
+           td_min(problem->columns.count, problem->depth.count) >= TILE_SIDE / 2 &&
+           (blas_is_tuned_for("Zen") || blas_is_tuned_for("Haswell"));
 }
 
 bool td_blas_run(td_runtime *runtime, const td_problem *problem) {
@@ -80,7 +87,7 @@ bool td_blas_run(td_runtime *runtime, const td_problem *problem) {
     if (!find_layout(rows, depth, TD_LEFT, &plan.layouts[TD_LEFT]) ||
         !find_layout(depth, columns, TD_RIGHT, &plan.layouts[TD_RIGHT]) ||
         !find_layout(rows, columns, TD_RESULT, &plan.layouts[TD_RESULT]) ||
-        plan.layouts[TD_RESULT].transpose != CblasNoTrans || !blas_is_faster())
+        plan.layouts[TD_RESULT].transpose != CblasNoTrans || !blas_is_faster(&plan))
         return false;
 
     /* Each tile packs its operands anew, so they are only made smaller where there would be too few. */
@@ -89,6 +96,10 @@ bool td_blas_run(td_runtime *runtime, const td_problem *problem) {
     for (int side = TILE_SIDE; side >= TILE_SIDE / 4 && tiles < 4; side /= 2) {
         td_cut_choose(&plan.rows, rows, side, 16);
         td_cut_choose(&plan.columns, columns, side, 16);
+        tiles = plan.batch.blocks * plan.rows.blocks * plan.columns.blocks;
+    }
+    if (plan.rows.blocks > 1 && tiles < MANY_TILES && td_even_tiles(tiles) > tiles) {
+        td_cut_choose(&plan.rows, rows, 16 * td_ceil_div(rows->count, 16 * (plan.rows.blocks + 1)), 16);
         tiles = plan.batch.blocks * plan.rows.blocks * plan.columns.blocks;
     }
     td_for_tiles(runtime, tiles, 0, run_tile, &plan);

@@ -301,3 +301,10 @@ def test_refusals(client, op, shapes, config, code, words):
         client.call(op, *[np.full(shape, -1.0) for shape in shapes], **config)
     assert refusal.value.code == code
     assert words in refusal.value.message
+
+
+@pytest.mark.parametrize(("dtype", "rows"), [("float64", 1201), ("complex128", 1030), ("float32", 2300)])
+def test_a_left_operand_too_large_to_transpose_first(client, rng, dtype, rows):
+    """BLAS takes it, and its odd number of tiles is made even."""
+    a, b = whole(rng, (1001, rows), dtype), whole(rng, (1001, 1100), dtype)
+    assert np.array_equal(client.call("einsum", a, b, equation="ki,kj->ij"), a.T @ b)
