@@ -1,5 +1,7 @@
 #include "kernels/isa.h"
 
+#include <unistd.h>
+
 #ifdef __x86_64__
 #include <cpuid.h>
 #endif
@@ -22,9 +24,12 @@ td_isa td_isa_detect(void) {
 }
 
 bool td_can_zero_lines;
+size_t td_cache_bytes = TD_MOST_CACHE_BYTES;
 
 /* Once, because in a virtual machine each question costs microseconds. */
-__attribute__((constructor)) static void detect_zeroing(void) {
+__attribute__((constructor)) static void describe_caches(void) {
+    const long last_level = sysconf(_SC_LEVEL3_CACHE_SIZE);
+    if (last_level > 0 && last_level < TD_MOST_CACHE_BYTES) td_cache_bytes = (size_t)last_level;
 #ifdef __x86_64__
     unsigned a, features, c, d;
     td_can_zero_lines = __get_cpuid(0x80000008, &a, &features, &c, &d) && features & bit_CLZERO;

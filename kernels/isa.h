@@ -15,6 +15,10 @@ const char *td_isa_text(td_isa isa);
 /* Whether the processor has AMD's clzero. */
 extern bool td_can_zero_lines;
 
+/* What an op may count on of the last-level cache. A larger one is shared by many cores, and slow. */
+enum { TD_MOST_CACHE_BYTES = 32 << 20 };
+extern size_t td_cache_bytes;
+
 #define TD_PASTE_(a, b) a##_##b
 #define TD_PASTE(a, b) TD_PASTE_(a, b)
 

@@ -9,7 +9,6 @@
 #include "kernels/elementwise/functions.h"
 #include "kernels/isa.h"
 #include "kernels/layout/copy.h"
-#include "kernels/layout/stream.h"
 
 enum {
     SMALL_COUNT = 2 * TD_LOOP_GRAIN,
@@ -141,7 +140,7 @@ static bool should_stream(const td_map_plan *plan, size_t read) {
         if (is_an_input(plan, &plan->outputs[i])) return false;
         written += (size_t)plan->count * td_element_size(plan->outputs[i].dtype);
     }
-    return (written + read) / 2 >= TD_STREAM_BYTES;
+    return written + read >= td_cache_bytes;
 }
 
 static void plan_output(td_map_plan *plan, bool streams) {

@@ -250,18 +250,28 @@ static void order_blocks(td_blocks *blocks, const leftover *rest, bool by_source
     blocks->count = td_nest_count(&blocks->outer);
 }
 
+static bool should_stream(const td_nest *nest, td_block_kind kind, int64_t width, size_t written) {
+    const td_nest_axis run = nest->axes[0];
+    if (kind != TD_BLOCK_RUNS || (run.from != 0 && run.from != width)) return written >= TD_STREAM_BYTES;
+    if (written < td_cache_bytes / 2) return false;
+    size_t read = written;
+    for (int i = 0; i < nest->rank; i++)
+        if (nest->axes[i].from == 0) read /= (size_t)nest->axes[i].extent;
+    return written + read >= td_cache_bytes;
+}
+
 void td_blocks_plan(td_blocks *blocks, const td_view *to, const td_view *from, size_t whole_bytes) {
     blocks->width = (int64_t)td_element_size(to->dtype);
     blocks->count = blocks->to_start = blocks->from_start = 0;
     if (td_view_count(to) == 0) return;
     blocks->distant = whole_bytes >= DISTANT_BYTES;
-    blocks->stream = whole_bytes >= TD_STREAM_BYTES;
 
     td_nest nest;
     build_nest(blocks, &nest, to, from);
     widen_elements(blocks, &nest);
     leftover rest;
     td_block_kind kind = plan_block(blocks, &rest, &nest);
+    blocks->stream = should_stream(&nest, kind, blocks->width, whole_bytes);
     blocks->move = TD_VARIANT(td_block_movers, td_movers)->move[kind][__builtin_ctzll(blocks->width)];
     order_blocks(blocks, &rest, kind != TD_BLOCK_RUNS && kind != TD_BLOCK_WEAVE);
 }

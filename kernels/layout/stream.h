@@ -9,7 +9,9 @@
 #include <immintrin.h>
 #endif
 
-/* A target of this size would push its own source out of a server's share of the last-level cache. */
+/* A plain pass is faster through the cache, as is whoever reads its target next, for as long as all that it
+ * touches fits td_cache_bytes. One that jumps about or returns to its source gains from streaming a target of
+ * this size. */
 enum { TD_STREAM_BYTES = 8 << 20 };
 
 /* Two moves that may overlap cover every length from one `piece` to two. */

@@ -24,7 +24,7 @@ static void check_copy(strided to, strided from, int threads) {
         strided actual = strided_clone(&to);
         td_runtime *runtime = test_runtime_new(threads);
         if (threads == HUGE_WHOLE)
-            td_copy_piece(&actual.view, &from.view, TD_STREAM_BYTES);
+            td_copy_piece(&actual.view, &from.view, TD_MOST_CACHE_BYTES);
         else
             td_copy(runtime, &actual.view, &from.view);
         test_runtime_free(runtime);
@@ -105,6 +105,7 @@ Test(copy, long_runs_at_nearly_the_same_place_in_a_page) {
 }
 
 Test(copy, targets_that_bypass_the_cache) {
+    td_cache_bytes = TD_STREAM_BYTES;
     int64_t shape[] = {1031, TD_STREAM_BYTES / 16 / 1024 + 3};
     check_reversed_axes(TD_COMPLEX128, 2, shape, 2);
     uint64_t seed = 3;
@@ -159,7 +160,7 @@ Test(copy, long_fills_at_every_alignment) {
         td_view to = {memory + start, widths[w], 1, {count}, {1}}, from;
         td_view_repeat(&from, &to, element);
         memset(memory, '-', sizeof memory);
-        td_copy_piece(&to, &from, round % 2 ? TD_STREAM_BYTES : 0);
+        td_copy_piece(&to, &from, round % 2 ? TD_MOST_CACHE_BYTES : 0);
         for (int64_t at = -start; at < count * size + MARGIN; at++)
             if (to.data[at] != (at >= 0 && at < count * size ? element[at % size] : '-'))
                 cr_assert_fail("round %d of size %d differs at %d", round, (int)size, (int)at);
