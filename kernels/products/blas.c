@@ -6,7 +6,7 @@
 #include "kernels/isa.h"
 #include "kernels/products/problem.h"
 
-enum { LEAST_SIDE = 48, TILE_SIDE = 512, MANY_TILES = 32 };
+enum { LEAST_SIDE = 48, TILE_SIDE = 512, MANY_TILES = 32, WIDE_BYTES = 3 << 10 };
 
 typedef struct {
     enum CBLAS_TRANSPOSE transpose;
@@ -68,7 +68,8 @@ static bool blas_is_faster(const blas_plan *plan) {
         return true;
     const td_problem *problem = plan->problem;
     return plan->layouts[TD_LEFT].transpose == CblasTrans && problem->rows.count >= TILE_SIDE &&
-           td_min(problem->columns.count, problem->depth.count) >= TILE_SIDE / 2 &&
+           problem->depth.count >= TILE_SIDE / 2 &&
+           problem->columns.count >= WIDE_BYTES / problem->word_size &&
            (blas_is_tuned_for("Zen") || blas_is_tuned_for("Haswell"));
 }
 

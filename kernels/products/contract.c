@@ -163,6 +163,8 @@ static void run_cheapest(td_runtime *runtime, td_problem *problem) {
     for (int method = 0; method < METHODS; method++)
         if (cycles[method] < cycles[best]) best = method;
 
+    if (best == EXCHANGED && td_blas_run(runtime, problem))
+        return; /* which a transposed result would rule out */
     if (best == EXCHANGED) exchange_sides(problem);
     if (best == BLOCKED || best == EXCHANGED)
         run_matrices(runtime, problem, cycles[best]);
