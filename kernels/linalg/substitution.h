@@ -63,11 +63,12 @@ static inline void subtract_rows(elem *unknowns, const elem *rows, int64_t strid
     if (at < parts) add_products(&sums, a + at, stride * PARTS, x + at, parts - at);
 #pragma GCC unroll 4
     for (int line = 0; line < LINES; line++) {
-        const part_vector straight = fold_pairs(sums.straight[line]),
-                          crossed = fold_pairs(sums.crossed[line]);
+        const part_vector straight = fold_pairs(sums.straight[line]);
         part *y = (part *)(unknowns + line);
         y[0] -= PARTS == 2 ? straight[0] - straight[1] : straight[0] + straight[1];
-        if (PARTS == 2) y[1] -= crossed[0] + crossed[1];
+        if (PARTS == 1) continue;
+        const part_vector crossed = fold_pairs(sums.crossed[line]);
+        y[1] -= crossed[0] + crossed[1];
     }
 }
 
