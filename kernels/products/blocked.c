@@ -78,11 +78,13 @@ double td_blocked_cycles(const td_problem *problem, bool exchanged) {
     const td_group *rows = exchanged ? &problem->columns : &problem->rows, *depth = &problem->depth;
     const td_group *columns = exchanged ? &problem->rows : &problem->columns;
     const double m = (double)rows->count, n = (double)columns->count, k = (double)depth->count;
+    const int64_t block_columns = PANELS_BYTES / USUAL_DEPTH / td_max(problem->word_size, 4);
+    const double passes = td_is_gathered_often(problem, left, columns) ? 1 : 1 + n / (double)block_columns;
     double moves = 0;
     if (has_dense_rows(problem, left, rows, depth))
-        moves += CALL + m * k * (1 + n / 256) * td_gather_cycles(problem, BAND * depth->count, 1);
+        moves += CALL + m * k * passes * td_gather_cycles(problem, BAND * depth->count, 1);
     else if (!left_suits(problem, left, rows))
-        moves += CALL + m * k * (1 + n / 256) *
+        moves += CALL + m * k * passes *
                             td_gather_cycles(problem, td_group_run(depth, left), td_group_run(rows, left));
     if (!problem->is_packed && !right_suits(problem, right, rows, columns))
         moves +=

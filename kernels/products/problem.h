@@ -77,6 +77,9 @@ void td_restage(td_runtime *runtime, td_problem *problem, int operand, td_group 
                 td_staged *staged);
 void td_unstage(td_runtime *runtime, const td_staged staged[TD_OPERANDS]);
 
+/* The left operand is gathered anew for each block of columns. If this holds, it is restaged once instead. */
+bool td_is_gathered_often(const td_problem *problem, int left, const td_group *columns);
+
 /* Whether the result is so large, and so quickly made, that it is better written past the caches. */
 bool td_result_streams(const td_problem *problem, const td_group *consecutive);
 

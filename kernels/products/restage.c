@@ -24,14 +24,13 @@ static bool is_scattered(const td_operand *tensor, int operand, td_group *const 
     return shortest > NEAR_BYTES / tensor->element_size;
 }
 
-/* The left operand is gathered anew for each block of columns. With several, one transpose is cheaper. */
-static bool is_gathered_often(const td_problem *problem, td_group *const groups[3]) {
+bool td_is_gathered_often(const td_problem *problem, int left, const td_group *columns) {
     enum { LEAST_ROW_BYTES = 1024, MOST_BYTES = 8 << 20, DEEP = 128 };
-    const td_operand *left = &problem->operands[TD_LEFT];
-    const double bytes = left->count * (double)left->element_size;
-    return groups[1] == &problem->rows && left->is_words && bytes >= LEAST_BYTES && bytes <= MOST_BYTES &&
-           problem->depth.count >= DEEP && problem->columns.count >= LEAST_ROW_BYTES / problem->word_size &&
-           llabs(td_group_step(&problem->depth, TD_LEFT)) > 2;
+    const td_operand *operand = &problem->operands[left];
+    const double bytes = operand->count * (double)operand->element_size;
+    return operand->is_words && bytes >= LEAST_BYTES && bytes <= MOST_BYTES && problem->depth.count >= DEEP &&
+           columns->count >= LEAST_ROW_BYTES / problem->word_size &&
+           llabs(td_group_step(&problem->depth, left)) > 2;
 }
 
 void td_restage(td_runtime *runtime, td_problem *problem, int operand, td_group *const groups[3],
@@ -39,7 +38,9 @@ void td_restage(td_runtime *runtime, td_problem *problem, int operand, td_group 
     td_operand *tensor = &problem->operands[operand];
     td_view *original = &staged->original, *copy = &staged->copy;
     copy->data = NULL;
-    if (!is_scattered(tensor, operand, groups) && !(operand == TD_LEFT && is_gathered_often(problem, groups)))
+    const bool has_rows = operand == TD_LEFT && groups[1] == &problem->rows;
+    if (!is_scattered(tensor, operand, groups) &&
+        !(has_rows && td_is_gathered_often(problem, TD_LEFT, &problem->columns)))
         return;
 
     *original = *copy = (td_view){tensor->data, tensor->dtype};
