@@ -86,7 +86,7 @@ TD_INLINE part_vector add_multiples(part_vector sum, const part *columns, int64_
 /* From each of `count` unknowns, LINES columns times their known values. */
 static inline void subtract_columns(elem *unknowns, const elem *columns, int64_t stride, const elem *known,
                                     int64_t count) {
-    part_vector signs;
+    part_vector signs = {0};
     for (int i = 0; i < VECTOR_PARTS; i++) signs[i] = i % 2 ? -1 : 1;
     band_vectors factors;
 #pragma GCC unroll 4
