@@ -9,9 +9,8 @@
 #include <immintrin.h>
 #endif
 
-/* A plain pass is faster through the cache, as is whoever reads its target next, for as long as all that it
- * touches fits td_cache_bytes. One that jumps about or returns to its source gains from streaming a target of
- * this size. */
+/* Transposes, strided copies and layer_norm stream a target of this size. Plain passes and gathers wait until
+ * all that they touch outgrows td_cache_bytes. */
 enum { TD_STREAM_BYTES = 8 << 20 };
 
 /* Two moves that may overlap cover every length from one `piece` to two. */

@@ -6,7 +6,7 @@
 #include "kernels/isa.h"
 #include "kernels/products/problem.h"
 
-enum { LEAST_SIDE = 48, TILE_SIDE = 512, MANY_TILES = 32, WIDE_BYTES = 3 << 10 };
+enum { LEAST_SIDE = 48, TILE_SIDE = 512, GRANULE = 16, MANY_TILES = 32, WIDE_BYTES = 3 << 10 };
 
 typedef struct {
     enum CBLAS_TRANSPOSE transpose;
@@ -73,6 +73,27 @@ static bool blas_is_faster(const blas_plan *plan) {
            (blas_is_tuned_for("Zen") || blas_is_tuned_for("Haswell"));
 }
 
+static int64_t count_tiles(const blas_plan *plan) {
+    return plan->batch.blocks * plan->rows.blocks * plan->columns.blocks;
+}
+
+/* Each tile packs its operands anew, so they are only made smaller where there would be too few, or an odd
+ * handful. */
+static void cut_tiles(blas_plan *plan) {
+    const td_group *rows = &plan->problem->rows;
+    td_cut_choose(&plan->batch, &plan->problem->batch, 1, 1);
+    int64_t tiles = 0;
+    for (int side = TILE_SIDE; side >= TILE_SIDE / 4 && tiles < 4; side /= 2) {
+        td_cut_choose(&plan->rows, rows, side, GRANULE);
+        td_cut_choose(&plan->columns, &plan->problem->columns, side, GRANULE);
+        tiles = count_tiles(plan);
+    }
+    if (plan->rows.blocks > 1 && tiles < MANY_TILES && tiles % 2) {
+        const int64_t granules = td_ceil_div(rows->count, GRANULE * (plan->rows.blocks + 1));
+        td_cut_choose(&plan->rows, rows, granules * GRANULE, GRANULE);
+    }
+}
+
 bool td_blas_run(td_runtime *runtime, const td_problem *problem) {
     const td_group *rows = &problem->rows, *columns = &problem->columns, *depth = &problem->depth;
     if (rows->count < LEAST_SIDE || columns->count < LEAST_SIDE || depth->count < LEAST_SIDE) return false;
@@ -91,18 +112,7 @@ bool td_blas_run(td_runtime *runtime, const td_problem *problem) {
         plan.layouts[TD_RESULT].transpose != CblasNoTrans || !blas_is_faster(&plan))
         return false;
 
-    /* Each tile packs its operands anew, so they are only made smaller where there would be too few. */
-    td_cut_choose(&plan.batch, &problem->batch, 1, 1);
-    int64_t tiles = 0;
-    for (int side = TILE_SIDE; side >= TILE_SIDE / 4 && tiles < 4; side /= 2) {
-        td_cut_choose(&plan.rows, rows, side, 16);
-        td_cut_choose(&plan.columns, columns, side, 16);
-        tiles = plan.batch.blocks * plan.rows.blocks * plan.columns.blocks;
-    }
-    if (plan.rows.blocks > 1 && tiles < MANY_TILES && td_even_tiles(tiles) > tiles) {
-        td_cut_choose(&plan.rows, rows, 16 * td_ceil_div(rows->count, 16 * (plan.rows.blocks + 1)), 16);
-        tiles = plan.batch.blocks * plan.rows.blocks * plan.columns.blocks;
-    }
-    td_for_tiles(runtime, tiles, 0, run_tile, &plan);
+    cut_tiles(&plan);
+    td_for_tiles(runtime, count_tiles(&plan), 0, run_tile, &plan);
     return true;
 }

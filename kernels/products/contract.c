@@ -163,9 +163,10 @@ static void run_cheapest(td_runtime *runtime, td_problem *problem) {
     for (int method = 0; method < METHODS; method++)
         if (cycles[method] < cycles[best]) best = method;
 
-    if (best == EXCHANGED && td_blas_run(runtime, problem))
-        return; /* which a transposed result would rule out */
-    if (best == EXCHANGED) exchange_sides(problem);
+    if (best == EXCHANGED) {
+        if (td_blas_run(runtime, problem)) return; /* now, for it cannot write a transposed result */
+        exchange_sides(problem);
+    }
     if (best == BLOCKED || best == EXCHANGED)
         run_matrices(runtime, problem, cycles[best]);
     else if (best == WIDENED)
