@@ -142,10 +142,12 @@ static bool is_plainly_dots(const td_problem *problem) {
 }
 
 static void run_cheapest(td_runtime *runtime, td_problem *problem) {
+    const bool is_dots = is_plainly_dots(problem);
+    if (is_dots && td_matvec_run(runtime, problem)) return;
     const int input = td_larger_operand(problem, TD_LEFT, TD_RIGHT);
     td_group by_input, by_result;
     list_results(problem, &by_input, input);
-    if (is_plainly_dots(problem)) { /* which spares a small product the other estimates */
+    if (is_dots) { /* which spares a small product the other estimates */
         run_streamed(runtime, problem, &by_input, true, td_streamed_cycles(problem, &by_input, true));
         return;
     }

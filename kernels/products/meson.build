@@ -1,5 +1,5 @@
-kernel_sources += files('blas.c', 'blocked.c', 'contract.c', 'groups.c', 'packed.c', 'problem.c', 'restage.c', 'scale.c',
-  'streamed.c', 'thin.c', 'widened.c')
+kernel_sources += files('blas.c', 'blocked.c', 'contract.c', 'groups.c', 'matvec.c', 'packed.c', 'problem.c',
+  'restage.c', 'scale.c', 'streamed.c', 'thin.c', 'widened.c')
 
 # Signed integers share the code of the unsigned ones; bytes and halves share the arithmetic of a wider dtype.
 # Dtypes that share arithmetic need vectors of one width.

@@ -44,6 +44,9 @@ static inline int td_larger_operand(const td_problem *problem, int first, int se
 /* Costs are rough cycles on one core. They pick the method and the size of the tiles. */
 enum { TD_TILE_CYCLES = 75000 };
 
+/* The most terms for one call of sum_along. Each lane then adds about as many as in a product of matrices. */
+enum { TD_LONGEST_DOT = 16 * TD_MAX_BLOCK };
+
 /* Per element of a block, given how many are consecutive in the tensor along each of the block's sides. */
 double td_gather_cycles(const td_problem *problem, int64_t run_across, int64_t run_down);
 
@@ -93,6 +96,10 @@ void td_blocked_run(td_runtime *runtime, const td_problem *problem, double cycle
 double td_streamed_cycles(const td_problem *problem, const td_group *results, bool along);
 void td_streamed_run(td_runtime *runtime, const td_problem *problem, const td_group *results, bool along,
                      double cycles);
+
+/* For long dot products of words that lie consecutively. False, with nothing done, unless they are the rows
+ * of one matrix by one vector (matvec.c). */
+bool td_matvec_run(td_runtime *runtime, const td_problem *problem);
 
 /* Dense batches of small matrices, many made into words at once (widened.c). Any other costs infinitely. */
 double td_widened_cycles(const td_problem *problem);

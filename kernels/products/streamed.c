@@ -5,8 +5,7 @@
 
 enum {
     RECTANGLE_BYTES = 16 << 10,
-    MOST_LINES = 256,   /* of a rectangle */
-    JOINED_LEVELS = 16, /* each lane then adds about as many terms as in a product of matrices */
+    MOST_LINES = 256, /* of a rectangle */
 };
 
 typedef struct {
@@ -144,7 +143,7 @@ static void cut_rectangles(streamed_plan *plan, const td_group *results) {
     for (int operand = TD_LEFT; operand <= TD_RIGHT; operand++)
         if (suits(problem, vectors, operand)) longest = td_min(longest, td_group_run(vectors, operand));
     td_cut_choose(length, vectors, longest, 2 * lanes);
-    plan->levels_at_once = reads_once ? JOINED_LEVELS : 1;
+    plan->levels_at_once = reads_once ? TD_LONGEST_DOT / TD_MAX_BLOCK : 1;
     const int64_t most = reads_once ? lines_read_in_place(plan, lines)
                                     : td_min(MOST_LINES, RECTANGLE_BYTES / problem->word_size / length->size);
     td_cut_choose(height, lines, td_max(td_max(TD_STREAMS, lanes), most),

@@ -158,6 +158,19 @@ static void check_few_rows(trial *t) {
 
 Test(products, few_rows_by_a_large_matrix_in_each_arithmetic) { for_each_arithmetic(check_few_rows); }
 
+/* One tile and several, each with rows left over from the fours, and the matrix on either side. */
+static void check_matrix_by_vector(trial *t) {
+    t->threads = 2;
+    t->special = td_dtype_in(t->dtype, TD_SET_FLOAT) && t->semiring != TD_PLUS_TIMES;
+    set_matrices(t, "ik,k->i", 1, 35, 1, 515), check_trial(t);
+    t->layout = LAYOUT_STRIDED;
+    set_matrices(t, "ik,k->i", 1, 33, 1, 513), check_trial(t);
+    t->layout = LAYOUT_ROW_MAJOR;
+    set_matrices(t, "k,jk->j", 1, 1, 263, 517), check_trial(t);
+}
+
+Test(products, a_matrix_by_a_vector_in_each_arithmetic) { for_each_arithmetic(check_matrix_by_vector); }
+
 /* Remainders of the streams, several blocks of columns, parts, and rows longer than the joined blocks. */
 Test(products, large_matrices_and_vectors) {
     static const struct {
@@ -167,6 +180,7 @@ Test(products, large_matrices_and_vectors) {
         {"k,kj->j", 1, 1, 70001, 9},   {"k,kj->j", 1, 1, 68, 5003},    {"ik,kj->ij", 1, 3, 22001, 17},
         {"ik,kj->ij", 1, 6, 203, 999}, {"ik,k->i", 1, 9, 1, 40001},    {"ik,k->i", 1, 19001, 1, 35},
         {"k,jk->j", 1, 1, 67, 3001},   {"bik,bk->bi", 37, 7, 1, 1030}, {"bk,bk->b", 11, 1, 1, 17000},
+        {"ik,k->i", 1, 33, 1, 16384},  {"ik,k->i", 1, 16501, 1, 65},
     };
     static const td_dtype dtypes[] = {TD_FLOAT32, TD_COMPLEX128, TD_INT32};
     FOR_EACH_ISA {
