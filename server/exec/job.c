@@ -59,17 +59,18 @@ typedef struct {
     bool (*should_leave)(void);
 } lane;
 
-/* Others take from the back of a share, which its owner would reach last. */
+/* Others take from the end of a share that its owner would reach last. */
 static void take_tiles(void *argument) {
     const lane *self = argument;
     td_team *team = self->team;
     const int own = td_workers_seat() % team->share_count;
     for (int turn = 0; turn < team->share_count; turn++) {
         td_share *share = &team->shares[(own + turn) % team->share_count];
+        const bool from_front = (turn == 0) != team->runs_backwards;
         while (!has_ended(team->job) && !(self->should_leave && self->should_leave()) &&
                share->unclaimed-- > 0) {
             td_watchdog_beat(team->job);
-            team->fn(team->context, turn == 0 ? share->front++ : --share->back, self->scratch);
+            team->fn(team->context, from_front ? share->front++ : --share->back, self->scratch);
         }
     }
 }

@@ -54,8 +54,10 @@ typedef struct {
     int64_t tiles;
     size_t scratch_bytes;
     td_link link;
+    _Atomic bool is_open; /* it is on the list where helpers look */
     _Atomic int helpers;
     int share_count;
+    bool runs_backwards;
     td_share *shares;
 } td_team;
 

@@ -14,7 +14,10 @@ enum { STACK_BYTES = 8 << 20, STACK_GUARD_BYTES = 1 << 20 };
 /* Helpers are usually done within this, and a CPU that is yielded takes microseconds to come back. */
 #define LAST_TILE_TIME (10 * TD_MICROSECOND)
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+#define SHORT_JOB_TIME (150 * TD_MICROSECOND)
+
+/* It is held for less time than a sleep would take, so a thread that finds it taken spins a little. */
+static pthread_mutex_t lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
 static pthread_cond_t work_arrived = PTHREAD_COND_INITIALIZER, helper_left = PTHREAD_COND_INITIALIZER;
 static td_link turns, teams, finished;
 static int looking, sleeping;
@@ -108,23 +111,43 @@ static void clear_own_cpu(void) {
             td_move_off_cpu(threads[i], cpu, thread_count);
 }
 
+/* A short job's data nearly fits the cores' own caches, where the end that was touched last remains. So such
+ * jobs take turns to run backwards. Longer ones gain nothing, and some rely on prefetching the next tile. */
+static bool is_next_backwards(const td_job *job) {
+    static bool was_backwards;
+    return was_backwards = !was_backwards && job->nanoseconds < SHORT_JOB_TIME;
+}
+
 bool td_workers_invite(td_team *team) {
     if (!is_worker || thread_count == 1) return false;
     pthread_mutex_lock(&lock);
+    team->is_open = true;
+    team->runs_backwards = is_next_backwards(team->job);
     td_list_append(&teams, &team->link);
     unlock_and_announce(startable + team->tiles - 1);
     clear_own_cpu();
     return true;
 }
 
-void td_workers_dismiss(td_team *team) {
-    td_watchdog_beat(NULL);
-    for (int64_t since = td_now(), waited = 0; team->helpers > 0 && waited < TD_LOOKOUT_TIME;)
-        if ((waited = td_now() - since) > LAST_TILE_TIME) sched_yield();
+static void close_team(td_team *team) {
+    if (!team->is_open) return;
     pthread_mutex_lock(&lock);
     td_list_remove(&team->link);
-    while (team->helpers > 0) pthread_cond_wait(&helper_left, &lock);
+    team->is_open = false;
     pthread_mutex_unlock(&lock);
+}
+
+/* Whoever runs out of tiles first closes the team, so the last to finish needs no lock. */
+void td_workers_dismiss(td_team *team) {
+    td_watchdog_beat(NULL);
+    close_team(team);
+    for (int64_t since = td_now(), waited = 0; team->helpers > 0 && waited < TD_LOOKOUT_TIME;)
+        if ((waited = td_now() - since) > LAST_TILE_TIME) sched_yield();
+    if (team->helpers > 0) {
+        pthread_mutex_lock(&lock);
+        while (team->helpers > 0) pthread_cond_wait(&helper_left, &lock);
+        pthread_mutex_unlock(&lock);
+    }
     td_watchdog_beat(team->job);
 }
 
@@ -167,9 +190,10 @@ static bool help_a_team(void) {
     td_buffer_release(scratch);
     td_watchdog_beat(NULL);
 
+    if (!can_help || !requests_are_waiting()) close_team(team); /* nothing is left there for a helper */
+    const bool was_last = --team->helpers == 0;                 /* from here on the team may be gone */
     pthread_mutex_lock(&lock);
-    if (!can_help || !requests_are_waiting()) td_list_remove(link); /* nothing is left there for a helper */
-    if (--team->helpers == 0) pthread_cond_broadcast(&helper_left);
+    if (was_last) pthread_cond_broadcast(&helper_left);
     return true;
 }
 
