@@ -289,9 +289,11 @@ static void cut_for_workers(blocked_plan *plan, double cycles) {
     enum { ENOUGH = 8 };
     const td_problem *problem = plan->problem;
     const int panel = 2 * problem->arithmetic->lanes;
-    for (int64_t cells; (cells = count_cells(plan) * plan->parts) < ENOUGH &&
-                        cycles > 2.0 * TD_TILE_CYCLES * (double)cells;) {
-        const bool narrow = plan->columns.size < 8 * panel, low = plan->rows.size < 2 * BAND;
+    for (int64_t cells;
+         (cells = count_cells(plan) * plan->parts) < ENOUGH && cycles > TD_SHARED_CYCLES * (double)cells;) {
+        const bool is_whole = cells == 1; /* then even small halves pay */
+        const bool narrow = plan->columns.size < (is_whole ? 2 : 8) * panel,
+                   low = plan->rows.size < (is_whole ? 1 : 2) * BAND;
         if (!narrow && (low || 4 * plan->columns.size > plan->rows.size))
             td_cut_choose(&plan->columns, &problem->columns, round_up(plan->columns.size / 2, panel), panel);
         else if (!low)

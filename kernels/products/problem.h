@@ -42,7 +42,7 @@ static inline int td_larger_operand(const td_problem *problem, int first, int se
 }
 
 /* Costs are rough cycles on one core. They pick the method and the size of the tiles. */
-enum { TD_TILE_CYCLES = 75000 };
+enum { TD_TILE_CYCLES = 75000, TD_SHARED_CYCLES = 50000 /* the least that is worth a second worker */ };
 
 /* The most terms for one call of sum_along. Each lane then adds about as many as in a product of matrices. */
 enum { TD_LONGEST_DOT = 16 * TD_MAX_BLOCK };
