@@ -284,17 +284,19 @@ static void cut_for_caches(blocked_plan *plan, double cycles) {
 }
 
 /* Halves the blocks until there are enough for several workers. Fewer columns cost less than fewer rows,
- * which have the right operand gathered more often. */
+ * which have the right operand gathered more often. But a shallow product is mostly stores, and workers that
+ * store side by side take cache lines from each other. */
 static void cut_for_workers(blocked_plan *plan, double cycles) {
     enum { ENOUGH = 8 };
     const td_problem *problem = plan->problem;
     const int panel = 2 * problem->arithmetic->lanes;
-    for (int64_t cells;
-         (cells = count_cells(plan) * plan->parts) < ENOUGH && cycles > TD_SHARED_CYCLES * (double)cells;) {
+    for (int64_t cells; (cells = count_cells(plan) * plan->parts) < ENOUGH;) {
         const bool is_whole = cells == 1; /* then even small halves pay */
+        if (cycles <= (is_whole ? TD_SHARED_CYCLES : 2.0 * TD_TILE_CYCLES * (double)cells)) break;
         const bool narrow = plan->columns.size < (is_whole ? 2 : 8) * panel,
-                   low = plan->rows.size < (is_whole ? 1 : 2) * BAND;
-        if (!narrow && (low || 4 * plan->columns.size > plan->rows.size))
+                   low = plan->rows.size < (is_whole ? 2 * BAND / 3 : 2 * BAND);
+        const bool prefers_rows = problem->depth.count < SHALLOW || 4 * plan->columns.size <= plan->rows.size;
+        if (!narrow && (low || !prefers_rows))
             td_cut_choose(&plan->columns, &problem->columns, round_up(plan->columns.size / 2, panel), panel);
         else if (!low)
             td_cut_choose(&plan->rows, &problem->rows, round_up(plan->rows.size / 2, BAND / 2), BAND / 2);
@@ -313,6 +315,11 @@ static void cut_finely(blocked_plan *plan, double cycles) {
     if (pieces > 1 && plan->rows.size > BAND)
         td_cut_choose(&plan->rows, &plan->problem->rows, round_up(td_ceil_div(plan->rows.size, pieces), BAND),
                       BAND / 2);
+}
+
+/* Cells side by side share cache lines, which each shallow block of the depth would pass between cores. */
+static bool would_contend(const blocked_plan *plan) {
+    return plan->columns.blocks > 1 && plan->depth.size <= TD_STREAMS && plan->depth.blocks > TD_STREAMS;
 }
 
 static size_t lay_out_scratch(blocked_plan *plan) {
@@ -348,6 +355,7 @@ void td_blocked_run(td_runtime *runtime, const td_problem *problem, double cycle
     plan.parts = td_parts_wanted(problem, cycles, count_cells(&plan), plan.depth.blocks);
     cut_for_workers(&plan, cycles);
     cut_finely(&plan, cycles);
+    if (would_contend(&plan)) plan.in_place[TD_RESULT] = false;
     if (!problem->is_packed && !problem->arithmetic->masks_edge &&
         plan.columns.size % problem->arithmetic->lanes)
         plan.in_place[TD_RIGHT] = false;

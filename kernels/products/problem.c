@@ -71,6 +71,7 @@ bool td_result_streams(const td_problem *problem, const td_group *consecutive) {
 static double tiles_wanted(double cycles) {
     enum { SOME = 16, LONG_TILE_CYCLES = 8000000 };
     double tiles = cycles / TD_TILE_CYCLES;
+    if (tiles < 2 && cycles >= TD_SHARED_CYCLES) return 2;
     return tiles <= SOME ? tiles : SOME + cycles / LONG_TILE_CYCLES;
 }
 

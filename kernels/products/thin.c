@@ -7,8 +7,9 @@
 
 enum {
     MOST_ROWS = 8,
-    LEAST_BYTES = 128 << 10, /* of the matrix */
-    SUMS_BYTES = 256 << 10,  /* of a cell: half of a small second-level cache */
+    LEAST_BYTES = 128 << 10,   /* of the matrix */
+    SUMS_BYTES = 256 << 10,    /* of a cell: half of a small second-level cache */
+    LEAST_ROW_BYTES = 1 << 10, /* of a cell, whose ends share cache lines with other workers' sums */
     ENOUGH_CELLS = 4,
 };
 
@@ -107,11 +108,13 @@ bool td_thin_run(td_runtime *runtime, const td_problem *problem, double cycles) 
      * enough. */
     cut_columns(&plan, td_ceil_div(problem->columns.count, SUMS_BYTES / problem->word_size / rows));
     const bool is_shared = td_cells_per_tile(cycles, td_problem_bytes(problem), ENOUGH_CELLS) < ENOUGH_CELLS;
-    const double weight = is_shared ? fmax(cycles, ENOUGH_CELLS * TD_TILE_CYCLES) : cycles;
-    plan.parts = td_parts_wanted(problem, weight, items * plan.column_blocks,
-                                 td_ceil_div(problem->depth.count, TD_STREAMS));
-    if (is_shared && items * plan.column_blocks * plan.parts < ENOUGH_CELLS)
-        cut_columns(&plan, td_ceil_div(ENOUGH_CELLS, items * plan.parts));
+    const int64_t blocks = items * plan.column_blocks, enough = td_ceil_div(ENOUGH_CELLS, blocks) * blocks;
+    const double weight = is_shared ? fmax(cycles, (double)enough * TD_TILE_CYCLES) : cycles;
+    plan.parts = td_parts_wanted(problem, weight, blocks, td_ceil_div(problem->depth.count, TD_STREAMS));
+    const int64_t most_blocks =
+        td_even_tiles(td_max(1, problem->columns.count * problem->word_size / LEAST_ROW_BYTES));
+    if (is_shared && blocks * plan.parts < ENOUGH_CELLS)
+        cut_columns(&plan, td_min(td_ceil_div(ENOUGH_CELLS, items * plan.parts), most_blocks));
 
     plan.cells = items * plan.column_blocks * plan.parts;
     plan.cells_per_tile = td_cells_per_tile(cycles, td_problem_bytes(problem), plan.cells);

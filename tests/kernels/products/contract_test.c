@@ -180,7 +180,8 @@ Test(products, large_matrices_and_vectors) {
         {"k,kj->j", 1, 1, 70001, 9},   {"k,kj->j", 1, 1, 68, 5003},    {"ik,kj->ij", 1, 3, 22001, 17},
         {"ik,kj->ij", 1, 6, 203, 999}, {"ik,k->i", 1, 9, 1, 40001},    {"ik,k->i", 1, 19001, 1, 35},
         {"k,jk->j", 1, 1, 67, 3001},   {"bik,bk->bi", 37, 7, 1, 1030}, {"bk,bk->b", 11, 1, 1, 17000},
-        {"ik,k->i", 1, 33, 1, 16384},  {"ik,k->i", 1, 16501, 1, 65},
+        {"ik,k->i", 1, 33, 1, 16384},  {"ik,k->i", 1, 16501, 1, 65},   {"ik,kj->ij", 1, 11, 333, 301},
+        {"ik,kj->ij", 1, 61, 63, 997}, {"ik,kj->ij", 1, 5, 1001, 199},
     };
     static const td_dtype dtypes[] = {TD_FLOAT32, TD_COMPLEX128, TD_INT32};
     FOR_EACH_ISA {
