@@ -43,6 +43,10 @@ static inline void td_for_tiles(td_runtime *runtime, int64_t tiles, size_t scrat
  * several tiles, so that the first worker takes more of them and both end together. */
 enum { TD_SHARED_NANOSECONDS = 24000, TD_FEWEST_SHARED_TILES = 8 };
 
+/* So is quicker work that reads and writes more than this. Two cores have more cache, and each keeps its own
+ * part there for the next op, whereas a whole job goes to whichever worker is first. */
+enum { TD_SHARED_BYTES = 512 << 10 };
+
 /* Of an odd handful of tiles, the last would leave a second worker idle for much of the time. */
 static inline int64_t td_even_tiles(int64_t tiles) { return tiles > 1 ? tiles + tiles % 2 : tiles; }
 

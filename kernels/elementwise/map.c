@@ -132,15 +132,19 @@ static size_t input_bytes(const td_map_plan *plan) {
     return bytes;
 }
 
+static size_t output_bytes(const td_map_plan *plan) {
+    size_t bytes = 0;
+    for (int i = 0; i < plan->program->output_count; i++)
+        bytes += (size_t)plan->count * td_element_size(plan->outputs[i].dtype);
+    return bytes;
+}
+
 /* Whether the outputs would leave the cache before anybody read them. One that overwrites an input is in the
  * cache already. */
-static bool should_stream(const td_map_plan *plan, size_t read) {
-    size_t written = 0;
-    for (int i = 0; i < plan->program->output_count; i++) {
+static bool should_stream(const td_map_plan *plan, size_t moved) {
+    for (int i = 0; i < plan->program->output_count; i++)
         if (is_an_input(plan, &plan->outputs[i])) return false;
-        written += (size_t)plan->count * td_element_size(plan->outputs[i].dtype);
-    }
-    return written + read >= td_cache_bytes;
+    return moved >= td_cache_bytes;
 }
 
 static void plan_output(td_map_plan *plan, bool streams) {
@@ -228,16 +232,17 @@ static int run_tiles(td_runtime *runtime, td_map_plan *plan, const td_view *inpu
         if (copy) borrowed[borrowed_count++] = copy;
         if (!td_source_is_dense(source) && source->period > plan->block) nanoseconds += 0.2;
     }
-    const size_t read = input_bytes(plan);
-    plan_output(plan, should_stream(plan, read));
+    const size_t read = input_bytes(plan), moved = read + output_bytes(plan);
+    plan_output(plan, should_stream(plan, moved));
     bool computes =
         program->step_count > 1 || nanoseconds * (double)plan->count > LOAD_NANOSECONDS * (double)read;
     if (read >= PREFETCH_FROM && computes && !plan->is_plain) plan_prefetches(plan);
 
     const int64_t blocks = td_ceil_div(plan->count, plan->block);
     const int64_t blocks_per_tile = 1 + (int64_t)(TILE_NANOSECONDS / (nanoseconds * (double)plan->block));
-    const int64_t least_tiles =
-        nanoseconds * (double)plan->count < TD_SHARED_NANOSECONDS ? 1 : TD_FEWEST_SHARED_TILES;
+    const bool is_shared =
+        nanoseconds * (double)plan->count >= TD_SHARED_NANOSECONDS || moved > TD_SHARED_BYTES;
+    const int64_t least_tiles = is_shared ? TD_FEWEST_SHARED_TILES : 1;
     const int64_t even_blocks =
         td_ceil_div(blocks, td_even_tiles(td_max(td_ceil_div(blocks, blocks_per_tile), least_tiles)));
     atomic_uint refusals = 0;

@@ -19,8 +19,7 @@ static void copy_tile(const void *context, int64_t tile, void *scratch) {
 }
 
 void td_copy(td_runtime *runtime, const td_view *to, const td_view *from) {
-    int64_t tiles = td_even_tiles((int64_t)(td_view_bytes(to) / TD_SLAB_BYTES));
-    if (tiles < 2) {
+    if (td_view_bytes(to) <= TD_SHARED_BYTES / 2) {
         td_copy_serial(to, from);
         return;
     }
@@ -28,6 +27,7 @@ void td_copy(td_runtime *runtime, const td_view *to, const td_view *from) {
     job.to = to->data;
     job.from = from->data;
     td_blocks_plan(&job.blocks, to, from, td_view_bytes(to));
+    const int64_t tiles = td_even_tiles((int64_t)(td_view_bytes(to) / TD_SLAB_BYTES));
     job.blocks_per_tile = td_ceil_div(job.blocks.count, td_max(tiles, TD_FEWEST_SHARED_TILES));
     td_for_tiles(runtime, td_ceil_div(job.blocks.count, job.blocks_per_tile), 0, copy_tile, &job);
 }

@@ -117,9 +117,9 @@ double td_problem_bytes(const td_problem *problem) {
 }
 
 int64_t td_cells_per_tile(double cycles, double bytes, int64_t cells) {
-    enum { MANY = 64, ROOMY_TILE_CYCLES = 1000000, OWN_CACHE_BYTES = 512 << 10 };
+    enum { MANY = 64, ROOMY_TILE_CYCLES = 1000000 };
     double tiles = cycles / TD_TILE_CYCLES;
-    if (cycles < TD_SHARED_CYCLES && bytes <= OWN_CACHE_BYTES) return cells;
+    if (cycles < TD_SHARED_CYCLES && bytes <= TD_SHARED_BYTES) return cells;
     if (tiles < TD_FEWEST_SHARED_TILES) tiles = TD_FEWEST_SHARED_TILES;
     if (tiles > MANY) tiles = MANY + cycles / ROOMY_TILE_CYCLES;
     return tiles >= (double)cells ? 1 : td_max(cells / td_even_tiles((int64_t)tiles), 1);

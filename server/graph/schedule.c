@@ -58,6 +58,15 @@ static bool lengthen(chain *self) {
     return true;
 }
 
+/* Light loops wait for their operands, at a pace that has a step reach the workers once its bytes are worth
+ * sharing. */
+static double moving_nanoseconds(const td_step *step) {
+    double bytes = 0;
+    for (int i = 0; i < step->input_count; i++) bytes += (double)td_layout_bytes(step->inputs[i]->layout);
+    for (int i = 0; i < step->output_count; i++) bytes += (double)td_layout_bytes(step->outputs[i]->layout);
+    return bytes * TD_SHARED_NANOSECONDS / TD_SHARED_BYTES;
+}
+
 static td_status fuse(const chain *self, const td_plan *plan, td_arena *arena, td_step *fused,
                       td_error *error) {
     td_step step = *self->first;
@@ -84,6 +93,8 @@ static td_status fuse(const chain *self, const td_plan *plan, td_arena *arena, t
         step.chain[i].output = is_needed_later ? step.output_count : -1;
         if (is_needed_later) step.outputs[step.output_count++] = link->outputs[0];
     }
+    const double moving = moving_nanoseconds(&step);
+    if (moving > step.nanoseconds) step.nanoseconds = moving;
     *fused = step;
     return TD_OK;
 }
