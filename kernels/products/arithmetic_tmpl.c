@@ -1,4 +1,5 @@
 /* The microkernel, and the table of inner loops for each semiring of an accumulator dtype. */
+#include "kernels/products/broad.h"
 #include "kernels/products/shallow.h"
 #include "kernels/products/sums.h"
 
@@ -12,9 +13,6 @@
 #endif
 #define NARROW_ROWS(semiring) (WIDE_ROWS(semiring) >= 6 ? 8 : WIDE_ROWS(semiring) == 1 ? 1 : 4)
 enum { MOST_ROWS = 8, UNROLLED = 4, PREFETCHES = TD_VECTOR_BYTES == 64 ? 4 : 2 };
-
-/* An address that may lie outside any object. */
-TD_INLINE void prefetch_far(uintptr_t address) { __builtin_prefetch((const void *)address, 0, 2); }
 
 /* All but `few` are constants, which keeps the sums in registers. */
 typedef struct {
@@ -47,12 +45,6 @@ TD_INLINE void add_products(strip_shape shape, total sums[][2], const strip_rows
 }
 
 #if defined __AVX2__ && (defined TD_IS_FLOAT || defined TD_IS_COMPLEX)
-#if defined TD_IS_FLOAT32 || defined TD_IS_COMPLEX64
-#define FUSED "vfmadd231ps"
-#else
-#define FUSED "vfmadd231pd"
-#endif
-
 /* Left to choose the instructions and their order, gcc moves the sums between registers and spills them. */
 TD_INLINE void add_scaled(vector *left_sum, vector *right_sum, lane factor, vector left, vector right) {
     __asm__ volatile(FUSED " %3, %2, %0\n\t" FUSED " %4, %2, %1"
@@ -230,6 +222,8 @@ TD_INLINE void multiply_edge(td_semiring semiring, const td_matrices *m) {
         multiply_edge(semiring, m);                                                                          \
     }                                                                                                        \
     static void name##_multiply(const td_matrices *m) {                                                      \
+        td_matrices rest;                                                                                    \
+        if ((semiring) == TD_PLUS_TIMES) m = try_broad_strips(m, &rest);                                     \
         if (m->columns >= PANEL) name##_panels(m);                                                           \
         if (m->columns % PANEL) name##_edge(m);                                                              \
     }                                                                                                        \

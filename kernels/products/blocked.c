@@ -7,8 +7,7 @@
 #include "kernels/products/problem.h"
 
 enum {
-    PANELS_BYTES = 256 << 10, /* half of a small second-level cache */
-    NEAR_BYTES = 16 << 10,    /* half of a first-level cache */
+    NEAR_BYTES = 16 << 10, /* half of a first-level cache */
     STREAMED_ROW_BYTES = 2 << 10,
     USUAL_DEPTH = 256,
     SHALLOW = 64,
@@ -34,6 +33,11 @@ typedef struct {
 } blocked_plan;
 
 static int64_t round_up(int64_t count, int64_t unit) { return td_ceil_div(count, unit) * unit; }
+
+/* Half of a second-level cache that is small for a processor of the level. */
+static int64_t panels_bytes(const td_problem *problem) {
+    return problem->isa == TD_ISA_AVX512 ? 512 << 10 : 256 << 10;
+}
 
 static bool is_near(const td_problem *problem, const td_group *depth, const td_group *side) {
     return (double)depth->count * (double)side->count * (double)problem->word_size <= NEAR_BYTES;
@@ -78,7 +82,7 @@ double td_blocked_cycles(const td_problem *problem, bool exchanged) {
     const td_group *rows = exchanged ? &problem->columns : &problem->rows, *depth = &problem->depth;
     const td_group *columns = exchanged ? &problem->rows : &problem->columns;
     const double m = (double)rows->count, n = (double)columns->count, k = (double)depth->count;
-    const int64_t block_columns = PANELS_BYTES / USUAL_DEPTH / td_max(problem->word_size, 4);
+    const int64_t block_columns = panels_bytes(problem) / USUAL_DEPTH / td_max(problem->word_size, 4);
     const double passes = td_is_gathered_often(problem, left, columns) ? 1 : 1 + n / (double)block_columns;
     double moves = 0;
     if (has_dense_rows(problem, left, rows, depth))
@@ -247,18 +251,31 @@ static int64_t count_cells(const blocked_plan *plan) {
 
 /* Deep blocks visit the result less often, but are narrow. That is a loss if the left operand is gathered for
  * each, or if few rows make gathering the right one much of the work. With AVX-512 they would be a panel or
- * two. */
-static bool can_be_deep(const blocked_plan *plan) {
+ * two, so there they go only as far as the first-level cache holds a strip, or to the end if that is near. */
+static int64_t deepest_block(const blocked_plan *plan) {
     const td_problem *problem = plan->problem;
-    return problem->semiring == TD_PLUS_TIMES && problem->isa == TD_ISA_AVX2 && plan->in_place[TD_LEFT] &&
-           (plan->in_place[TD_RIGHT] || problem->rows.count > 2 * (int64_t)BAND);
+    if (problem->semiring != TD_PLUS_TIMES || problem->isa == TD_ISA_BASELINE ||
+        (!plan->in_place[TD_RIGHT] && problem->rows.count <= 2 * (int64_t)BAND))
+        return USUAL_DEPTH;
+    if (problem->isa == TD_ISA_AVX2) return plan->in_place[TD_LEFT] ? TD_MAX_BLOCK : USUAL_DEPTH;
+    const bool can_double =
+        problem->word_size == sizeof(float) || problem->depth.count <= 2 * (int64_t)USUAL_DEPTH;
+    return can_double ? 2 * USUAL_DEPTH : USUAL_DEPTH;
+}
+
+/* In whole panels, and for AVX-512's broad strips in pairs of them where the limit allows. */
+static void cut_columns(blocked_plan *plan, int64_t limit) {
+    const td_problem *problem = plan->problem;
+    const int panel = 2 * problem->arithmetic->lanes;
+    const bool in_pairs = problem->isa == TD_ISA_AVX512 && limit >= 2 * (int64_t)panel;
+    td_cut_choose(&plan->columns, &problem->columns, limit, in_pairs ? 2 * panel : panel);
 }
 
 /* Blocks that fit the caches, and that do not reach past what lets an operand stay in place. */
 static void cut_for_caches(blocked_plan *plan, double cycles) {
     const td_problem *problem = plan->problem;
     const int panel = 2 * problem->arithmetic->lanes;
-    int64_t depth = can_be_deep(plan) ? TD_MAX_BLOCK : USUAL_DEPTH, columns = TD_MAX_BLOCK;
+    int64_t depth = deepest_block(plan), columns = TD_MAX_BLOCK;
     if (!plan->in_place[TD_RIGHT] && problem->rows.count <= BAND &&
         td_group_run(&problem->columns, TD_RIGHT) >= TD_MAX_BLOCK / 2)
         depth = SHALLOW; /* gathering is much of the work, and is fastest from long rows */
@@ -273,10 +290,11 @@ static void cut_for_caches(blocked_plan *plan, double cycles) {
     if (plan->in_place[TD_RESULT]) columns = td_min(columns, td_group_run(&problem->columns, TD_RESULT));
     td_cut_choose(&plan->depth, &problem->depth, depth, problem->arithmetic->lanes);
     /* With few rows the next packed panels are on their way while these are in use, and both have to fit. */
-    const int64_t bytes = problem->is_packed && problem->rows.count <= BAND ? PANELS_BYTES / 4 : PANELS_BYTES;
+    const int64_t bytes =
+        problem->is_packed && problem->rows.count <= BAND ? panels_bytes(problem) / 4 : panels_bytes(problem);
     columns = td_min(columns, bytes / problem->word_size / plan->depth.size);
     if (plan->streams) columns = td_min(columns, STREAMED_ROW_BYTES / problem->word_size);
-    td_cut_choose(&plan->columns, &problem->columns, columns, panel);
+    cut_columns(plan, columns);
     td_cut_choose(&plan->rows, &problem->rows, MOST_ROWS, BAND / 2);
     double items = (double)problem->batch.count * TD_TILE_CYCLES / cycles;
     const int64_t most = TD_MAX_BLOCK / 4;
@@ -296,8 +314,10 @@ static void cut_for_workers(blocked_plan *plan, double cycles) {
         const bool narrow = plan->columns.size < (is_whole ? 2 : 8) * panel,
                    low = plan->rows.size < (is_whole ? 2 * BAND / 3 : 2 * BAND);
         const bool prefers_rows = problem->depth.count < SHALLOW || 4 * plan->columns.size <= plan->rows.size;
+        const int granule =
+            problem->isa == TD_ISA_AVX512 && plan->columns.size >= 4 * panel ? 2 * panel : panel;
         if (!narrow && (low || !prefers_rows))
-            td_cut_choose(&plan->columns, &problem->columns, round_up(plan->columns.size / 2, panel), panel);
+            cut_columns(plan, round_up(plan->columns.size / 2, granule));
         else if (!low)
             td_cut_choose(&plan->rows, &problem->rows, round_up(plan->rows.size / 2, BAND / 2), BAND / 2);
         else

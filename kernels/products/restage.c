@@ -25,11 +25,12 @@ static bool is_scattered(const td_operand *tensor, int operand, td_group *const 
 }
 
 bool td_is_gathered_often(const td_problem *problem, int left, const td_group *columns) {
-    enum { LEAST_ROW_BYTES = 1024, MOST_BYTES = 8 << 20, DEEP = 128 };
+    enum { MOST_BYTES = 8 << 20, DEEP = 128 };
+    const int64_t least_row_bytes = problem->isa == TD_ISA_AVX512 ? 4096 : 1024; /* its blocks are wider */
     const td_operand *operand = &problem->operands[left];
     const double bytes = operand->count * (double)operand->element_size;
     return operand->is_words && bytes >= LEAST_BYTES && bytes <= MOST_BYTES && problem->depth.count >= DEEP &&
-           columns->count >= LEAST_ROW_BYTES / problem->word_size &&
+           columns->count >= least_row_bytes / problem->word_size &&
            llabs(td_group_step(&problem->depth, left)) > 2;
 }
 

@@ -37,8 +37,18 @@ TD_INLINE vector load_once(const word *from) {
 
 TD_INLINE void store(word *to, vector v) { memcpy(to, &v, sizeof v); }
 
+/* An address that may lie outside any object. */
+TD_INLINE void prefetch_far(uintptr_t address) { __builtin_prefetch((const void *)address, 0, 2); }
+
 /* Subtracting zero keeps every value, -0 too, and compiles to nothing. */
 TD_INLINE vector splat(lane x) { return x - (vector){0}; }
+
+/* The instruction that adds a product to a vector of floats on x86-64, for the microkernels. */
+#if defined TD_IS_FLOAT32 || defined TD_IS_COMPLEX64
+#define FUSED "vfmadd231ps"
+#else
+#define FUSED "vfmadd231pd"
+#endif
 
 /* Fewer than LANES words, in pieces whose sizes the compiler knows. */
 TD_INLINE void copy_few(void *to, const void *from, int count) {

@@ -36,6 +36,23 @@ static void check_edges(trial *t) {
 
 Test(products, every_edge_of_a_strip_and_a_vector) { for_each_arithmetic(check_edges); }
 
+/* With AVX-512: each count of rows left over, and each width of the last pair of panels. */
+Test(products, every_edge_of_a_broad_strip) {
+    static const td_dtype dtypes[] = {TD_FLOAT32, TD_FLOAT64, TD_COMPLEX64, TD_COMPLEX128};
+    FOR_EACH_ISA {
+        for (size_t d = 0; d < TD_COUNT_OF(dtypes); d++) {
+            const int64_t lanes = 64 / (int64_t)td_element_size(dtypes[d]);
+            for (int edge = 0; edge < 24; edge++) {
+                trial t = {.dtype = dtypes[d], .packed = edge % 5 == 0, .seed = (uint64_t)edge};
+                t.special = td_dtype_in(t.dtype, TD_SET_FLOAT) && edge % 7 == 0;
+                set_matrices(&t, edge % 5 == 1 ? "bki,bkj->bij" : "bik,bkj->bij", 1 + edge % 2, 5 + edge % 13,
+                             (2 + edge / 3) * lanes + edge % 3 - 1, 16 + edge % 4 * 17);
+                check_trial(&t);
+            }
+        }
+    }
+}
+
 /* Narrow elements in short rows are converted a band at a time: whole bands, a part of one, and batches. */
 Test(products, short_rows_of_narrow_elements) {
     static const td_dtype dtypes[] = {TD_FLOAT16, TD_BFLOAT16, TD_INT8, TD_UINT8};
@@ -121,14 +138,15 @@ Test(products, past_the_block_sizes) {
         int64_t batch, m, n, k;
         bool packed;
     } cases[] = {
-        {"ik,kj->ij", 1, 601, 50, 49},        {"ik,kj->ij", 1, 50, 49, 530},
-        {"ki,jk->ij", 1, 49, 530, 51},        {"ik,kj->ij", 1, 13, 1100, 70},
-        {"ik,kj->ij", 1, 5, 7, 40001},        {"k,kj->j", 1, 1, 1301, 301},
-        {"ik,k->i", 1, 301, 1, 1301},         {"k,k->", 1, 1, 1, 300001},
-        {"bik,bkj->bij", 3001, 3, 5, 4},      {"ij,ij->ij", 1, 301, 531, 1},
-        {"i,j->ij", 1, 201, 1100, 1},         {"ikb,kjb->ijb", 37, 17, 33, 40},
-        {"ik,kj->ij", 1, 301, 150, 140},      {"bik,bkj->bij", 2, 200, 70, 301},
-        {"ik,kj->ij", 1, 2, 1100, 601, true}, {"ik,kj->ij", 1, 3, 40, 9001, true},
+        {"ik,kj->ij", 1, 601, 50, 49},         {"ik,kj->ij", 1, 50, 49, 530},
+        {"ki,jk->ij", 1, 49, 530, 51},         {"ik,kj->ij", 1, 13, 1100, 70},
+        {"ik,kj->ij", 1, 5, 7, 40001},         {"k,kj->j", 1, 1, 1301, 301},
+        {"ik,k->i", 1, 301, 1, 1301},          {"k,k->", 1, 1, 1, 300001},
+        {"bik,bkj->bij", 3001, 3, 5, 4},       {"ij,ij->ij", 1, 301, 531, 1},
+        {"i,j->ij", 1, 201, 1100, 1},          {"ikb,kjb->ijb", 37, 17, 33, 40},
+        {"ik,kj->ij", 1, 301, 150, 140},       {"bik,bkj->bij", 2, 200, 70, 301},
+        {"ik,kj->ij", 1, 2, 1100, 601, true},  {"ik,kj->ij", 1, 3, 40, 9001, true},
+        {"ik,kj->ij", 1, 17, 150, 1100, true}, {"ki,kj->ij", 1, 97, 61, 530},
     };
     static const td_dtype dtypes[] = {TD_FLOAT32, TD_FLOAT64,   TD_FLOAT16,
                                       TD_INT8,    TD_COMPLEX64, TD_COMPLEX128};
