@@ -2,6 +2,7 @@
  * tables that the C library looks up lane by lane. Both series are Chebyshev fits. */
 #pragma once
 
+#include "kernels/elementwise/batch.h"
 #include "kernels/elementwise/vector_exp.h"
 
 /* With x = 2^n m, m within a factor of sqrt 2 from 1 and s = (m - 1) / (m + 1), log m is 2 atanh s. */
@@ -34,8 +35,13 @@ TD_INLINE td_f32v as_floats(td_f64v low, td_f64v high) {
 }
 #endif
 
-/* Right in the lanes whose x is positive and finite, and whose y is finite. */
 TD_INLINE td_f32v finite_power(td_f32v x, td_f32v y) {
     const td_f64v low = wide_log2(td_as_doubles(x, 0)), high = wide_log2(td_as_doubles(x, 1));
     return as_floats(wide_exp2(low * td_as_doubles(y, 0)), wide_exp2(high * td_as_doubles(y, 1)));
+}
+
+/* For an x that is positive or NaN. Right in the lanes that it sets in `covered`. */
+TD_INLINE batch own_power(batch x, batch y, mask covered[BATCH]) {
+    FOR_BATCH covered[k] = (x.v[k] < INFINITE) & (td_vabs(y.v[k]) < INFINITE);
+    return EACH(finite_power(x.v[k], y.v[k]));
 }

@@ -2,12 +2,8 @@
  * command to run after any change here. */
 #include "kernels/elementwise/batch.h"
 #include "kernels/elementwise/library_math.h"
+#include "kernels/elementwise/power.h"
 #include "kernels/elementwise/vector_exp.h"
-
-#if defined TD_IS_FLOAT32 && defined __AVX2__
-#define HAS_OWN_POWER
-#include "kernels/elementwise/float_power.h"
-#endif
 
 #define ROUNDER BY_WIDTH(TD_ROUNDER_F32, TD_ROUNDER_F64)
 
@@ -137,63 +133,18 @@ TD_INLINE vector logarithm(vector (*function)(vector), elem pole, vector x) {
     return nan_where(x < pole, td_select(outside, splat(-INFINITE), y));
 }
 
-/* For an x that is positive or NaN. */
-TD_INLINE vector positive_power(vector x, vector y) {
-#ifdef HAS_OWN_POWER
-    const mask finite = (x < INFINITE) & (td_vabs(y) < INFINITE);
-    const vector z = finite_power(x, y);
-    return __builtin_expect(td_any(~finite), 0) ? td_select(finite, z, library_pow(x, y)) : z;
-#else
-    return library_pow(x, y);
-#endif
-}
-
-/* As with the logarithms, a base that is negative or zero is answered here. */
-static __attribute__((noinline)) vector general_power(vector x, vector y) {
-    if (!td_any(x <= 0)) return positive_power(x, y);
-    mask zero = x == 0, fraction = nearest(y) != y, odd = ~fraction & (nearest(y / 2) != y / 2);
-    vector of_zero = td_select(y > 0, splat(0), td_select(y < 0, splat(INFINITE), 1 + y));
-    vector size = td_select(zero, of_zero, positive_power(td_select(zero, splat(1), td_vabs(x)), y));
-    return nan_where(fraction & (nan_lanes(y) | (x > -INFINITE)) & (x < 0), or_sign(size, keep(odd, x)));
-}
-
-/* The commonest exponents are correctly rounded. That is decided lane by lane, so that no result depends on
- * its neighbours. */
-TD_INLINE vector power_of(vector x, vector y) {
-    mask square = y == 2, root = y == (elem)0.5, inverse = y == -1, same = y == 1;
-    if (!td_any(~square)) return x * x;
-    mask simple = square | root | inverse | same;
-    if (!td_any(simple)) return general_power(x, y);
-    vector z = td_select(square, x * x, x);
-    if (td_any(inverse)) z = td_select(inverse, 1 / x, z);
-    if (td_any(root)) z = td_select(root, td_select(x == -INFINITE, -x, square_root(x) + 0), z);
-    return td_any(~simple) ? td_select(simple, z, general_power(x, y)) : z;
-}
-
-#ifdef HAS_OWN_POWER
-/* Whether power_of would come to finite_power in every lane. Its simple exponents have an empty mantissa. */
-TD_INLINE bool is_plain_power(batch x, batch y) {
-    mask plain = ~(mask){0};
-    FOR_BATCH plain &=
-        (x.v[k] > 0) & (x.v[k] < INFINITE) & (td_vabs(y.v[k]) < INFINITE) & ((vector_bits)y.v[k] << 9 != 0);
-    return !td_any(~plain);
-}
-
-/* A glance at the first exponent spares a run of squares or roots the test of each batch. */
 TWIN_LOOPS(pow) {
     const elem *as = operands[0], *bs = operands[1];
     int64_t i = 0;
-    for (; i < count && td_float_bits(bs[i]) << 9; i += BATCH_LANES) {
-        const batch x = load_batch(as + i), y = load_batch(bs + i);
-        const batch z =
-            is_plain_power(x, y) ? EACH(finite_power(x.v[k], y.v[k])) : EACH(power_of(x.v[k], y.v[k]));
+    for (; i < count && are_squares(load_batch(bs + i)); i += BATCH_LANES) {
+        const batch x = load_batch(as + i);
+        FOR_BATCH put(streams, result + i + k * LANES, x.v[k] * x.v[k]);
+    }
+    for (; i < count; i += BATCH_LANES) {
+        const batch z = power_of(load_batch(as + i), load_batch(bs + i));
         FOR_BATCH put(streams, result + i + k * LANES, z.v[k]);
     }
-    for (; i < count; i += LANES) put(streams, result + i, power_of(td_load(as + i), td_load(bs + i)));
 }
-#else
-SERIAL_BINARY(pow, power_of(a, b))
-#endif
 
 BATCH_UNARY(exp, exp_of)
 BATCH_UNARY(tanh, tanh_of)
