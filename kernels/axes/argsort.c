@@ -1,5 +1,6 @@
 #include <string.h>
 
+#include "kernels/axes/counting.h"
 #include "kernels/axes/lines.h"
 #include "kernels/axes/rank.h"
 #include "kernels/axes/sort.h"
@@ -71,8 +72,10 @@ void td_order_lines(td_runtime *runtime, const td_lines *lines, int64_t kept, ch
     job.keys = td_borrow(runtime, td_size_mul((size_t)length, (kept < length ? 3 : 2) * sizeof(int64_t)));
     for (; job.line < lines->count; job.line++) {
         job.order = order_for(&job, job.line, job.keys + 2 * length);
-        td_for_tiles(runtime, td_ceil_div(length, CHUNK), 0, encode_chunk, &job);
-        td_active_ranker()->tiled(runtime, job.keys, length, job.order, job.keys + length);
+        if (!td_order_by_counting(runtime, lines, job.line, job.order)) {
+            td_for_tiles(runtime, td_ceil_div(length, CHUNK), 0, encode_chunk, &job);
+            td_active_ranker()->tiled(runtime, job.keys, length, job.order, job.keys + length);
+        }
         if (values || kept < length) td_for_tiles(runtime, td_ceil_div(kept, CHUNK), 0, keep_chunk, &job);
     }
     td_give_back(runtime, job.keys);

@@ -8,7 +8,9 @@
 #include "kernels/simd.h"
 #include "kernels/template.h"
 
-#ifdef __AVX2__
+#if defined __AVX512F__
+#include "kernels/axes/keys_avx512.h"
+#elif defined __AVX2__
 typedef __m256i key_vector;
 enum { LANES = 32 / sizeof(elem), WORDS_PER_KEY = sizeof(elem) / 4 };
 
@@ -61,10 +63,33 @@ TD_INLINE key_vector load_padded(const elem *keys, int index, int64_t count) {
     return _mm256_maskload_epi32(words, present) | (~present & splat_key(TD_HIGHEST));
 }
 
+/* The lanes of a and b in turns. */
+TD_INLINE void interleave(key_vector a, key_vector b, key_vector out[2]) {
+    const key_vector low = zip_low(a, b), high = zip_high(a, b);
+    out[0] = _mm256_permute2x128_si256(low, high, 0x20);
+    out[1] = _mm256_permute2x128_si256(low, high, 0x31);
+}
+#else
+typedef elem key_vector;
+enum { LANES = 1 };
+
+TD_INLINE void exchange(key_vector *a, key_vector *b, int bit) {
+    (void)bit;
+    key_vector low = *a < *b ? *a : *b;
+    *b ^= *a ^ low;
+    *a = low;
+}
+
+TD_INLINE key_vector load_padded(const elem *keys, int index, int64_t count) {
+    return index < count ? keys[index] : TD_HIGHEST;
+}
+#endif
+
+#ifdef __AVX2__
 /* Bitonic merges of sorted columns, two at a time, until they are one sequence. */
 TD_INLINE void merge_columns(key_vector *v, int levels) {
     const int registers = 1 << levels;
-#pragma GCC unroll 3
+#pragma GCC unroll 4
     for (int round = 0; round < __builtin_ctz(LANES); round++) {
         const int columns = 2 << round;
 #pragma GCC unroll 8
@@ -75,7 +100,7 @@ TD_INLINE void merge_columns(key_vector *v, int levels) {
         }
 #pragma GCC unroll 16
         for (int r = 0; r < registers; r++) {
-#pragma GCC unroll 2
+#pragma GCC unroll 3
             for (int level = round - 1; level >= 0; level--) {
                 key_vector neighbour = swap_lanes(v[r], 1 << level);
                 exchange(&v[r], &neighbour, 1 << level);
@@ -95,32 +120,12 @@ TD_INLINE void columns_to_rows(key_vector *v, int levels) {
     const int half = (1 << levels) / 2;
 #pragma GCC unroll 4
     for (int level = 0; level < levels; level++) {
-        key_vector low[8], high[8];
+        key_vector mixed[16];
 #pragma GCC unroll 8
-        for (int r = 0; r < half; r++) {
-            low[r] = zip_low(v[r], v[r + half]);
-            high[r] = zip_high(v[r], v[r + half]);
-        }
-#pragma GCC unroll 8
-        for (int r = 0; r < half; r++) {
-            v[2 * r] = _mm256_permute2x128_si256(low[r], high[r], 0x20);
-            v[2 * r + 1] = _mm256_permute2x128_si256(low[r], high[r], 0x31);
-        }
+        for (int r = 0; r < half; r++) interleave(v[r], v[r + half], &mixed[2 * r]);
+#pragma GCC unroll 16
+        for (int r = 0; r < 2 * half; r++) v[r] = mixed[r];
     }
-}
-#else
-typedef elem key_vector;
-enum { LANES = 1 };
-
-TD_INLINE void exchange(key_vector *a, key_vector *b, int bit) {
-    (void)bit;
-    key_vector low = *a < *b ? *a : *b;
-    *b ^= *a ^ low;
-    *a = low;
-}
-
-TD_INLINE key_vector load_padded(const elem *keys, int index, int64_t count) {
-    return index < count ? keys[index] : TD_HIGHEST;
 }
 #endif
 

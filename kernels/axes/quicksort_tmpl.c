@@ -5,7 +5,7 @@
 
 /* `keys` may be `result`. */
 static void sort_few(const elem *keys, elem *result, int64_t count) {
-    _Alignas(32) elem sorted[NETWORK_KEYS];
+    _Alignas(TD_VECTOR_BYTES) elem sorted[NETWORK_KEYS];
     if (count <= LANES)
         sort_in_registers(keys, count, 0, sorted);
     else if (count <= 2 * LANES)
@@ -25,6 +25,13 @@ static void sort_few(const elem *keys, elem *result, int64_t count) {
 /* Stores one vector, with its `wanted` lanes below the pivot first, at both ends of the gap between `left`
  * and `right`. Each store spills into the gap, which later ones fill. Returns how many lanes were below. */
 TD_INLINE int64_t split_vector(const elem *keys, key_vector pivot, int wanted, elem *left, elem *right) {
+#ifdef __AVX512F__
+    const key_vector x = _mm512_loadu_si512(keys);
+    const unsigned below = KEYS_BELOW(x, pivot) & (unsigned)wanted;
+    const int others = LANES - __builtin_popcount(below);
+    _mm512_storeu_si512(left, ON_KEYS(mask_compress)(x, below, x));
+    ON_KEYS(mask_storeu)(right - others, (1U << others) - 1, ON_KEYS(mask_compress)(x, ~below, x));
+#else
     key_vector x = _mm256_loadu_si256((const key_vector *)keys);
 #ifdef TD_IS_INT32
     unsigned below = (unsigned)(_mm256_movemask_ps((__m256)_mm256_cmpgt_epi32(pivot, x)) & wanted);
@@ -36,6 +43,7 @@ TD_INLINE int64_t split_vector(const elem *keys, key_vector pivot, int wanted, e
     x = _mm256_permutevar8x32_epi32(x, _mm256_loadu_si256((const key_vector *)order));
     _mm256_storeu_si256((key_vector *)left, x);
     _mm256_storeu_si256((key_vector *)(right - LANES), x);
+#endif
     return __builtin_popcountl(below);
 }
 #endif

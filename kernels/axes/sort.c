@@ -2,6 +2,7 @@
  * zeros and NaNs, which are then copied over from the input in their own order. */
 #include "kernels/axes/sort.h"
 
+#include "kernels/axes/counting.h"
 #include "kernels/axes/key_sort.h"
 #include "kernels/axes/lines.h"
 #include "kernels/axes/staging.h"
@@ -128,6 +129,7 @@ static void sort_long_lines(td_runtime *runtime, const td_lines *lines, char *ou
     for (int64_t line = 0; line < lines->count; line++) {
         job.x = td_line_at(lines, line, 0);
         job.out = out + line * lines->length * lines->element_size;
+        if (td_sort_by_counting(runtime, lines, line, job.out)) continue;
         td_for_tiles(runtime, chunks, 0, encode_chunk, &job);
         td_sort_keys(runtime, td_key_sorter_for(key_size), job.keys, spare ? spare : job.out, lines->length);
         td_for_tiles(runtime, chunks, 0, decode_chunk, &job);

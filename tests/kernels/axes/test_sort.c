@@ -45,10 +45,9 @@ static void check_start(const td_view *x, int axis, const int64_t *order, const 
     free(out.data);
 }
 
-static void check(uint64_t *seed, td_dtype dtype, flavour kind, const int64_t shape[3], int freedom, int axis,
-                  int threads) {
-    strided sample = sample_new(seed, dtype, kind, 3, shape, freedom);
-    const td_view *x = &sample.view;
+static void check_view(uint64_t *seed, const td_view *x, int axis, int threads) {
+    const td_dtype dtype = x->dtype;
+    const int64_t *shape = x->shape;
     bool descending = random_below(seed, 2);
     exact *numbers = numbers_along(x, 1U << axis);
     char *elements = bytes_along(x, 1U << axis);
@@ -77,13 +76,19 @@ static void check(uint64_t *seed, td_dtype dtype, flavour kind, const int64_t sh
     }
     free(elements);
     free(numbers);
+}
+
+static void check(uint64_t *seed, td_dtype dtype, flavour kind, const int64_t shape[3], int freedom, int axis,
+                  int threads) {
+    strided sample = sample_new(seed, dtype, kind, 3, shape, freedom);
+    check_view(seed, &sample.view, axis, threads);
     free(sample.memory);
 }
 
 Test(sort, every_short_length) {
     uint64_t seed = 1;
     FOR_EACH_DTYPE(dtype, SORTABLE) {
-        for (int64_t length = 1; length <= 200; length++)
+        for (int64_t length = 1; length <= 260; length++)
             check(&seed, dtype, (flavour)random_below(&seed, FLAVOURS), (int64_t[]){1, 1, length}, 0, 2, 1);
     }
 }
@@ -117,6 +122,26 @@ Test(sort, many_tiles) {
     check(&seed, TD_FLOAT16, ANY_BITS, (int64_t[]){1, 40001, 2}, 0, 1, 3);
     check(&seed, TD_INT8, ORDINARY, (int64_t[]){1, 1, 270001}, 0, 2, 3);
     check(&seed, TD_FLOAT32, SPECIAL, (int64_t[]){1, 300, 301}, 0, 2, 3);
+}
+
+/* Around zero and at both ends of a dtype's range, and with one stray that a sample would miss. */
+Test(sort, long_lines_of_integers_that_lie_close) {
+    uint64_t seed = 5;
+    FOR_EACH_DTYPE(dtype, TD_SET_INT) {
+        const size_t size = td_element_size(dtype);
+        const uint64_t sign = td_dtype_in(dtype, TD_SET_SIGNED) ? UINT64_C(1) << (8 * size - 1) : 0;
+        const uint64_t firsts[] = {sign, sign - 100, (sign ^ UINT64_C(1) << (8 * size - 1)) - 50, 7};
+        for (size_t round = 0; round < TD_COUNT_OF(firsts); round++) {
+            td_view x = output_new(dtype, 3, (int64_t[]){1, round == 2 ? 2 : 1, 32771});
+            for (int64_t i = 0, count = td_view_count(&x); i < count; i++) {
+                const uint64_t stray = round == 3 && i == count - 2 ? 1024 : 0;
+                const uint64_t value = firsts[round] + (uint64_t)random_below(&seed, 100) + stray;
+                memcpy(x.data + (size_t)i * size, &value, size);
+            }
+            check_view(&seed, &x, 2, 2);
+            free(x.data);
+        }
+    }
 }
 
 static atomic_bool stop_scribbling;
