@@ -169,10 +169,6 @@ TD_INLINE void multiply_panels(td_semiring semiring, const td_matrices *m) {
         multiply_outer(m);
         return;
     }
-    if (semiring == TD_PLUS_TIMES && m->rows == 1 && m->items == 1 && m->depth == TD_STREAMS) {
-        multiply_row(m);
-        return;
-    }
     const int most = WIDE_ROWS(semiring), panels = m->columns / PANEL;
     int row = 0;
 #ifdef TD_IS_FLOAT
@@ -222,6 +218,7 @@ TD_INLINE void multiply_edge(td_semiring semiring, const td_matrices *m) {
         multiply_edge(semiring, m);                                                                          \
     }                                                                                                        \
     static void name##_multiply(const td_matrices *m) {                                                      \
+        if ((semiring) == TD_PLUS_TIMES && try_row(m)) return;                                               \
         td_matrices rest;                                                                                    \
         if ((semiring) == TD_PLUS_TIMES) m = try_broad_strips(m, &rest);                                     \
         if (m->columns >= PANEL) name##_panels(m);                                                           \

@@ -144,6 +144,9 @@ static bool is_plainly_dots(const td_problem *problem) {
 static void run_cheapest(td_runtime *runtime, td_problem *problem) {
     const bool is_dots = is_plainly_dots(problem);
     if (is_dots && td_matvec_run(runtime, problem)) return;
+    if (problem->rows.count * problem->batch.count == 1 &&
+        td_thin_run(runtime, problem, td_blocked_cycles(problem, false)))
+        return; /* a vector by a matrix, which would take little longer than the estimates */
     const int input = td_larger_operand(problem, TD_LEFT, TD_RIGHT);
     td_group by_input, by_result;
     list_results(problem, &by_input, input);

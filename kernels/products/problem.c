@@ -87,25 +87,49 @@ int64_t td_parts_wanted(const td_problem *problem, double cycles, int64_t cells,
 }
 
 td_operand td_parts_begin(td_runtime *runtime, const td_problem *problem, int64_t parts) {
+    enum { LAST_VECTOR_BYTES = 64 }; /* which `multiply` may read to its end */
     td_operand copies = problem->operands[TD_RESULT];
     if (parts == 1) return copies;
     copies.dtype = td_accumulator_dtype(copies.dtype);
     copies.storage = storage_at(problem->isa, copies.dtype);
     copies.element_size = problem->word_size;
     copies.is_words = true;
-    copies.data = td_borrow(runtime, (size_t)(parts * (int64_t)copies.count * problem->word_size));
+    copies.data =
+        td_borrow(runtime, (size_t)(parts * (int64_t)copies.count * problem->word_size) + LAST_VECTOR_BYTES);
     return copies;
 }
 
-void td_parts_finish(td_runtime *runtime, const td_problem *problem, const td_operand *copies,
-                     int64_t parts) {
-    if (parts == 1) return;
+/* Multiplies them by a row of ones. Complex numbers go part by part, as in td_contract_alone. */
+static void add_small_copies(const td_problem *problem, const td_operand *copies, int64_t parts) {
+    const td_dtype dtype = td_dtype_part(copies->dtype);
+    const td_arithmetic *arithmetic = td_arithmetic_at(problem->isa, problem->semiring, dtype);
+    const int columns = (int)copies->count * (dtype == copies->dtype ? 1 : 2);
+    const int64_t first_row = 0;
+    arithmetic->multiply(&(td_matrices){arithmetic->one, copies->data, problem->operands[TD_RESULT].data,
+                                        &first_row, &first_row, .b_step = columns,
+                                        .b_panel = 2 * arithmetic->lanes, .items = 1, .rows = 1,
+                                        .columns = columns, .depth = (int)parts});
+}
+
+static void add_copies(td_runtime *runtime, const td_problem *problem, const td_operand *copies,
+                       int64_t parts) {
     const td_operand *result = &problem->operands[TD_RESULT];
     td_contraction sum = {
         problem->semiring, {copies->data, NULL, result->data}, {copies->dtype, copies->dtype, result->dtype}};
     td_contraction_add(&sum, parts, (int64_t)result->count, 0, 0);
     td_contraction_add(&sum, (int64_t)result->count, 1, 0, 1);
     td_contract_alone(runtime, &sum);
+}
+
+void td_parts_finish(td_runtime *runtime, const td_problem *problem, const td_operand *copies,
+                     int64_t parts) {
+    enum { FEW_PARTS = 16, FEW_WORDS = 16 << 10 };
+    if (parts == 1) return;
+    if (problem->operands[TD_RESULT].is_words && parts <= FEW_PARTS &&
+        (double)parts * copies->count <= FEW_WORDS)
+        add_small_copies(problem, copies, parts);
+    else
+        add_copies(runtime, problem, copies, parts);
     td_give_back(runtime, copies->data);
 }
 

@@ -44,6 +44,15 @@ TD_INLINE void multiply_by_held_factors(const td_matrices *m, const word *a, con
         deliver(TD_PLUS_TIMES, c, left, accumulate, 0);
         deliver(TD_PLUS_TIMES, c + LANES, right, accumulate, 0);
     }
+    for (int rest = m->columns % PANEL; rest > 0; rest -= LANES, c += LANES, b += LANES) {
+        const int few = rest < LANES ? rest : 0;
+        total sum = empty_total(TD_PLUS_TIMES);
+#pragma GCC unroll 8
+        for (int p = 0; p < HELD_FACTORS; p++)
+            sum = add_product(TD_PLUS_TIMES, sum, held[p],
+                              few && MASKS_EDGE ? load_few(b + p * b_step, few) : load(b + p * b_step));
+        deliver(TD_PLUS_TIMES, c, sum, accumulate, few);
+    }
 }
 
 __attribute__((noinline)) static void multiply_row(const td_matrices *m) {
@@ -51,6 +60,12 @@ __attribute__((noinline)) static void multiply_row(const td_matrices *m) {
         multiply_by_held_factors(m, (const word *)m->a + m->a_rows[0] + p * m->a_step,
                                  (const word *)m->b + p * m->b_step, (word *)m->c + m->c_rows[0],
                                  m->accumulate || p > 0);
+}
+
+TD_INLINE bool try_row(const td_matrices *m) {
+    if (m->rows > 1 || m->items > 1 || m->depth != TD_STREAMS) return false;
+    multiply_row(m);
+    return true;
 }
 
 #ifdef TD_IS_FLOAT
