@@ -64,9 +64,11 @@ static __attribute__((noinline)) vector sum_in_range(const elem *x, int64_t at, 
     const errands also = *given;
     vector sum = {0};
     for (; at < end; at += 2 * LANES) {
-        __builtin_prefetch(also.upcoming + at);
-        if (also.previous) /* this row's own place, which is written next */
-            __builtin_prefetch(also.previous + (also.upcoming - x) + at, 1);
+        for (int line = 0; line < 2 * LANES; line += 64 / sizeof(elem)) {
+            __builtin_prefetch(also.upcoming + at + line);
+            if (also.previous) /* this row's own place, which is written next */
+                __builtin_prefetch(also.previous + (also.upcoming - x) + at + line, 1);
+        }
         vector first = td_exp_in_range(load(x + at, LANES, 0) - shift);
         vector second = td_exp_in_range(load(x + at + LANES, LANES, 0) - shift);
         keep_term(also, at, LANES, first);
