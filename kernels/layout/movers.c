@@ -222,8 +222,31 @@ static void pack_strip(char *strip, int64_t *strip_offsets, const char *from, co
     }
 }
 
+/* Elements that fill a lane need no shuffle, so a strip takes enough columns to write a line of each row. */
+static void transpose_whole_lanes(char *restrict to, const int64_t *to_offsets, const char *from,
+                                  const int64_t *from_offsets, int64_t rows, int64_t columns) {
+    enum { WIDTH = 16, SPAN = LINE / WIDTH };
+    for (int64_t next = 0; next < columns; next += SPAN) {
+        const int64_t c = td_min(next, columns - SPAN);
+        const char *sources[SPAN];
+        for (int i = 0; i < SPAN; i++) sources[i] = from + from_offsets[c + i];
+        for (int64_t r = 0; r < rows; r++) {
+            char *target = to + to_offsets[r] + c * WIDTH;
+#pragma GCC unroll 4
+            for (int i = 0; i < SPAN; i += LANES) {
+                const vector lanes = load_lanes(sources[i] + r * WIDTH, sources[i + LANES - 1] + r * WIDTH);
+                memcpy(target + i * WIDTH, &lanes, sizeof lanes);
+            }
+        }
+    }
+}
+
 TD_INLINE void transpose_block(const td_blocks *blocks, char *to, const int64_t *to_offsets, const char *from,
                                int64_t rows, int64_t columns, int width) {
+    if (width == 16 && columns * width >= LINE && !blocks->stream) { /* from memory, prefetching pays more */
+        transpose_whole_lanes(to, to_offsets, from, blocks->columns.from, rows, columns);
+        return;
+    }
     const int span = 16 / width * LANES;
     for (int64_t next = 0; next < columns; next += span) {
         int64_t c = td_min(next, columns - span), strip_offsets[sizeof(vector)];
