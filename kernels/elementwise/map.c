@@ -98,6 +98,7 @@ static bool is_transposed(const td_source *source) {
 
 static bool is_an_input(const td_map_plan *plan, const td_view *output) {
     for (int i = 0; i < plan->program->input_count; i++)
+        // NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): it takes input_count to change
         if (plan->sources[i].data == output->data) return true;
     return false;
 }
