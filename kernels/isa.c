@@ -25,6 +25,7 @@ td_isa td_isa_detect(void) {
 
 bool td_can_zero_lines;
 size_t td_cache_bytes = TD_MOST_CACHE_BYTES;
+double td_cache_nanoseconds = 0.016;
 
 /* Once, because in a virtual machine each question costs microseconds. */
 __attribute__((constructor)) static void describe_caches(void) {
@@ -33,6 +34,8 @@ __attribute__((constructor)) static void describe_caches(void) {
 #ifdef __x86_64__
     unsigned a, features, c, d;
     td_can_zero_lines = __get_cpuid(0x80000008, &a, &features, &c, &d) && features & bit_CLZERO;
+    __builtin_cpu_init();
+    if (__builtin_cpu_is("intel")) td_cache_nanoseconds = 0.046; /* a Xeon's lies across a mesh */
 #endif
 }
 

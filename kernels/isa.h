@@ -19,6 +19,9 @@ extern bool td_can_zero_lines;
 enum { TD_MOST_CACHE_BYTES = 32 << 20 };
 extern size_t td_cache_bytes;
 
+/* What one core takes per byte to pass over data in that cache. */
+extern double td_cache_nanoseconds;
+
 #define TD_PASTE_(a, b) a##_##b
 #define TD_PASTE(a, b) TD_PASTE_(a, b)
 

@@ -1,5 +1,6 @@
 /* Drops dead steps, finds each slot's last use, and fuses chains of elementwise steps. Linear in the steps.
  */
+#include "kernels/isa.h"
 #include "server/graph/plan.h"
 
 static void drop_dead_steps(td_plan *plan) {
@@ -58,13 +59,12 @@ static bool lengthen(chain *self) {
     return true;
 }
 
-/* Light loops wait for their operands, at a pace that has a step reach the workers once its bytes are worth
- * sharing. */
+/* A light loop waits for its operands, which decides whether it is worth a worker. */
 static double moving_nanoseconds(const td_step *step) {
     double bytes = 0;
     for (int i = 0; i < step->input_count; i++) bytes += (double)td_layout_bytes(step->inputs[i]->layout);
     for (int i = 0; i < step->output_count; i++) bytes += (double)td_layout_bytes(step->outputs[i]->layout);
-    return bytes * TD_SHARED_NANOSECONDS / TD_SHARED_BYTES;
+    return bytes * td_cache_nanoseconds;
 }
 
 static td_status fuse(const chain *self, const td_plan *plan, td_arena *arena, td_step *fused,
