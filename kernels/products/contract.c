@@ -126,8 +126,8 @@ static void run_matrices(td_runtime *runtime, td_problem *problem, double cycles
     td_restage(runtime, problem, TD_LEFT, (td_group *[]){depth, rows, batch}, &staged[TD_LEFT]);
     td_restage(runtime, problem, TD_RIGHT, (td_group *[]){columns, depth, batch}, &staged[TD_RIGHT]);
     td_restage(runtime, problem, TD_RESULT, (td_group *[]){columns, rows, batch}, &staged[TD_RESULT]);
-    if (!td_blas_run(runtime, problem) && !td_thin_run(runtime, problem, cycles))
-        td_blocked_run(runtime, problem, cycles);
+    if (!td_blas_run(runtime, problem))
+        (td_is_thin(problem) ? td_thin_run : td_blocked_run)(runtime, problem, cycles);
     td_unstage(runtime, staged);
 }
 
@@ -144,9 +144,10 @@ static bool is_plainly_dots(const td_problem *problem) {
 static void run_cheapest(td_runtime *runtime, td_problem *problem) {
     const bool is_dots = is_plainly_dots(problem);
     if (is_dots && td_matvec_run(runtime, problem)) return;
-    if (problem->rows.count * problem->batch.count == 1 &&
-        td_thin_run(runtime, problem, td_blocked_cycles(problem, false)))
+    if (problem->rows.count * problem->batch.count == 1 && td_is_thin(problem)) {
+        td_thin_run(runtime, problem, td_blocked_cycles(problem, false));
         return; /* a vector by a matrix, which would take little longer than the estimates */
+    }
     const int input = td_larger_operand(problem, TD_LEFT, TD_RIGHT);
     td_group by_input, by_result;
     list_results(problem, &by_input, input);

@@ -108,5 +108,6 @@ void td_widened_run(td_runtime *runtime, const td_problem *problem, double cycle
 /* False, with nothing done, unless BLAS can take the matrices as they lie and is the faster way (blas.c). */
 bool td_blas_run(td_runtime *runtime, const td_problem *problem);
 
-/* The same, unless a few rows meet a large matrix that can be read as it lies (thin.c). */
-bool td_thin_run(td_runtime *runtime, const td_problem *problem, double cycles);
+/* A few rows that meet a large matrix which can be read as it lies (thin.c). */
+bool td_is_thin(const td_problem *problem);
+void td_thin_run(td_runtime *runtime, const td_problem *problem, double cycles);

@@ -73,7 +73,7 @@ static void run_tile(const void *context, int64_t tile, __attribute__((unused)) 
     for (int64_t cell = first; cell < end; cell++) run_cell(plan, cell);
 }
 
-static bool is_thin(const td_problem *problem) {
+bool td_is_thin(const td_problem *problem) {
     const td_arithmetic *arithmetic = problem->arithmetic;
     const td_group *rows = &problem->rows, *columns = &problem->columns, *depth = &problem->depth;
     for (int i = 0; i < TD_OPERANDS; i++)
@@ -93,8 +93,7 @@ static void cut_columns(thin_plan *plan, int64_t blocks) {
     plan->column_blocks = td_ceil_div(columns, plan->width);
 }
 
-bool td_thin_run(td_runtime *runtime, const td_problem *problem, double cycles) {
-    if (!is_thin(problem)) return false;
+void td_thin_run(td_runtime *runtime, const td_problem *problem, double cycles) {
     const int64_t rows = problem->rows.count, items = problem->batch.count;
     thin_plan plan;
     plan.problem = problem;
@@ -121,5 +120,4 @@ bool td_thin_run(td_runtime *runtime, const td_problem *problem, double cycles) 
     plan.result = td_parts_begin(runtime, problem, plan.parts);
     td_for_tiles(runtime, td_ceil_div(plan.cells, plan.cells_per_tile), 0, run_tile, &plan);
     td_parts_finish(runtime, problem, &plan.result, plan.parts);
-    return true;
 }
