@@ -31,6 +31,7 @@ jansson = dependency('jansson')
 subdir('base')
 subdir('protocol')
 subdir('kernels')
+subdir('engine')
 subdir('server')
 subdir('client')
 

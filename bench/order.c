@@ -1,7 +1,7 @@
 /* The daemon's search for a contraction order, by itself: `order OPERANDS LABELS EXTENT... (RANK
  * LABEL...)...`, with the result as the last term. Prints the seconds that it took, and then each pair that
  * is joined. */
-#include "server/ops/products/order.h"
+#include "engine/ops/products/order.h"
 
 #include "bench/yardstick.h"
 

@@ -4,7 +4,7 @@ library_sources = files(
   'lib/tensor.c', 'lib/value.c',
   # Named one by one, so that the static library carries none of the daemon's decoders.
   '../base/dtype.c', '../base/scalar.c',
-  '../protocol/address.c', '../protocol/error.c', '../protocol/reader.c', '../protocol/text.c')
+  '../protocol/address.c', '../base/error.c', '../protocol/reader.c', '../base/text.c')
 
 # msgpack-c's packer is all in its headers, so the library links to libc alone.
 msgpack_headers = msgpack.partial_dependency(compile_args: true, includes: true)

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "protocol/fixed_limits.h"
+#include "base/fixed_limits.h"
 
 td_status td_complain(td_item item, const char *key, const char *expected, td_complaint complaint) {
     if (!item) return td_fail(complaint.error, complaint.code, "%s is missing: give %s", key, expected);

@@ -1,7 +1,7 @@
 /* Reading maps and simple values from a frame, with the leniency that other languages' libraries need. */
 #pragma once
 
-#include "protocol/error.h"
+#include "base/error.h"
 #include "protocol/reader.h"
 
 /* Where a failure is reported, and under which code. */

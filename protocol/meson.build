@@ -1,4 +1,4 @@
 protocol = declare_dependency(
-  link_with: static_library('td_protocol', 'address.c', 'error.c', 'fields.c', 'reader.c', 'scanner.c', 'tensor.c', 'text.c',
+  link_with: static_library('td_protocol', 'address.c', 'fields.c', 'reader.c', 'scanner.c', 'tensor.c',
     'writer.c', dependencies: [base, msgpack]),
   dependencies: [base, msgpack])

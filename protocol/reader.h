@@ -5,7 +5,7 @@
 #pragma once
 
 #include "base/scalar.h"
-#include "protocol/text.h"
+#include "base/text.h"
 
 typedef enum {
     TD_TOKEN_BOOL = TD_SCALAR_BOOL,

@@ -2,8 +2,8 @@
  */
 #pragma once
 
-#include "protocol/error.h"
-#include "protocol/fixed_limits.h"
+#include "base/error.h"
+#include "base/fixed_limits.h"
 #include "protocol/reader.h"
 
 typedef enum {

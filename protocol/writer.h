@@ -3,8 +3,8 @@
 
 #include <msgpack.h>
 
+#include "base/error.h"
 #include "base/scalar.h"
-#include "protocol/error.h"
 
 static inline void td_put_text(msgpack_packer *packer, td_text text) {
     msgpack_pack_str(packer, text.length);

@@ -7,15 +7,15 @@
 #include <unistd.h>
 
 #include "base/checked.h"
+#include "base/log.h"
+#include "engine/memory/buffer.h"
+#include "engine/memory/shm.h"
 #include "kernels/isa.h"
-#include "server/memory/buffer.h"
-#include "server/memory/shm.h"
 #include "server/net/http.h"
 #include "server/process/flags.h"
 #include "server/process/machine.h"
 #include "server/process/server.h"
 #include "server/process/supervisor.h"
-#include "server/util/log.h"
 #include "server/util/settings.h"
 
 enum { EXIT_USAGE = 2, MAX_TOKEN_BYTES = 2048, OWN_FILES = 32 + TD_MAX_HTTP_CLIENTS };

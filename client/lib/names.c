@@ -1,5 +1,5 @@
 #include "base/dtype.h"
-#include "protocol/error.h"
+#include "base/error.h"
 #include "tensord.h"
 
 const char *td_version(void) { return TD_VERSION; }

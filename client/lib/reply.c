@@ -4,7 +4,7 @@
 
 #include "base/checked.h"
 #include "base/dtype.h"
-#include "protocol/error.h"
+#include "base/error.h"
 
 #define INVALID(message) ((td_defect){TD_INVALID_REPLY, message})
 

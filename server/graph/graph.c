@@ -1,8 +1,10 @@
 #include "server/graph/graph.h"
 
+#include <stdio.h>
+
+#include "base/fixed_limits.h"
+#include "base/hash.h"
 #include "protocol/fields.h"
-#include "protocol/fixed_limits.h"
-#include "server/util/hash.h"
 
 void td_graph_init(td_graph *graph, td_arena *arena) {
     *graph = (td_graph){arena, td_no_items(), td_no_items(), td_no_items()};
@@ -141,9 +143,10 @@ td_status td_graph_get_resident(td_graph *graph, td_text name, td_error *error) 
 static td_status check_input_count(const td_op_entry *entry, uint32_t count, td_error *error) {
     const td_input *inputs = entry->op->inputs;
     if (count >= (uint32_t)entry->required_inputs && count <= (uint32_t)entry->allowed_inputs) return TD_OK;
-    if (inputs[0].variadic && count > 0)
+    const bool is_variadic = entry->allowed_inputs > entry->named_inputs;
+    if (is_variadic && count > 0)
         return td_fail(error, TD_LIMIT_EXCEEDED, "got %u inputs; the limit is %d", count, TD_MAX_OPERANDS);
-    if (inputs[0].variadic) return td_fail(error, TD_INVALID_REQUEST, "takes one input or more, got 0");
+    if (is_variadic) return td_fail(error, TD_INVALID_REQUEST, "takes one input or more, got 0");
     char names[128] = "";
     for (int i = 0; i < entry->allowed_inputs; i++) {
         size_t used = strlen(names);
@@ -156,7 +159,9 @@ static td_status check_input_count(const td_op_entry *entry, uint32_t count, td_
 /* Trailing nils stand for optional inputs that were left out. */
 static uint32_t count_inputs(const td_op_entry *entry, td_item *cursor) {
     uint32_t count = td_enter_list(cursor), given = (uint32_t)entry->required_inputs;
-    if (count <= given || count > TD_MAX_NAMED || entry->op->inputs[0].variadic) return count;
+    if (count <= given || count > (uint32_t)entry->named_inputs + 2 ||
+        entry->allowed_inputs > entry->named_inputs)
+        return count;
     td_item item = *cursor;
     for (uint32_t i = 0; i < count; i++, item = td_skip(item))
         if (i >= given && td_peek(item).kind != TD_TOKEN_NIL) given = i + 1;
@@ -186,7 +191,7 @@ static td_status read_inputs(td_graph *graph, td_node *node, td_item inputs, td_
                 return td_error_prefix(error, "input %u: ", i);
         }
     }
-    if (count > TD_MAX_NAMED && node->entry->op->slow_to_plan) graph->is_slow_to_plan = true;
+    if (count > 3 && node->entry->op->slow_to_plan) graph->is_slow_to_plan = true;
     node->first_output = graph->value_count;
     return TD_OK;
 }

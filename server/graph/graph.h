@@ -2,10 +2,10 @@
  * `get` are graphs of none. Everything in it lives in an arena and points into the request's frame. */
 #pragma once
 
+#include "engine/memory/shm.h"
+#include "engine/ops/registry.h"
 #include "protocol/reader.h"
 #include "server/graph/tensor.h"
-#include "server/memory/shm.h"
-#include "server/ops/registry.h"
 
 typedef enum {
     TD_FROM_DATA,

@@ -1,5 +1,5 @@
 /* From a tensor on the wire to an operand. */
-#include "protocol/fixed_limits.h"
+#include "base/fixed_limits.h"
 #include "protocol/tensor.h"
 #include "server/graph/graph.h"
 

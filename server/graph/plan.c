@@ -1,8 +1,8 @@
 #include "server/graph/plan.h"
 
-#include "protocol/fixed_limits.h"
+#include "base/fixed_limits.h"
 #include "protocol/tensor.h"
-#include "server/ops/config.h"
+#include "server/graph/config.h"
 
 enum { STEP_NANOSECONDS = 100, LITERAL_NANOSECONDS = 10, NEARBY_VIEWS = 8 };
 
@@ -124,17 +124,20 @@ static td_status place_inputs(planner *self, const td_node *node, td_step *step,
         td_role role = td_input_of(op, i)->role;
         td_dtype wanted = role == TD_ROLE_VALUE ? *dtype : step->inputs[i]->layout.dtype;
         if (role == TD_ROLE_INDEX && wanted != TD_BOOL) wanted = TD_INT64;
+        const td_dtype_set own = td_input_of(op, i)->dtypes;
+        if (role == TD_ROLE_OWN && !td_dtype_in(wanted, own))
+            wanted = (td_dtype)(31 - __builtin_clz(own & ~TD_SET_UNSIGNED ?: own));
         if (place_literal(self, node->inputs[i], wanted, &step->inputs[i]))
             return td_error_prefix(self->error, "input %d: ", i);
     }
     for (int i = 0; i < node->input_count; i++) {
         static const td_dtype_set by_role[] = {
-            [TD_ROLE_INDEX] = TD_SET_REAL, [TD_ROLE_PREDICATE] = TD_SET_ALL};
+            [TD_ROLE_INDEX] = TD_SET_REAL, [TD_ROLE_PREDICATE] = TD_SET_ALL, [TD_ROLE_TYPE] = TD_SET_ALL};
         const td_input *input = td_input_of(op, i);
         td_layout_view(step->inputs[i]->layout, NULL, &self->views[i]);
         if (input->role == TD_ROLE_VALUE)
             TD_TRY(td_require_dtype(call, *dtype, op->dtypes));
-        else if (td_require_dtype(call, self->views[i].dtype, by_role[input->role]))
+        else if (td_require_dtype(call, self->views[i].dtype, by_role[input->role] | input->dtypes))
             return td_error_prefix(self->error, "%s: ", input->name);
     }
     return TD_OK;
@@ -143,12 +146,12 @@ static td_status place_inputs(planner *self, const td_node *node, td_step *step,
 static td_status infer_elementwise(td_call *call, td_dtype dtype, td_step *step) {
     td_view *output = call->outputs;
     TD_ALLOCATE(step->chain, 1, call->arena, call->error);
-    *step->chain = (td_map_step){.arity = call->input_count};
+    *step->chain = (td_map_step){.arity = step->input_count};
     step->chain_length = 1;
     td_set_shape(output, dtype, call->inputs[0].rank, call->inputs[0].shape);
     TD_TRY(call->op->elementwise(call, &step->chain->loop));
     step->chain->dtype = output->dtype;
-    for (int i = 1; i < call->input_count; i++)
+    for (int i = 1; i < step->input_count; i++)
         if (!td_broadcast_shape(output, call->inputs[i].rank, call->inputs[i].shape))
             return td_fail(call->error, TD_SHAPE_MISMATCH, "shapes %s and %s do not broadcast",
                            td_shape_text(output).text, td_shape_text(&call->inputs[i]).text);
@@ -263,6 +266,8 @@ static td_status plan_node(planner *self, td_node *node) {
     *step = (td_step){self->node, call.input_count, call.output_count, .op = op};
     td_dtype dtype = TD_FLOAT64;
     TD_TRY(place_inputs(self, node, step, &call, &dtype));
+    while (step->input_count && td_input_of(op, step->input_count - 1)->role == TD_ROLE_TYPE)
+        step->input_count--;
     TD_TRY(op->elementwise ? infer_elementwise(&call, dtype, step) : op->infer(&call));
     TD_TRY(size_outputs(&call));
     if (step->chain && step->chain->loop.is_copy) {

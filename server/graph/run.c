@@ -1,7 +1,9 @@
 #include "server/graph/run.h"
 
+#include <stdio.h>
+
+#include "base/log.h"
 #include "protocol/tensor.h"
-#include "server/util/log.h"
 
 enum { NEARBY_VIEWS = TD_MAP_MAX_INPUTS + TD_MAP_MAX_STEPS };
 
@@ -177,7 +179,7 @@ static td_status call_kernel(void *argument) {
 static bool has_work(const td_step *step) {
     for (int i = 0; i < step->output_count; i++)
         if (td_layout_count(step->outputs[i]->layout) > 0) return true;
-    for (int i = 0; i < TD_MAX_NAMED; i++)
+    for (int i = 0; step->op->inputs && step->op->inputs[i].name; i++)
         if (step->op->inputs[i].role == TD_ROLE_INDEX) return true;
     return false;
 }

@@ -1,7 +1,7 @@
 /* The one executor: carries out a plan, and brings the outputs to where they are wanted. */
 #pragma once
 
-#include "server/exec/job.h"
+#include "engine/workers/job.h"
 #include "server/graph/plan.h"
 
 typedef enum { TD_TO_REPLY, TD_TO_STORE, TD_TO_SHM } td_destination;

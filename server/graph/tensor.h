@@ -1,8 +1,8 @@
 /* A view in as few bytes as its rank needs: a graph can hold hundreds of thousands. */
 #pragma once
 
+#include "engine/memory/arena.h"
 #include "kernels/view.h"
-#include "server/memory/arena.h"
 
 typedef struct {
     td_dtype dtype;

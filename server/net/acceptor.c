@@ -1,8 +1,8 @@
 #include "server/net/acceptor.h"
 
+#include "base/log.h"
 #include "server/net/connection.h"
 #include "server/net/http.h"
-#include "server/util/log.h"
 
 enum { ACCEPTS_PER_TURN = 16, RETRY_MS = 100, UNIX_SEND_BUFFER_BYTES = 1 << 20 };
 

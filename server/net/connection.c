@@ -4,11 +4,11 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include "base/clock.h"
+#include "base/log.h"
 #include "protocol/writer.h"
 #include "server/rpc/session.h"
 #include "server/rpc/stats.h"
-#include "server/util/clock.h"
-#include "server/util/log.h"
 #include "server/util/settings.h"
 
 enum { READ_BYTES = 64 << 10, TIGHT_READ_BYTES = 4096 - 64, BYTES_PER_TURN = 2 << 20, PARTS_PER_WRITE = 64 };

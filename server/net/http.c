@@ -5,8 +5,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/list.h"
 #include "server/net/metrics.h"
-#include "server/util/list.h"
 
 enum { MAX_REQUEST_BYTES = 8192, TIMEOUT_MS = 5000 };
 

@@ -3,8 +3,8 @@
 
 #include <sys/types.h>
 
+#include "base/error.h"
 #include "protocol/address.h"
-#include "protocol/error.h"
 
 enum { TD_MAX_LISTENERS = 128 };
 

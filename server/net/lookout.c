@@ -2,7 +2,7 @@
 
 #include <sched.h>
 
-#include "server/exec/workers.h"
+#include "engine/workers/workers.h"
 
 bool td_lookout_goes_on(uint64_t traffic) {
     static uint64_t seen;

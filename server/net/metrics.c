@@ -2,8 +2,8 @@
 
 #include <uv.h>
 
+#include "engine/memory/allocator.h"
 #include "kernels/isa.h"
-#include "server/memory/allocator.h"
 #include "server/rpc/dispatch.h"
 #include "server/rpc/stats.h"
 #include "server/util/settings.h"

@@ -8,9 +8,9 @@
 #include <strings.h>
 
 #include "base/checked.h"
+#include "base/log.h"
+#include "engine/memory/buffer.h"
 #include "protocol/address.h"
-#include "server/memory/buffer.h"
-#include "server/util/log.h"
 #include "server/util/settings.h"
 
 typedef enum { SWITCH, TEXT, TEXTS, COUNT, BYTES, MODE, SECONDS, CHOICE } flag_kind;

@@ -1,7 +1,7 @@
 /* The command line and the TENSORD_* variables. */
 #pragma once
 
-#include "protocol/error.h"
+#include "base/error.h"
 
 /* Fills td_settings. --help and --version print and exit. */
 td_status td_read_flags(int count, char **arguments, td_error *error);

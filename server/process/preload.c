@@ -3,9 +3,9 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "base/clock.h"
+#include "base/log.h"
 #include "server/store/safetensors.h"
-#include "server/util/clock.h"
-#include "server/util/log.h"
 #include "server/util/settings.h"
 
 static struct {

@@ -3,9 +3,11 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/hash.h"
+#include "base/log.h"
+#include "engine/memory/allocator.h"
+#include "engine/workers/watchdog.h"
 #include "kernels/isa.h"
-#include "server/exec/watchdog.h"
-#include "server/memory/allocator.h"
 #include "server/net/acceptor.h"
 #include "server/net/connection.h"
 #include "server/net/http.h"
@@ -15,8 +17,6 @@
 #include "server/rpc/dispatch.h"
 #include "server/rpc/repeats.h"
 #include "server/rpc/stats.h"
-#include "server/util/hash.h"
-#include "server/util/log.h"
 #include "server/util/settings.h"
 
 /* Each leaks one of OpenBLAS's 128 buffers, of which the workers may need 64. */

@@ -10,9 +10,9 @@
 #include <unistd.h>
 
 #include "base/checked.h"
+#include "base/clock.h"
+#include "base/log.h"
 #include "server/process/server.h"
-#include "server/util/clock.h"
-#include "server/util/log.h"
 #include "server/util/settings.h"
 
 /* The first restart is immediate. Servers that keep dying young wait twice as long each time. */

@@ -1,7 +1,7 @@
 /* The keys of a body that several methods share. */
+#include "base/clock.h"
 #include "protocol/tensor.h"
 #include "server/rpc/request.h"
-#include "server/util/clock.h"
 #include "server/util/settings.h"
 
 static const char *const keys[TD_BODY_KEY_COUNT] = {

@@ -1,8 +1,8 @@
 /* Plans and runs a request whose names have been bound. */
 #include <math.h>
 
+#include "base/clock.h"
 #include "server/rpc/request.h"
-#include "server/util/clock.h"
 
 enum { QUICKLY_PLANNED_NODES = 16, OUTPUT_NANOSECONDS = 200, PLAIN_VALUE_NANOSECONDS = 20 };
 

@@ -2,12 +2,13 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "base/log.h"
 #include "kernels/isa.h"
 #include "protocol/writer.h"
+#include "server/rpc/describe.h"
 #include "server/rpc/dispatch.h"
 #include "server/rpc/methods.h"
 #include "server/rpc/stats.h"
-#include "server/util/log.h"
 #include "server/util/settings.h"
 
 typedef struct {

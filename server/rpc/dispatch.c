@@ -1,9 +1,9 @@
 #include "server/rpc/dispatch.h"
 
+#include "base/log.h"
 #include "protocol/writer.h"
 #include "server/rpc/repeats.h"
 #include "server/rpc/stats.h"
-#include "server/util/log.h"
 #include "server/util/settings.h"
 
 /* A frame up to this size is decoded on the loop. Its diverted payloads do not count: they are not read. */

@@ -2,8 +2,8 @@
  */
 #pragma once
 
+#include "base/clock.h"
 #include "server/rpc/request.h"
-#include "server/util/clock.h"
 
 /* How long the loop works for one client, or on one list, before it looks at the others. */
 #define TD_LOOP_TURN (300 * TD_MICROSECOND)

@@ -1,8 +1,8 @@
 /* From a session's bytes to whole messages. A large payload goes straight into a buffer of its own. */
+#include "base/clock.h"
+#include "base/log.h"
 #include "server/rpc/dispatch.h"
 #include "server/rpc/stats.h"
-#include "server/util/clock.h"
-#include "server/util/log.h"
 #include "server/util/settings.h"
 
 enum { ENVELOPE_BYTES = 128, MESSAGES_PER_CLOCK_CHECK = 16, DIRECT_READ_BYTES = 16 << 10 };

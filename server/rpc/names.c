@@ -1,7 +1,7 @@
 /* The names and the shared memory that a request touches: claiming, locking, looking up and binding them. */
+#include "base/clock.h"
+#include "base/hash.h"
 #include "server/rpc/request.h"
-#include "server/util/clock.h"
-#include "server/util/hash.h"
 
 static td_tree_node *locks;
 

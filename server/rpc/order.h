@@ -3,7 +3,7 @@
 
 #include <stdint.h>
 
-#include "server/util/list.h"
+#include "base/list.h"
 
 enum { TD_MAX_CLAIMS = 16 };
 

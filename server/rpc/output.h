@@ -4,7 +4,7 @@
 #include <msgpack.h>
 #include <sys/uio.h>
 
-#include "server/memory/buffer.h"
+#include "engine/memory/buffer.h"
 
 typedef struct td_chunk td_chunk;
 

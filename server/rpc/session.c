@@ -1,9 +1,9 @@
 #include "server/rpc/session.h"
 
+#include "base/clock.h"
 #include "protocol/writer.h"
 #include "server/rpc/dispatch.h"
 #include "server/rpc/stats.h"
-#include "server/util/clock.h"
 #include "server/util/settings.h"
 
 enum { UNSENT_WHEN_FULL = 4096 };

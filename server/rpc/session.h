@@ -2,8 +2,8 @@
  */
 #pragma once
 
+#include "engine/workers/workers.h"
 #include "protocol/scanner.h"
-#include "server/exec/workers.h"
 #include "server/rpc/output.h"
 #include "server/store/store.h"
 

@@ -1,7 +1,7 @@
 #include "server/rpc/stats.h"
 
-#include "server/util/clock.h"
-#include "server/util/hash.h"
+#include "base/clock.h"
+#include "base/hash.h"
 
 td_stats_values td_stats;
 

@@ -1,6 +1,6 @@
+#include "base/clock.h"
 #include "protocol/writer.h"
 #include "server/rpc/methods.h"
-#include "server/util/clock.h"
 
 /* ---- Decoding ---- */
 

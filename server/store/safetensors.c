@@ -7,7 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "protocol/fixed_limits.h"
+#include "base/fixed_limits.h"
 
 enum { MAX_HEADER_BYTES = 100000000 };
 

@@ -2,8 +2,8 @@
 
 #include <endian.h>
 
-#include "server/util/clock.h"
-#include "server/util/list.h"
+#include "base/clock.h"
+#include "base/list.h"
 
 static td_namespace shared;
 static td_tree_node *expiring;

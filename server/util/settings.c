@@ -1,6 +1,6 @@
 #include "server/util/settings.h"
 
-#include "server/util/log.h"
+#include "base/log.h"
 
 td_settings_values td_settings = {
     .max_request_bytes = 1 << 30,

@@ -1,7 +1,7 @@
 /* What the flags have set. Filled in once, before any thread starts. */
 #pragma once
 
-#include "protocol/text.h"
+#include "base/text.h"
 
 enum { TD_MAX_REPEATS = 64, TD_ISA_CAP_BASELINE = 1, TD_ISA_CAP_AVX2 = 2, TD_LOG_AS_JSON = 1 };
 

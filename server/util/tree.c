@@ -1,6 +1,6 @@
 #include "server/util/tree.h"
 
-#include "server/util/hash.h"
+#include "base/hash.h"
 
 static int compare(td_text a, td_text b) {
     size_t shared = a.length < b.length ? a.length : b.length;

@@ -1,7 +1,7 @@
 /* An intrusive ordered map from bytes to nodes (a treap). Inserting allocates nothing, so it cannot fail. */
 #pragma once
 
-#include "protocol/text.h"
+#include "base/text.h"
 
 typedef struct td_tree_node {
     struct td_tree_node *left, *right;

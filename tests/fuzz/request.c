@@ -4,10 +4,10 @@
 #include <semaphore.h>
 #include <stdlib.h>
 
+#include "base/log.h"
 #include "kernels/isa.h"
 #include "server/rpc/dispatch.h"
 #include "server/rpc/repeats.h"
-#include "server/util/log.h"
 #include "server/util/settings.h"
 
 static sem_t finished;

@@ -1,10 +1,10 @@
 #include <criterion/criterion.h>
 #include <math.h>
 
+#include "base/error.h"
 #include "base/half.h"
 #include "base/scalar.h"
 #include "protocol/address.h"
-#include "protocol/error.h"
 
 TestSuite(values, .timeout = 60);
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/dtype.h"
-#include "protocol/text.h"
+#include "base/text.h"
 
 typedef enum { NUMBER_STORED, NUMBER_INVALID, NUMBER_DOES_NOT_FIT } number_outcome;
 

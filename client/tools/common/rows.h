@@ -1,7 +1,7 @@
 /* Cuts the text of a table into rows and cells, without copying. */
 #pragma once
 
-#include "protocol/text.h"
+#include "base/text.h"
 
 typedef struct {
     const char *rest; /* ends with a 0 */

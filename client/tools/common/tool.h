@@ -3,7 +3,7 @@
 
 #include <getopt.h>
 
-#include "protocol/error.h"
+#include "base/error.h"
 #include "tensord.h"
 
 enum { EXIT_REFUSED = 1, EXIT_USAGE = 2, EXIT_UNREACHABLE = 3, EXIT_LOCAL = 4 };

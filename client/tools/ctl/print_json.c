@@ -4,9 +4,9 @@
 #include <math.h>
 #include <stdio.h>
 
+#include "base/text.h"
 #include "client/tools/ctl/digits.h"
 #include "client/tools/ctl/print.h"
-#include "protocol/text.h"
 
 static void print_string(td_text text) {
     putchar('"');

@@ -1,0 +1,83 @@
+/* Counted buffers from per-thread pools, all within the one budget of --max-memory. */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "base/error.h"
+
+enum { TD_MAX_WORKERS = 64 }; /* OpenBLAS leaks buffers past twice as many callers */
+
+typedef struct td_pool td_pool;
+
+/* The data follows the header, aligned to 64 bytes. */
+typedef struct td_buffer {
+    _Alignas(64) _Atomic uint32_t references;
+    bool is_mapped, is_huge;
+    size_t size, charged; /* the header included; less is charged while an upload is arriving */
+    td_pool *home;
+    struct td_buffer *next, *previous; /* for the list of whoever allocated it */
+    uint64_t idle_since;
+} td_buffer;
+
+/* How far into the budget an allocation may reach. */
+typedef enum {
+    TD_NEED_TENSOR,  /* leaves a reserve, so that a full daemon can still take a `drop` or a `get` */
+    TD_NEED_REQUEST, /* may use the reserve */
+    TD_NEED_REPLY,   /* small and owed to a client: may overdraw, and the connection then stops reading */
+} td_need;
+
+void td_memory_init(size_t limit);
+size_t td_memory_limit(void);
+
+/* Gives the calling thread its own pool: 0 is the loop's, which threads share until they call this. */
+void td_pool_adopt(int index);
+
+/* Dirty. NULL when the budget or the system refuses; td_memory_refusal then words the error. */
+td_buffer *td_buffer_new(size_t bytes, td_need need);
+td_status td_memory_refusal(size_t bytes, td_error *error);
+
+/* For bytes that have only been announced: nothing is charged until td_buffer_arrived reports them. */
+td_buffer *td_buffer_announce(size_t bytes, bool may_reuse);
+bool td_buffer_arrived(td_buffer *buffer, size_t bytes);
+
+/* Makes room for `bytes`, keeping the first `used`, for the only holder. False leaves the buffer as it was.
+ */
+bool td_buffer_grow(td_buffer **buffer, size_t used, size_t bytes, td_need need);
+
+static inline char *td_buffer_data(td_buffer *buffer) { return (char *)(buffer + 1); }
+static inline td_buffer *td_buffer_of(const void *data) { return (td_buffer *)data - 1; }
+static inline size_t td_buffer_capacity(const td_buffer *buffer) { return buffer->size - sizeof *buffer; }
+
+static inline td_buffer *td_buffer_retain(td_buffer *buffer) {
+    if (buffer) atomic_fetch_add_explicit(&buffer->references, 1, memory_order_relaxed);
+    return buffer;
+}
+
+/* From any thread; NULL is allowed. */
+void td_buffer_release(td_buffer *buffer);
+
+/* Releases a list linked through `next`. */
+void td_buffer_release_all(td_buffer *first);
+
+/* An update in place seizes a resident buffer, which succeeds only while it has `holders` holders. Until it
+ * is let go, td_buffer_try_retain fails. */
+bool td_buffer_seize(td_buffer *buffer, uint32_t holders);
+void td_buffer_let_go(td_buffer *buffer);
+bool td_buffer_try_retain(td_buffer *buffer);
+
+typedef struct {
+    size_t used, cached, limit;
+} td_memory_usage;
+td_memory_usage td_memory_now(void);
+
+/* Whether so little is left that nobody should pile up anything. */
+bool td_memory_is_tight(void);
+
+typedef struct {
+    uint64_t hits, misses;
+} td_pool_counts;
+td_pool_counts td_pool_count(void);
+
+/* Call once a second: frees what has lain unused in the pools for a while. */
+void td_pools_age(void);
+void td_pools_empty(void);

@@ -1,0 +1,1 @@
+memory_sources = files('allocator.c', 'arena.c', 'buffer.c', 'pages.c', 'shm.c')

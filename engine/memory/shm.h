@@ -1,0 +1,33 @@
+/* Files that a client shares with the daemon. The client can rewrite or truncate one at any moment. */
+#pragma once
+
+#include <stdatomic.h>
+#include <sys/types.h>
+
+#include "base/error.h"
+
+typedef struct td_shm {
+    struct td_shm *next;
+    int references; /* the loop's business alone */
+    char *base;
+    size_t bytes;
+    _Atomic size_t sound_bytes; /* from here on the file was found gone, and zero pages stand in */
+    dev_t device;
+    ino_t inode;
+    char name[];
+} td_shm;
+
+/* False with errno set. Without a folder, every attach is refused. */
+bool td_shm_open_folder(const char *path);
+
+/* `attached` is a connection's list. Attaching a name again maps the file as it is now. */
+td_status td_shm_attach(td_shm **attached, td_text name, td_shm **shm, td_error *error);
+bool td_shm_detach(td_shm **attached, td_text name);
+void td_shm_detach_all(td_shm **attached);
+
+/* Gives a reference of the caller's own. */
+td_status td_shm_find(td_shm **attached, td_text name, td_shm **shm, td_error *error);
+void td_shm_release(td_shm *shm);
+
+/* For the SIGBUS handler: if the address lies in the mapping, puts zero pages from there on. */
+bool td_shm_patch(td_shm *shm, const void *address);

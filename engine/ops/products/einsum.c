@@ -1,0 +1,149 @@
+#include "engine/memory/buffer.h"
+#include "engine/ops/products/equation.h"
+#include "engine/ops/products/products.h"
+#include "engine/ops/products/schedule.h"
+
+typedef struct {
+    td_text equation;
+    td_ints path;
+    int semiring;
+} einsum_config;
+
+static const td_key keys[] = {
+    {"equation", TD_KEY_TEXT, offsetof(einsum_config, equation), TD_REQUIRED,
+     .doc =
+         "A term per input, such as \"ij,jk->ik\". Letters, digits and characters beyond ASCII are labels, "
+         "\"...\" stands for the axes that have none, and spaces are ignored. Without \"->\" the result has "
+         "the ellipsis, then the labels that occur once, in the order of their code points."},
+    {"path", TD_KEY_PAIRS, offsetof(einsum_config, path), TD_OPTIONAL,
+     .doc =
+         "The order of contraction, as opt_einsum writes it: each pair names two positions in the list of "
+         "operands, which leave the list while their product joins its end. Without it the daemon searches "
+         "for an order, for about as long as the contraction takes and under a second, and remembers it."},
+    TD_SEMIRING_KEY(einsum_config),
+    {0},
+};
+
+typedef struct {
+    td_network network;
+    td_join *joins; /* NULL without a path */
+    td_schedule schedule;
+} einsum_state;
+
+static td_status parse(td_call *call, td_equation *equation, td_join **joins) {
+    const einsum_config *config = call->config;
+    TD_TRY(td_parse_equation(call, config->equation, equation));
+    return td_has_key(call, "path") ? td_parse_path(call, config->path, joins) : TD_OK;
+}
+
+static td_status configure(td_call *call) {
+    td_equation equation;
+    td_join *joins;
+    return parse(call, &equation, &joins);
+}
+
+static td_status infer(td_call *call) {
+    TD_TRY(td_check_semiring_dtype(call, ((const einsum_config *)call->config)->semiring));
+    einsum_state *state = call->state = td_call_allocate(call, 1, sizeof *state);
+    if (!state) return call->error->code;
+    state->joins = NULL;
+    td_equation equation;
+    TD_TRY(parse(call, &equation, &state->joins));
+    TD_TRY(td_bind_equation(call, &equation, &state->network));
+
+    const td_network *network = &state->network;
+    td_view *result = &call->outputs[0];
+    result->dtype = call->inputs[0].dtype, result->rank = td_term_rank(network, call->input_count);
+    for (int axis = 0; axis < result->rank; axis++)
+        result->shape[axis] = network->extents[td_term_labels(network, call->input_count)[axis]];
+    return TD_OK;
+}
+
+/* One input of which nothing is summed is a transpose or a diagonal. */
+static bool plan_view(td_call *call, const td_network *network) {
+    const td_view *input = &call->inputs[0];
+    td_view *result = &call->outputs[0];
+    if (call->input_count > 1 || result->rank < network->label_count) return false;
+    for (int axis = 0; axis < result->rank; axis++) {
+        result->strides[axis] = 0;
+        for (int source = 0; source < input->rank; source++)
+            if (td_term_labels(network, 0)[source] == td_term_labels(network, 1)[axis] &&
+                input->shape[source] > 1)
+                result->strides[axis] += input->strides[source];
+    }
+    return call->is_view = true;
+}
+
+static td_status plan(td_call *call) {
+    einsum_state *state = call->state;
+    if (plan_view(call, &state->network)) return TD_OK;
+    TD_TRY(td_make_schedule(call, ((const einsum_config *)call->config)->semiring, &state->network,
+                            state->joins, &state->schedule));
+    call->nanoseconds = state->schedule.nanoseconds;
+    if (state->schedule.peak_bytes <= td_memory_limit()) return TD_OK;
+    return td_fail(call->error, TD_LIMIT_EXCEEDED,
+                   "the intermediates of %s need %zu bytes at once; the limit is %zu (--max-memory)",
+                   state->joins ? "the path" : "the best order found", state->schedule.peak_bytes,
+                   td_memory_limit());
+}
+
+/* Intermediates are in the accumulator dtype, so that half floats are rounded once. */
+static void run_step(const td_call *call, const td_schedule *schedule, int number, char **intermediates) {
+    const td_step *step = &schedule->steps[number];
+    const td_dtype dtype = call->inputs[0].dtype, words = td_accumulator_dtype(dtype);
+    td_contraction product;
+    td_contraction_begin(&product, ((const einsum_config *)call->config)->semiring, call->inputs,
+                         call->inputs, call->outputs);
+    for (int side = 0; side < 2; side++)
+        if (step->sides[side] >= call->input_count)
+            product.data[side] = intermediates[step->sides[side] - call->input_count],
+            product.dtypes[side] = words;
+        else if (step->sides[side] >= 0)
+            product.data[side] = call->inputs[step->sides[side]].data;
+    if (number < schedule->step_count - 1) {
+        intermediates[number] = td_borrow(call->runtime, (size_t)step->elements * td_element_size(words));
+        product.data[TD_RESULT] = intermediates[number], product.dtypes[TD_RESULT] = words;
+    }
+    if (step->packed_columns) product.packed = call->packed, product.packed_columns = step->packed_columns;
+    while (product.rank < step->rank) product.axes[product.rank] = step->axes[product.rank], product.rank++;
+
+    (step->sides[1] < 0 ? td_contract_alone : td_contract)(call->runtime, &product);
+    for (int side = 0; side < 2; side++)
+        if (step->sides[side] >= call->input_count) td_give_back(call->runtime, product.data[side]);
+}
+
+static td_status run(const td_call *call) {
+    enum { FEW_STEPS = 8 };
+    const td_schedule *schedule = &((const einsum_state *)call->state)->schedule;
+    TD_TRY(td_check_semiring_values(call, ((const einsum_config *)call->config)->semiring));
+
+    char *few[FEW_STEPS], **intermediates = few;
+    if (schedule->step_count > FEW_STEPS)
+        intermediates = td_borrow(call->runtime, (size_t)schedule->step_count * sizeof(char *));
+    for (int number = 0; number < schedule->step_count; number++)
+        run_step(call, schedule, number, intermediates);
+    return TD_OK;
+}
+
+const td_op td_einsum_ops[] = {
+    {
+        .name = "einsum",
+        .doc =
+            "Multiplies up to 10,000 tensors and sums over the labels that the result lacks, as NumPy's "
+            "einsum "
+            "does. A label repeated in one term takes a diagonal, and an extent of 1 broadcasts between "
+            "terms. The tensors are contracted in pairs; an intermediate that cannot fit is limit_exceeded.",
+        .inputs = TD_TAKES({"x", .variadic = true}),
+        .outputs = TD_GIVES("result"),
+        .dtypes = TD_SET_ALL,
+        .keys = keys,
+        .config_size = sizeof(einsum_config),
+        .configure = configure,
+        .infer = infer,
+        .plan = plan,
+        .run = run,
+        .takes_packed = true,
+        .slow_to_plan = true,
+    },
+    {0},
+};

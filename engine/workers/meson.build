@@ -1,0 +1,1 @@
+worker_sources = files('guard.c', 'job.c', 'placement.c', 'watchdog.c', 'workers.c')
