@@ -15,6 +15,7 @@ enum {
     MAX_RESERVE = 8 << 20,
     COARSEST_STEP = 64 << 10, /* a multiple of every page size */
     HUGE_AFTER_BYTES = 256 << 10,
+    BOOKKEEPING_BYTES = 128 << 10, /* the connection, frame and plan that even a lone request has */
 };
 #define SEIZED (UINT32_C(1) << 31)
 
@@ -169,11 +170,16 @@ td_buffer *td_buffer_new(size_t bytes, td_need need) {
 }
 
 td_status td_memory_refusal(size_t bytes, td_error *error) {
+    return td_memory_refusal_beside(bytes, 0, error);
+}
+
+td_status td_memory_refusal_beside(size_t bytes, size_t held, td_error *error) {
     td_memory_usage memory = td_memory_now();
-    if (size_for(bytes) > ceilings[TD_NEED_TENSOR])
+    size_t ceiling = ceilings[TD_NEED_TENSOR];
+    if (td_size_add(td_size_add(size_for(bytes), held), BOOKKEEPING_BYTES) > ceiling)
         return td_fail(error, TD_LIMIT_EXCEEDED,
                        "%zu bytes are needed at once; the limit is %zu (--max-memory), less a reserve of %zu",
-                       bytes, memory.limit, memory.limit - ceilings[TD_NEED_TENSOR]);
+                       td_size_add(bytes, held), memory.limit, memory.limit - ceiling);
     return td_fail(error, TD_OVERLOADED, "no memory for %zu more bytes: %zu of %zu are in use (--max-memory)",
                    bytes, memory.used, memory.limit);
 }

@@ -36,6 +36,9 @@ void td_pool_adopt(int index);
 td_buffer *td_buffer_new(size_t bytes, td_need need);
 td_status td_memory_refusal(size_t bytes, td_error *error);
 
+/* The same for a request that holds `held` bytes already: waiting helps only if both fit an idle daemon. */
+td_status td_memory_refusal_beside(size_t bytes, size_t held, td_error *error);
+
 /* For bytes that have only been announced: nothing is charged until td_buffer_arrived reports them. */
 td_buffer *td_buffer_announce(size_t bytes, bool may_reuse);
 bool td_buffer_arrived(td_buffer *buffer, size_t bytes);

@@ -33,13 +33,19 @@ static void note_fault(td_job *job, int outcome) {
     if (outcome > 0) atomic_compare_exchange_strong(&job->signal, &none, outcome);
 }
 
+td_buffer *td_job_allocate(td_job *job, size_t bytes) {
+    td_buffer *buffer = td_buffer_new(bytes, TD_NEED_TENSOR);
+    if (buffer) return buffer;
+    size_t held = job->held_bytes;
+    for (const td_buffer *scratch = job->borrowed; scratch; scratch = scratch->next) held += scratch->size;
+    td_memory_refusal_beside(bytes, held, job->error);
+    return NULL;
+}
+
 static void *borrow(td_runtime *runtime, size_t bytes) {
     td_job *job = job_of(runtime);
-    td_buffer *buffer = td_buffer_new(bytes, TD_NEED_TENSOR);
-    if (!buffer) {
-        td_memory_refusal(bytes, job->error);
-        td_guard_leave();
-    }
+    td_buffer *buffer = td_job_allocate(job, bytes);
+    if (!buffer) td_guard_leave();
     buffer->next = job->borrowed;
     if (job->borrowed) job->borrowed->previous = buffer;
     job->borrowed = buffer;

@@ -17,6 +17,7 @@ typedef struct td_job {
     _Atomic int state;
     _Atomic int signal; /* the first fault */
     td_buffer *borrowed;
+    size_t held_bytes; /* what the request holds besides: inputs, resident operands, workspace, outputs */
 
     /* The workers' part. */
     void (*work)(struct td_job *job);
@@ -25,6 +26,10 @@ typedef struct td_job {
 } td_job;
 
 void td_job_init(td_job *job, td_error *error);
+
+/* Dirty memory for the request. On NULL the job's error says whether it could ever fit beside `held_bytes`
+ * and what is borrowed. The caller adds the buffer's `size` to `held_bytes` for as long as it keeps it. */
+td_buffer *td_job_allocate(td_job *job, size_t bytes);
 
 /* Runs kernels under the fault guard, and takes back what they borrowed, however they end. */
 td_status td_job_run(td_job *job, td_status (*fn)(void *), void *argument);
