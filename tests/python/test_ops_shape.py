@@ -169,6 +169,11 @@ def test_many_parts(client):
     )
 
 
+def test_split_gives_as_many_outputs_as_a_request_may_have(client):
+    x = noise((100_000,), "int32")
+    assert_same_bits(np.concatenate(client.call("split", x, sizes=[1] * len(x))), x)
+
+
 def test_empty_tensors_with_huge_extents(client):
     x = {"dtype": "int8", "shape": [2**31, 0, 2**31], "data": b""}
     for op, config, _ in UNARY:
@@ -233,7 +238,7 @@ REFUSALS = [
     ("concatenate", [LONG, LONG], {"axis": 1}, "limit_exceeded", "axis 1"),
     ("split", [X], {"sizes": []}, "invalid_config", "at least one"),
     ("split", [X], {"sizes": [HUGE, HUGE, 4]}, "shape_mismatch", "must add up to 2"),
-    ("split", [X], {"sizes": [0] * 10001}, "limit_exceeded", "10001 outputs"),
+    ("split", [X], {"sizes": [0] * 100_001}, "limit_exceeded", "the limit is 100000"),
     ("slice", [X], {"starts": [0], "ends": [1], "steps": [0]}, "invalid_config", "steps [0]"),
     ("slice", [X], {"starts": [0], "ends": [1], "axes": []}, "invalid_config", "axes has 0"),
     ("slice", [X], {"starts": [0] * 3, "ends": [1] * 3}, "shape_mismatch", "only 2 axes"),

@@ -1,4 +1,5 @@
 /* Views of a part of the input. */
+#include "base/fixed_limits.h"
 #include "engine/ops/shape/lists.h"
 #include "engine/ops/shape/view_map.h"
 
@@ -63,9 +64,9 @@ typedef struct {
 static td_status split_configure(td_call *call) {
     int count = ((const split_config *)call->config)->sizes.count;
     if (count == 0) return td_fail(call->error, TD_INVALID_CONFIG, "sizes needs at least one entry");
-    if (count > TD_MAX_OPERANDS)
+    if (count > TD_MAX_OUTPUTS)
         return td_fail(call->error, TD_LIMIT_EXCEEDED, "sizes asks for %d outputs; the limit is %d", count,
-                       TD_MAX_OPERANDS);
+                       TD_MAX_OUTPUTS);
     call->output_count = count;
     return TD_OK;
 }
