@@ -30,6 +30,7 @@ jansson = dependency('jansson')
 
 subdir('base')
 subdir('protocol')
+subdir('formats')
 subdir('kernels')
 subdir('engine')
 subdir('server')

@@ -165,6 +165,9 @@ TD_API void td_request_free(td_request *request);
 
 TD_API td_request *td_request_input(td_request *request, const td_tensor *tensor);
 
+/* The same for an input that the op can do without: NULL leaves it out, and keeps its place. */
+TD_API td_request *td_request_optional_input(td_request *request, const td_tensor *tensor);
+
 /* An op's config. Setting a key again replaces its value. */
 #define TD_OPEN INT64_MIN /* in td_config_bounds: no bound on this side */
 TD_API td_request *td_config_bool(td_request *request, const char *key, bool value);

@@ -26,6 +26,13 @@ td_request *td_request_input(td_request *request, const td_tensor *tensor) {
     return request;
 }
 
+td_request *td_request_optional_input(td_request *request, const td_tensor *tensor) {
+    if (tensor) return td_request_input(request, tensor);
+    msgpack_packer packer = td_rope_packer(td_request_add(request, "inputs"));
+    if (packer.data) msgpack_pack_nil(&packer);
+    return request;
+}
+
 td_request *td_request_bind(td_request *request, const char *name, const td_tensor *tensor) {
     td_request_write_tensor(request, td_request_set(request, &request->bindings, name), tensor);
     return request;

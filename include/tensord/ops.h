@@ -1,8 +1,8 @@
 /* A typed function for each op. Part of tensord.h, and written by scripts/generate-c-ops: do not edit.
  *
- * td_op_NAME takes the op's inputs and its required config keys, and returns a new request. Optional
- * inputs at the end may be NULL. Every other key has a setter, td_op_NAME_set_KEY, which returns the request
- * that it was given; so a new key changes no signature. `tensorctl ops NAME` explains an op. */
+ * td_op_NAME takes the op's inputs and its required config keys, and returns a new request. Any optional
+ * input may be NULL. Every other key has a setter, td_op_NAME_set_KEY, which returns the request that it
+ * was given; so a new key changes no signature. `tensorctl ops NAME` explains an op. */
 #ifndef TENSORD_H
 #include "tensord.h" /* which includes this file */
 #elif !defined(TENSORD_OPS_H)
@@ -445,7 +445,7 @@ static inline td_request *td_op_layer_norm(const td_tensor *x, const td_tensor *
         const td_tensor *bias) {
     td_request *request = td_request_new("layer_norm");
     td_request_input(request, x);
-    if (scale || bias) td_request_input(request, scale);
+    if (scale || bias) td_request_optional_input(request, scale);
     if (bias) td_request_input(request, bias);
     return request;
 }

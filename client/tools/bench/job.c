@@ -6,7 +6,7 @@
 
 #include "base/checked.h"
 #include "base/scalar.h"
-#include "client/tools/common/array.h"
+#include "formats/array.h"
 
 job job_new(input_format format) {
     return (job){.weight = 1,
@@ -31,8 +31,8 @@ void job_free(job *self) {
 }
 
 /* 16, 1024,1024, 1024x1024 or [8,8]; nothing is rank 0. */
-static array parse_shape(const char *text) {
-    array result = {0};
+static td_array parse_shape(const char *text) {
+    td_array result = {0};
     const char *at = text + (text[0] == '[');
     while (*at && *at != ']') {
         char *end;
@@ -65,7 +65,7 @@ static td_scalar random_value(td_dtype dtype, int64_t index_bound, uint64_t *sta
 }
 
 static operand generate(const char *shape, td_dtype dtype, int64_t index_bound, uint64_t seed) {
-    array dense = parse_shape(shape);
+    td_array dense = parse_shape(shape);
     int64_t size, step = (int64_t)td_element_size(dtype);
     if (!td_dense_bytes((size_t)step, dense.rank, dense.shape, &size) || size > UINT32_MAX)
         die(EXIT_USAGE, "a %s input of shape %s takes 4 GiB or more", td_dtype_name(dtype), shape);
@@ -93,8 +93,19 @@ static void add_input(job *self, char *name, operand input) {
     self->input_names[self->input_count++] = name;
 }
 
-static void add_generated(job *self, char *name, const char *shape, const char *role) {
-    td_dtype dtype = self->format.has_dtype ? self->format.dtype : TD_FLOAT32;
+/* `wanted` if the input takes it, or else the last dtype that it does take. */
+static td_dtype accepted_dtype(const td_value *dtypes, td_dtype wanted) {
+    td_dtype dtype = wanted;
+    for (size_t i = 0; i < td_value_length(dtypes); i++)
+        if (td_dtype_parse(td_value_text(td_value_at(dtypes, i)), &dtype) && dtype == wanted) break;
+    return dtype;
+}
+
+/* `input` is its description in the op's row, or NULL. */
+static void add_generated(job *self, char *name, const char *shape, const td_value *input) {
+    const char *role = td_value_text(td_value_get(input, "role"));
+    td_dtype dtype = accepted_dtype(td_value_get(input, "dtypes"),
+                                    self->format.has_dtype ? self->format.dtype : TD_FLOAT32);
     bool is_index = role && strcmp(role, "index") == 0, is_predicate = role && strcmp(role, "predicate") == 0;
     if (is_index || is_predicate) dtype = is_index ? TD_INT64 : TD_BOOL;
     add_input(self, name, generate(shape, dtype, is_index ? index_bound(self) : 0, self->input_count + 1));
@@ -138,7 +149,7 @@ static void load_op_inputs(job *self, const td_value *described) {
             required == 1 ? "" : "s");
     for (i = 0; i < count; i++)
         add_generated(self, NULL, json_string_value(json_array_get(self->shapes, lone ? 0 : i)),
-                      td_value_text(td_value_get(td_value_at(described, i), "role")));
+                      td_value_at(described, i));
     json_array_foreach(given, i, word)
         add_input(self, NULL, load_operand(json_string_value(word), &self->format));
     json_decref(given);

@@ -5,17 +5,17 @@
 #include <unistd.h>
 
 #include "base/checked.h"
-#include "client/tools/common/npy.h"
 #include "client/tools/common/table.h"
+#include "formats/npy.h"
 
-static operand from_array(const array *dense, void *memory) {
+static operand from_array(const td_array *dense, void *memory) {
     td_tensor *tensor = td_tensor_dense(dense->dtype, dense->rank, dense->shape, dense->data);
     return (operand){dense->column_major ? td_tensor_column_major(tensor) : tensor, memory};
 }
 
 /* Takes over `value`. */
 static operand from_json(json_t *value, const input_format *format) {
-    bool is_bare = !json_is_object(value);
+    bool is_bare = !json_is_object(value) && !json_is_null(value); /* null leaves out an optional input */
     if (is_bare && format->has_dtype)
         value = must(json_pack("{ssso}", "dtype", td_dtype_name(format->dtype), "values", value));
     json_t *outputs = json_object_get(value, "outputs"); /* as --json prints a result */
@@ -35,7 +35,7 @@ static bool parse_text(const char *text, const input_format *format, operand *re
         if (value) *result = from_json(value, format);
         return value;
     }
-    array table;
+    td_array table;
     if (!parse_table(text, format, &table, error)) return false;
     *result = from_array(&table, table.data);
     result->takes_format = true;
@@ -43,9 +43,9 @@ static bool parse_text(const char *text, const input_format *format, operand *re
 }
 
 bool parse_operand(blob file, const input_format *format, operand *result, td_error *error) {
-    array dense;
-    bool binary = is_npy(&file);
-    if (binary && parse_npy(&file, &dense, error)) {
+    td_array dense;
+    bool binary = td_is_npy(file.bytes, file.size);
+    if (binary && td_npy_parse(file.bytes, file.size, &dense, error) == TD_OK) {
         *result = from_array(&dense, file.bytes);
         return true;
     }

@@ -259,7 +259,7 @@ static bool read_row(const table *self, row_cursor rows, bool first_row, char *e
                                                "the row ends here, but the first row has %zu columns", last);
 }
 
-static bool read_values(const table *self, array *result) {
+static bool read_values(const table *self, td_array *result) {
     size_t width = self->layout.last - self->layout.first + 1,
            row_size = width * td_element_size(self->dtype);
     size_t height = 0, capacity = 0;
@@ -270,11 +270,11 @@ static bool read_values(const table *self, array *result) {
         free(data);
         return false;
     }
-    *result = (array){self->dtype, width == 1 ? 1 : 2, {(int64_t)height, (int64_t)width}, .data = data};
+    *result = (td_array){self->dtype, width == 1 ? 1 : 2, {(int64_t)height, (int64_t)width}, .data = data};
     return true;
 }
 
-bool parse_table(const char *text, const input_format *format, array *result, td_error *error) {
+bool parse_table(const char *text, const input_format *format, td_array *result, td_error *error) {
     table self = {
         format,          error,          format->has_dtype ? format->dtype : TD_FLOAT64, format->delimiter,
         format->decimal, .start = {text}};

@@ -1,6 +1,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "base/checked.h"
 #include "client/tools/ctl/ctl.h"
 
 enum { PAGE_WIDTH = 100 };
@@ -134,19 +135,40 @@ static void describe_key(const td_value *key) {
     put_paragraph(text_at(key, "doc"), 6);
 }
 
+static void put_dtypes(const td_value *dtypes, int column, int indent) {
+    for (size_t i = 0; i < td_value_length(dtypes); i++) {
+        const char *dtype = text_of(td_value_at(dtypes, i));
+        column = put_word(dtype, strlen(dtype), column, indent);
+    }
+}
+
+/* Only an input that does not share the op's dtype needs a line. */
+static void describe_input(const td_value *input) {
+    static const char *const roles[][2] = {{"index", "indices, of an int or a float dtype"},
+                                           {"predicate", "any dtype"},
+                                           {"type", "any dtype; only its dtype and shape are read"}};
+    const char *role = text_at(input, "role");
+    if (strcmp(role, "value") == 0) return;
+    int column = printf("  ");
+    column += put_text(text_at(input, "name"));
+    column += printf(":");
+    for (size_t i = 0; i < TD_COUNT_OF(roles); i++)
+        if (strcmp(role, roles[i][0]) == 0) column += printf(" %s", roles[i][1]);
+    put_dtypes(td_value_get(input, "dtypes"), column, 4);
+    putchar('\n');
+}
+
 static void describe_op(const td_value *op) {
-    const td_value *config = td_value_get(op, "config"), *dtypes = td_value_get(op, "dtypes");
+    const td_value *config = td_value_get(op, "config"), *inputs = td_value_get(op, "inputs");
     describe_usage(op);
     put_paragraph(text_at(op, "summary"), 2);
     fputs("\nOutputs: ", stdout);
     put_list(td_value_get(op, "outputs"), ", ");
     puts(flag_at(op, "variable_outputs") ? " (the settings decide how many)" : "");
-    int column = printf("Dtypes:");
-    for (size_t i = 0; i < td_value_length(dtypes); i++) {
-        const char *dtype = text_of(td_value_at(dtypes, i));
-        column = put_word(dtype, strlen(dtype), column, 9);
-    }
-    puts(td_value_length(config) ? "\nSettings:" : "");
+    put_dtypes(td_value_get(op, "dtypes"), printf("Dtypes:"), 9);
+    putchar('\n');
+    for (size_t i = 0; i < td_value_length(inputs); i++) describe_input(td_value_at(inputs, i));
+    if (td_value_length(config)) puts("Settings:");
     for (size_t i = 0; i < td_value_length(config); i++) describe_key(td_value_at(config, i));
 }
 

@@ -5,9 +5,9 @@
 #include <unistd.h>
 
 #include "base/checked.h"
-#include "client/tools/common/npy.h"
 #include "client/tools/common/operand.h"
 #include "client/tools/ctl/ctl.h"
+#include "formats/npy.h"
 
 static bool is_stream(const char *output) { return strcmp(output, "-") == 0; }
 static bool is_file(const char *output) { return output[0] != '@' && !is_stream(output); }
@@ -51,6 +51,14 @@ void route_outputs(const invocation *self, td_request *request) {
         free(name);
     }
     if (self->column_major) td_request_column_major(request);
+}
+
+static void write_npy(FILE *stream, const td_tensor *tensor) {
+    td_array array = {td_tensor_dtype(tensor), td_tensor_rank(tensor),
+                      .column_major = td_tensor_is_column_major(tensor),
+                      .data = (char *)td_tensor_data(tensor)};
+    memcpy(array.shape, td_tensor_shape(tensor), (size_t)array.rank * sizeof *array.shape);
+    td_npy_write(stream, &array);
 }
 
 /* A file written beside its target. A device or a pipe is written directly, and has no `path`. */

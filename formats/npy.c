@@ -1,24 +1,23 @@
-#include "client/tools/common/npy.h"
+#include "formats/npy.h"
 
 #include <ctype.h>
 #include <inttypes.h>
 
 #include "base/checked.h"
-#include "base/dtype.h"
 
 static const char magic[] = "\x93NUMPY";
 enum { MAGIC_SIZE = sizeof magic - 1 };
 
-bool is_npy(const blob *file) {
-    return file->size >= MAGIC_SIZE && memcmp(file->bytes, magic, MAGIC_SIZE) == 0;
+bool td_is_npy(const char *file, size_t size) {
+    return size >= MAGIC_SIZE && memcmp(file, magic, MAGIC_SIZE) == 0;
 }
 
 /* The header is a Python literal: {'descr': '<f4', 'fortran_order': False, 'shape': (2, 3), } */
 typedef struct {
     const char *at, *end;
-} cursor;
+} npy_cursor;
 
-static bool accept(cursor *header, const char *word) {
+static bool accept(npy_cursor *header, const char *word) {
     while (header->at < header->end && isspace((unsigned char)*header->at)) header->at++;
     size_t length = strlen(word);
     if ((size_t)(header->end - header->at) < length || memcmp(header->at, word, length) != 0) return false;
@@ -26,7 +25,7 @@ static bool accept(cursor *header, const char *word) {
     return true;
 }
 
-static bool accept_string(cursor *header, td_text *string) {
+static bool accept_string(npy_cursor *header, td_text *string) {
     if (!accept(header, "'") && !accept(header, "\"")) return false;
     const char *close = memchr(header->at, header->at[-1], (size_t)(header->end - header->at));
     if (!close) return false;
@@ -35,7 +34,7 @@ static bool accept_string(cursor *header, td_text *string) {
     return true;
 }
 
-static bool accept_extent(cursor *header, int64_t *extent) {
+static bool accept_extent(npy_cursor *header, int64_t *extent) {
     const char *start = header->at;
     for (*extent = 0; header->at < header->end && isdigit((unsigned char)*header->at); header->at++)
         if (!td_mul_fits(*extent, 10, extent) || !td_add_fits(*extent, *header->at - '0', extent))
@@ -45,48 +44,55 @@ static bool accept_extent(cursor *header, int64_t *extent) {
     return true;
 }
 
-static bool read_shape(cursor *header, array *result, td_error *error) {
+static td_status read_shape(npy_cursor *header, td_array *result, td_error *error) {
     bool valid = accept(header, "(");
     for (result->rank = 0; valid && !accept(header, ")");) {
-        if (result->rank == TD_MAX_RANK) return REFUSE(error, "the array has more than %d axes", TD_MAX_RANK);
+        if (result->rank == TD_MAX_RANK)
+            return td_fail(error, TD_INVALID_TENSOR, "the array has more than %d axes", TD_MAX_RANK);
         valid = accept_extent(header, &result->shape[result->rank++]);
         accept(header, ",");
     }
-    return valid || REFUSE(error, "the shape in the .npy header is not a tuple of extents");
+    return valid
+               ? TD_OK
+               : td_fail(error, TD_INVALID_TENSOR, "the shape in the .npy header is not a tuple of extents");
 }
 
-static bool read_dtype(cursor *header, td_dtype *dtype, bool *big_endian, td_error *error) {
+static td_status read_dtype(npy_cursor *header, td_dtype *dtype, bool *big_endian, td_error *error) {
     td_text name;
     if (!accept_string(header, &name))
-        return REFUSE(error, "the array is a structured one: save each field as an array of its own");
+        return td_fail(error, TD_INVALID_TENSOR,
+                       "the array is a structured one: save each field as an array of its own");
     char little[8] = "<";
     bool plausible = name.length > 1 && name.length < sizeof little && strchr("<>|=", name.bytes[0]);
     if (plausible) memcpy(little + 1, name.bytes + 1, name.length - 1);
     if (!plausible || !td_dtype_from_text(little, name.length, dtype))
-        return REFUSE(error, "the array's dtype %s is not one that tensord has: convert it with astype",
-                      td_quote(name).text);
+        return td_fail(error, TD_INVALID_TENSOR,
+                       "the array's dtype %s is not one that tensord has: convert it with astype",
+                       td_quote(name).text);
     *big_endian = name.bytes[0] == '>';
-    return true;
+    return TD_OK;
 }
 
-static bool read_header(cursor header, array *result, bool *big_endian, td_error *error) {
+static td_status read_header(npy_cursor header, td_array *result, bool *big_endian, td_error *error) {
     bool has_dtype = false, has_order = false, has_shape = false, opened = accept(&header, "{");
     for (td_text key; opened && accept_string(&header, &key) && accept(&header, ":"); accept(&header, ",")) {
         if (td_text_is(key, "descr")) {
-            has_dtype = read_dtype(&header, &result->dtype, big_endian, error);
-            if (!has_dtype) return false;
+            TD_TRY(read_dtype(&header, &result->dtype, big_endian, error));
+            has_dtype = true;
         } else if (td_text_is(key, "shape")) {
-            has_shape = read_shape(&header, result, error);
-            if (!has_shape) return false;
+            TD_TRY(read_shape(&header, result, error));
+            has_shape = true;
         } else if (td_text_is(key, "fortran_order")) {
             result->column_major = accept(&header, "True");
             has_order = result->column_major || accept(&header, "False");
         } else {
-            return REFUSE(error, "the .npy header has the unknown key %s", td_quote(key).text);
+            return td_fail(error, TD_INVALID_TENSOR, "the .npy header has the unknown key %s",
+                           td_quote(key).text);
         }
     }
-    return (has_dtype && has_order && has_shape && accept(&header, "}")) ||
-           REFUSE(error, "the .npy header is not a dictionary of descr, fortran_order and shape");
+    if (has_dtype && has_order && has_shape && accept(&header, "}")) return TD_OK;
+    return td_fail(error, TD_INVALID_TENSOR,
+                   "the .npy header is not a dictionary of descr, fortran_order and shape");
 }
 
 static void swap_bytes(char *data, size_t size, size_t width) {
@@ -99,29 +105,32 @@ static void swap_bytes(char *data, size_t size, size_t width) {
     }
 }
 
-bool parse_npy(blob *file, array *result, td_error *error) {
-    if (file->size < MAGIC_SIZE + 6) return REFUSE(error, "the .npy file ends inside its header");
-    int version = (unsigned char)file->bytes[MAGIC_SIZE];
+td_status td_npy_parse(char *file, size_t size, td_array *result, td_error *error) {
+    if (!td_is_npy(file, size)) return td_fail(error, TD_INVALID_TENSOR, "this is not a .npy file");
+    if (size < MAGIC_SIZE + 6)
+        return td_fail(error, TD_INVALID_TENSOR, "the .npy file ends inside its header");
+    int version = (unsigned char)file[MAGIC_SIZE];
     if (version < 1 || version > 3)
-        return REFUSE(error, "the .npy version is %d, and 1 to 3 are known", version);
+        return td_fail(error, TD_INVALID_TENSOR, "the .npy version is %d, and 1 to 3 are known", version);
     size_t length = 0, length_size = version == 1 ? 2 : 4, start = MAGIC_SIZE + 2 + length_size;
-    memcpy(&length, file->bytes + MAGIC_SIZE + 2, length_size);
-    if (length > file->size - start) return REFUSE(error, "the .npy file ends inside its header");
+    memcpy(&length, file + MAGIC_SIZE + 2, length_size);
+    if (length > size - start)
+        return td_fail(error, TD_INVALID_TENSOR, "the .npy file ends inside its header");
 
     bool big_endian = false;
-    *result = (array){.data = file->bytes + start + length};
-    if (!read_header((cursor){file->bytes + start, result->data}, result, &big_endian, error)) return false;
+    *result = (td_array){.data = file + start + length};
+    TD_TRY(read_header((npy_cursor){file + start, result->data}, result, &big_endian, error));
     int64_t needed;
-    size_t present = file->size - start - length;
+    size_t present = size - start - length;
     td_phrase shape = td_list_text(result->rank, result->shape);
     if (!td_dense_bytes(td_element_size(result->dtype), result->rank, result->shape, &needed))
-        return REFUSE(error, "the size of the shape %s overflows", shape.text);
+        return td_fail(error, TD_INVALID_TENSOR, "the size of the shape %s overflows", shape.text);
     if ((size_t)needed != present)
-        return REFUSE(error, "%s %s takes %" PRId64 " bytes, but the file has %zu: %s",
-                      td_dtype_text(result->dtype), shape.text, needed, present,
-                      present < (size_t)needed ? "it was cut short" : "it holds more than one array");
+        return td_fail(error, TD_INVALID_TENSOR, "%s %s takes %" PRId64 " bytes, but the file has %zu: %s",
+                       td_dtype_text(result->dtype), shape.text, needed, present,
+                       present < (size_t)needed ? "it was cut short" : "it holds more than one array");
     if (big_endian) swap_bytes(result->data, present, td_element_size(td_dtype_part(result->dtype)));
-    return true;
+    return TD_OK;
 }
 
 static char kind_letter(td_dtype dtype) {
@@ -130,17 +139,19 @@ static char kind_letter(td_dtype dtype) {
     return 'b';
 }
 
-void write_npy(FILE *stream, const td_tensor *tensor) {
+void td_npy_write(FILE *stream, const td_array *array) {
     enum { PREFIX_SIZE = MAGIC_SIZE + 4, ALIGNMENT = 64 };
     char header[128 + 22 * TD_MAX_RANK];
-    td_dtype dtype = td_tensor_dtype(tensor);
+    td_dtype dtype = array->dtype;
     int length = sprintf(header, "{'descr': '%c%c%zu', 'fortran_order': %s, 'shape': (",
                          td_element_size(dtype) == 1 ? '|' : '<', kind_letter(dtype), td_element_size(dtype),
-                         td_tensor_is_column_major(tensor) ? "True" : "False");
-    for (int axis = 0; axis < td_tensor_rank(tensor); axis++)
-        length += sprintf(header + length, "%s%" PRId64, axis ? ", " : "", td_tensor_shape(tensor)[axis]);
-    length += sprintf(header + length, "%s), }", td_tensor_rank(tensor) == 1 ? "," : "");
+                         array->column_major ? "True" : "False");
+    for (int axis = 0; axis < array->rank; axis++)
+        length += sprintf(header + length, "%s%" PRId64, axis ? ", " : "", array->shape[axis]);
+    length += sprintf(header + length, "%s), }", array->rank == 1 ? "," : "");
     int padded = (int)td_size_align((size_t)length + PREFIX_SIZE + 1, ALIGNMENT) - PREFIX_SIZE;
     fprintf(stream, "%s\1%c%c%c%-*s\n", magic, 0, padded & 0xff, padded >> 8, padded - 1, header);
-    fwrite(td_tensor_data(tensor), 1, td_tensor_size(tensor), stream);
+    int64_t size = 0;
+    td_dense_bytes(td_element_size(dtype), array->rank, array->shape, &size);
+    fwrite(array->data, 1, (size_t)size, stream);
 }

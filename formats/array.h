@@ -1,7 +1,8 @@
-/* A dense tensor in a tool's own memory. */
+/* A dense tensor that a file holds. */
 #pragma once
 
-#include "tensord.h"
+#include "base/dtype.h"
+#include "tensord/status.h"
 
 typedef struct {
     td_dtype dtype;
@@ -9,4 +10,4 @@ typedef struct {
     int64_t shape[TD_MAX_RANK];
     bool column_major;
     char *data; /* at any alignment */
-} array;
+} td_array;
