@@ -7,7 +7,7 @@ server_sources = files(
   'rpc/body.c', 'rpc/compute.c', 'rpc/daemon_methods.c', 'rpc/describe.c', 'rpc/dispatch.c', 'rpc/intake.c', 'rpc/methods.c',
   'rpc/names.c', 'rpc/order.c', 'rpc/output.c', 'rpc/repeats.c', 'rpc/session.c', 'rpc/stats.c',
   'rpc/tensor_methods.c',
-  'net/acceptor.c', 'net/connection.c', 'net/http.c', 'net/listener.c', 'net/lookout.c', 'net/metrics.c',
+  'net/acceptor.c', 'net/connection.c', 'net/http.c', 'net/listener.c', 'net/spin.c', 'net/metrics.c',
   'process/flags.c', 'process/machine.c', 'process/preload.c', 'process/server.c', 'process/supervisor.c',
 )
 

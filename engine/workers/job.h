@@ -19,10 +19,15 @@ typedef struct td_job {
     td_buffer *borrowed;
     size_t held_bytes; /* what the request holds besides: inputs, resident operands, workspace, outputs */
 
-    /* The workers' part. */
+    /* A worker calls `work`. If that sets `is_paused`, it is called again later, by any worker. */
     void (*work)(struct td_job *job);
+    bool is_paused;
+
+    /* The workers' part. */
     td_link link;
-    struct td_flow *flow; /* while it is queued */
+    struct td_job_queue *queue;
+    enum { TD_JOB_TAKEN, TD_JOB_QUEUED, TD_JOB_RECALLED } place;
+    int64_t turn_began, virtual_start; /* the first is 0 unless a worker runs it and it may pause */
 } td_job;
 
 void td_job_init(td_job *job, td_error *error);
@@ -43,28 +48,7 @@ bool td_job_commit(td_job *job);
 /* TD_OK, or an error once the job has been stopped or has faulted. */
 td_status td_job_check(td_job *job);
 
-/* A run of tiles that one worker takes before it helps with the others'. So it reads on through memory, and
- * finds in its own cache what it wrote in the op before. */
-enum { TD_MAX_SHARES = 16 };
-typedef struct {
-    _Alignas(64) _Atomic int64_t unclaimed;
-    _Atomic int64_t front, back;
-} td_share;
+static inline bool td_job_has_ended(const td_job *job) { return job->state == TD_JOB_STOPPED || job->signal; }
 
-/* One parallel-for. */
-typedef struct {
-    td_job *job;
-    td_tile_fn *fn;
-    const void *context;
-    int64_t tiles;
-    size_t scratch_bytes;
-    td_link link;
-    _Atomic bool is_open; /* it is on the list where helpers look */
-    _Atomic int helpers;
-    int share_count;
-    bool runs_backwards;
-    td_share *shares;
-} td_team;
-
-/* Runs tiles until none is left, the job ends, or `should_leave` (which may be NULL) says so. */
-void td_team_work(td_team *team, void *scratch, bool (*should_leave)(void));
+/* Takes what td_guarded returned, from any thread. */
+void td_job_note_fault(td_job *job, int outcome);

@@ -11,7 +11,7 @@
 #include "server/net/acceptor.h"
 #include "server/net/connection.h"
 #include "server/net/http.h"
-#include "server/net/lookout.h"
+#include "server/net/spin.h"
 #include "server/process/machine.h"
 #include "server/process/preload.h"
 #include "server/rpc/dispatch.h"
@@ -96,9 +96,9 @@ static void set_alarms(void) {
 }
 
 /* Only while there is a CPU to spare. */
-static bool looks_out(void) {
+static bool should_spin(void) {
     return td_settings.workers > 1 && td_dispatch_count().with_workers < td_settings.workers &&
-           td_lookout_goes_on(td_stats.bytes_received + td_stats.bytes_sent);
+           td_loop_should_spin(td_stats.bytes_received + td_stats.bytes_sent);
 }
 
 static void on_before_wait(uv_prepare_t *prepare) {
@@ -111,7 +111,7 @@ static void on_before_wait(uv_prepare_t *prepare) {
     bool has_more = td_connections_settle() || td_dispatch_has_ready() ||
                     (server.phase == DRAINING && td_dispatch_count().unanswered == 0);
     td_repeats_forget();
-    if (has_more || looks_out())
+    if (has_more || should_spin())
         uv_idle_start(&server.keep_turning, on_idle);
     else
         uv_idle_stop(&server.keep_turning);

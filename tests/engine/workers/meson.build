@@ -1,0 +1,1 @@
+suites += {'workers': {'sources': files('test_queue.c', 'test_teams.c'), 'dependencies': engine}}
