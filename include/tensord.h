@@ -20,7 +20,8 @@
  * returned, or the client freed.
  *
  * An object belongs to one thread at a time, but threads may share a tensor or a reply, which never change.
- * The library starts no thread, handles and raises no signal, prints nothing and never exits. */
+ * In a forked child, a client has lost its connection, and may be freed or connected again; the parent's goes
+ * on. The library starts no thread, handles and raises no signal, prints nothing and never exits. */
 #ifndef TENSORD_H
 #define TENSORD_H
 
@@ -57,7 +58,8 @@ TD_API bool td_dtype_parse(const char *name, td_dtype *dtype);
 
 TD_API td_client *td_client_new(void);
 
-/* Closes the connection and drops the replies that were not collected. */
+/* Closes the connection, which cancels the unanswered requests, and drops the replies that were not
+ * collected. */
 TD_API void td_client_free(td_client *client);
 
 /* The longest that one blocking function may take; 0, the default, is no limit. When it passes, the
@@ -297,7 +299,7 @@ TD_API const td_value *td_value_get(const td_value *map, const char *key);
  * serves a daemon of the same user. NULL on failure, with errno set. Then send
  * td_request_shm_attach(td_shm_name(shm)). */
 TD_API td_shm *td_shm_new(const char *folder, size_t size, unsigned mode);
-TD_API void td_shm_free(td_shm *shm); /* unmaps and removes the file */
+TD_API void td_shm_free(td_shm *shm); /* unmaps the file, and in the process that made it removes it */
 TD_API void *td_shm_data(const td_shm *shm);
 TD_API const char *td_shm_name(const td_shm *shm);
 

@@ -1,6 +1,7 @@
 #include "client/lib/client.h"
 
 #include <errno.h>
+#include <pthread.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -16,6 +17,36 @@ enum {
 
 static const td_client no_memory = {.socket = -1, .status = TD_OUT_OF_MEMORY, .message = TD_NO_MEMORY_TEXT};
 
+#define INHERITED_TEXT "the connection belongs to the process that this one was forked from: connect again"
+
+/* Counts the forks that led to this process. Unlike getpid, it can be asked at every call for nothing. */
+static unsigned generation;
+static void count_fork(void) { generation++; }
+__attribute__((constructor)) static void watch_forks(void) { pthread_atfork(NULL, NULL, count_fork); }
+
+static bool is_inherited(const td_client *client) {
+    return client->status == TD_OK && client->generation != generation;
+}
+
+static void fail_if_inherited(td_client *client) {
+    if (is_inherited(client)) td_client_fail(client, TD_CONNECTION_LOST, INHERITED_TEXT);
+}
+
+/* A plain close of TCP looks to the daemon like the end of the input, after which it still answers. */
+static void reset_on_close(int socket, bool reset) {
+    setsockopt(socket, SOL_SOCKET, SO_LINGER, &(struct linger){reset, 0}, sizeof(struct linger));
+}
+
+/* Has the daemon cancel what is unanswered, even while this descriptor or a child's copy of it stays open. */
+static void hang_up(const td_client *client) {
+    if (client->status != TD_OK || is_inherited(client)) return;
+    if (client->ledger.count == 0)
+        reset_on_close(client->socket, false);
+    else if (connect(client->socket, &(struct sockaddr){AF_UNSPEC}, sizeof(struct sockaddr)) == 0)
+        return; /* that has reset TCP */
+    shutdown(client->socket, SHUT_RDWR);
+}
+
 td_client *td_client_new(void) {
     td_client *client = malloc(sizeof *client + TD_INPUT_SIZE);
     if (!client) return (td_client *)&no_memory;
@@ -29,6 +60,7 @@ td_client *td_client_new(void) {
 
 void td_client_free(td_client *client) {
     if (!client || !td_client_is_real(client)) return;
+    hang_up(client);
     if (client->socket >= 0) close(client->socket);
     td_reply_free(client->early);
     td_ledger_free(&client->ledger);
@@ -56,8 +88,12 @@ td_status td_client_set_token(td_client *client, const char *token) {
     return TD_OK;
 }
 
-td_status td_client_status(const td_client *client) { return client->status; }
-const char *td_client_message(const td_client *client) { return client->message; }
+td_status td_client_status(const td_client *client) {
+    return is_inherited(client) ? TD_CONNECTION_LOST : client->status;
+}
+const char *td_client_message(const td_client *client) {
+    return is_inherited(client) ? INHERITED_TEXT : client->message;
+}
 int td_client_socket(const td_client *client) { return client->socket; }
 size_t td_client_outstanding(const td_client *client) { return client->ledger.count; }
 size_t td_client_unsent(const td_client *client) { return client->output.size; }
@@ -83,8 +119,7 @@ td_status td_client_fail(td_client *client, td_status status, const char *format
     va_start(arguments, format);
     vsnprintf(client->message, sizeof client->message, format, arguments);
     va_end(arguments);
-    /* The descriptor stays open, because an event loop may still be watching it. */
-    if (client->socket >= 0) shutdown(client->socket, SHUT_RDWR);
+    hang_up(client); /* the descriptor stays open, because an event loop may still be watching it */
     stop_writing(client);
     td_parser_reset(&client->parser);
     for (size_t i = 0; i < client->ledger.capacity; i++) {
@@ -96,9 +131,9 @@ td_status td_client_fail(td_client *client, td_status status, const char *format
 }
 
 void td_client_disconnect(td_client *client) {
+    td_client_fail(client, TD_CONNECTION_LOST, "the client has reconnected");
     if (client->socket >= 0) close(client->socket);
     client->socket = -1;
-    td_client_fail(client, TD_CONNECTION_LOST, "the client has reconnected");
 }
 
 td_status td_client_adopt(td_client *client, int socket) {
@@ -108,7 +143,9 @@ td_status td_client_adopt(td_client *client, int socket) {
     }
     td_client_disconnect(client);
     if (socket < 0) return td_client_fail(client, TD_INVALID_ARGUMENT, "%d is not a socket", socket);
+    reset_on_close(socket, true); /* also when this process is killed */
     client->socket = socket;
+    client->generation = generation;
     client->sent = client->received = client->input_length = 0;
     client->cannot_write = false;
     client->message[0] = 0;
@@ -140,6 +177,7 @@ uint32_t td_client_send(td_client *client, td_request *request, void *context) {
 }
 
 td_reply *td_client_take(td_client *client) {
+    fail_if_inherited(client);
     td_entry *entry = td_ledger_find(&client->ledger, client->ledger.oldest);
     return entry ? td_ledger_collect(&client->ledger, entry) : NULL;
 }
@@ -153,6 +191,7 @@ static td_status lose_connection(td_client *client, int problem) {
 static bool should_try_later(int problem) { return problem == EAGAIN || problem == EINTR; }
 
 td_status td_client_write(td_client *client) {
+    fail_if_inherited(client);
     while (client->output.size > 0) {
         struct iovec vectors[VECTORS];
         struct msghdr message = {.msg_iov = vectors,
@@ -207,6 +246,7 @@ static void parse_input(td_client *client) {
 }
 
 td_status td_client_read(td_client *client) {
+    fail_if_inherited(client);
     if (client->status != TD_OK) return client->status;
     /* Tensor data goes straight to where it stays, but for its last byte, which takes the parser on. */
     size_t direct = client->parser.missing > 0 ? client->parser.missing - 1 : 0;

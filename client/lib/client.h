@@ -7,7 +7,8 @@
 enum { TD_INPUT_SIZE = 32 * 1024 };
 
 struct td_client {
-    int socket; /* or -1 */
+    int socket;          /* or -1 */
+    unsigned generation; /* of the process that connected */
     td_status status;
     char message[512];
     uint32_t timeout;

@@ -12,6 +12,7 @@
 struct td_shm {
     void *data;
     size_t size;
+    pid_t maker;
     char path[];
 };
 
@@ -35,6 +36,7 @@ td_shm *td_shm_new(const char *folder, size_t size, unsigned mode) {
     td_shm *shm = malloc(sizeof *shm + path_size);
     if (!shm) return NULL;
     shm->size = size;
+    shm->maker = getpid();
     snprintf(shm->path, path_size, "%s%s", folder, pattern);
     int file = mkostemp(shm->path, O_CLOEXEC);
     int problem = file < 0 ? errno : map_file(shm, file, mode);
@@ -49,7 +51,7 @@ td_shm *td_shm_new(const char *folder, size_t size, unsigned mode) {
 void td_shm_free(td_shm *shm) {
     if (!shm) return;
     munmap(shm->data, shm->size);
-    unlink(shm->path);
+    if (shm->maker == getpid()) unlink(shm->path);
     free(shm);
 }
 

@@ -27,6 +27,7 @@ typedef struct {
     td_buffer *leftover; /* input that the session has not taken yet */
     size_t leftover_at, leftover_end;
     bool input_ended, is_paused, is_blocked;
+    bool is_lost; /* the client has hung up, and what it sent before is still being read */
     int64_t last_input, blocked_since, lingering_since, alarm;
 } connection;
 
@@ -79,7 +80,7 @@ static bool receive(connection *self) {
         ssize_t count =
             direct ? recv(self->socket, space, (size_t)td_min((int64_t)direct, BYTES_PER_TURN), 0)
                    : recv(self->socket, bytes, td_memory_is_tight() ? TIGHT_READ_BYTES : READ_BYTES, 0);
-        if (count < 0) return would_block();
+        if (count < 0) return would_block() && !self->is_lost;
         if (count == 0) {
             self->input_ended = true;
             td_session_end_input(self->session);
@@ -137,14 +138,30 @@ static bool has_lingered_enough(const connection *self) {
            (self->session->is_local || ioctl(self->socket, SIOCOUTQ, &unsent) < 0 || unsent <= 1);
 }
 
+/* A reset can overtake the reading of the bytes before it. They are served like those before any other
+ * hang-up, with nobody to hear the replies, and only then is the unfinished work cancelled. */
+static void read_on_after_loss(connection *self) {
+    td_session *session = self->session;
+    if (session->is_finished) {
+        close_connection(self);
+        return;
+    }
+    self->is_lost = true;
+    uv_poll_stop(&self->poll);
+    uv_timer_stop(&self->timer);
+    td_output_clear(&session->output);
+    if (td_session_is_paused(session)) td_session_abort(session, TD_CANCELLED, "the client has gone");
+    if (!td_is_linked(&self->resumable)) td_list_append(&resumable, &self->resumable);
+}
+
 static void on_event(uv_poll_t *poll, int status, int events);
 static void on_alarm(uv_timer_t *timer);
 
 static void update(connection *self) {
     td_session *session = self->session;
     td_list_remove(&session->changed);
-    if (!self->is_blocked && !flush(self)) {
-        close_connection(self);
+    if (self->is_lost || (!self->is_blocked && !flush(self))) {
+        read_on_after_loss(self);
         return;
     }
     td_session_regulate(session);
@@ -184,8 +201,9 @@ static void update(connection *self) {
 
 static void on_event(uv_poll_t *poll, int status, int events) {
     connection *self = poll->data;
-    if (status < 0 || events & UV_PRIORITIZED || (events & UV_WRITABLE && !flush(self)) ||
-        (events & UV_READABLE && !receive(self)))
+    if (status < 0 || events & UV_PRIORITIZED || (events & UV_WRITABLE && !flush(self)))
+        read_on_after_loss(self);
+    else if (events & UV_READABLE && !receive(self))
         close_connection(self);
     else
         update(self);
@@ -212,7 +230,12 @@ bool td_connections_settle(void) {
     td_list_splice(&turn, &resumable);
     for (td_link *link; (link = td_list_pop(&turn));) {
         connection *self = TD_CONTAINER(link, connection, resumable);
-        feed_leftover(self);
+        if (self->leftover) {
+            feed_leftover(self);
+        } else if (!receive(self)) {
+            close_connection(self);
+            continue;
+        }
         self->last_input = td_now();
         update(self);
     }

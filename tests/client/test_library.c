@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <poll.h>
 #include <stdio.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "tests/client/daemon.h"
@@ -160,6 +161,35 @@ Test(library, reconnecting_answers_what_was_in_flight) {
     cr_assert_eq(td_client_connect(client, NULL), TD_OK);
     expect_status(td_client_wait(client, id), TD_CONNECTION_LOST);
     expect_status(td_client_call(client, td_request_info()), TD_OK);
+}
+
+static bool act_as_child(uint32_t parents_request, td_shm *shm) {
+    bool knows =
+        td_client_status(client) == TD_CONNECTION_LOST && strstr(td_client_message(client), "forked");
+    bool refuses = td_reply_status(td_client_wait(client, parents_request)) == TD_CONNECTION_LOST;
+    td_client_connect(client, daemon_address);
+    bool has_its_own = td_reply_status(td_client_call(client, td_request_ping())) == TD_OK;
+    td_shm_free(shm);
+    return knows && refuses && has_its_own;
+}
+
+Test(library, a_child_leaves_its_parents_connection_and_memory_alone) {
+    td_shm *shm = td_shm_new(daemon_folder, 64, 0600);
+    uint32_t id = td_client_send(client, td_op_neg(kept(matrix())), NULL);
+    td_client_write(client);
+    for (int only_frees = 0; only_frees < 2; only_frees++) {
+        pid_t child = fork();
+        if (child == 0) {
+            bool is_right = only_frees || act_as_child(id, shm);
+            td_client_free(client);
+            _exit(!is_right);
+        }
+        int status;
+        cr_assert(waitpid(child, &status, 0) == child && status == 0);
+    }
+    expect_status(td_client_wait(client, id), TD_OK);
+    expect_status(td_client_call(client, td_request_shm_attach(td_shm_name(shm))), TD_OK);
+    td_shm_free(shm);
 }
 
 Test(token, comes_from_the_caller_or_the_environment) {

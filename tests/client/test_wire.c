@@ -1,6 +1,8 @@
 /* libtensord against a peer that the test plays, well or badly. Ids start at 1. */
 #include <criterion/criterion.h>
+#include <errno.h>
 #include <msgpack.h>
+#include <netinet/in.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -261,4 +263,28 @@ Test(wire, a_second_reply_to_one_request_ends_the_connection) {
     cr_assert_eq(td_value_int(td_reply_result(reply)), 7);
     cr_assert_eq(td_client_status(other.client), TD_INVALID_REPLY);
     td_reply_free(reply);
+}
+
+/* How a TCP connection ends for its other side, while a copy of the descriptor is still open. */
+static int ending_of(bool has_request) {
+    struct sockaddr_in address = {AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
+    socklen_t size = sizeof address;
+    int listener = socket(AF_INET, SOCK_STREAM, 0), ours = socket(AF_INET, SOCK_STREAM, 0);
+    cr_assert(bind(listener, (struct sockaddr *)&address, size) == 0 && listen(listener, 1) == 0 &&
+              getsockname(listener, (struct sockaddr *)&address, &size) == 0 &&
+              connect(ours, (struct sockaddr *)&address, size) == 0);
+    int theirs = accept(listener, NULL, NULL);
+    td_client *client = td_client_new();
+    td_client_adopt(client, dup(ours));
+    if (has_request) td_client_send(client, td_request_ping(), NULL);
+    td_client_free(client);
+    char byte;
+    int ending = recv(theirs, &byte, 1, 0) < 0 ? errno : 0;
+    close(theirs), close(ours), close(listener);
+    return ending;
+}
+
+Test(wire, freeing_resets_tcp_only_with_requests_outstanding) {
+    cr_assert_eq(ending_of(true), ECONNRESET);
+    cr_assert_eq(ending_of(false), 0);
 }

@@ -51,6 +51,15 @@ def test_map_blocks_with_settings_and_a_new_layout():
     assert_array_equal([twice, thrice], [2 * x, 3 * x])
 
 
+def test_forked_workers_do_not_share_the_parents_connection():
+    parent = tensord.dask.local_client()
+    x = np.arange(400.0).reshape(100, 4)
+    negated = tensord.dask.map_blocks("neg", da.from_array(x, (1, 4)), dtype=x.dtype)
+    with dask.config.set({"multiprocessing.context": "fork"}):
+        assert_array_equal(negated.compute(scheduler="processes", num_workers=3), -x)
+    assert parent.add(1, 1) == 2
+
+
 def test_refusals():
     ones = da.ones((6, 4), chunks=2)
     with pytest.raises(ValueError, match="shapes"):

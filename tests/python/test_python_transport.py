@@ -1,6 +1,7 @@
 """The Python client's codec and connection, against peers that the tests script."""
 
 import contextlib
+import io
 import itertools
 import pickle
 import random
@@ -47,12 +48,12 @@ def echo(stream, requests):
 
 
 def decode(data, sizes):
-    decoder, messages, rest = Decoder(), [], memoryview(data)
-    while rest:
-        space = decoder.space()
-        count = min(len(space), len(rest), next(sizes))
-        space[:count], rest = rest[:count], rest[count:]
-        messages += decoder.advance(count)
+    decoder, messages, stream = Decoder(), [], io.BytesIO(data)
+    with contextlib.suppress(EOFError):
+        while True:
+            whole = decoder.receive(lambda space: stream.readinto(space[: next(sizes)]))
+            messages += whole
+            whole.clear()
     return messages
 
 

@@ -1,17 +1,22 @@
 """One socket with any number of requests in flight, shared by any number of threads.
 
 There is no background thread: whoever waits for a reply, or for room to send, reads for everybody.
+
+A signal handler may raise between any two steps here. So a lock is only ever held by `with`, which the
+interpreter undoes by itself, and every change of state is either a single step or safe to make twice.
 """
 
 from __future__ import annotations
 
 import contextlib
 import copy
+import os
 import select
 import socket
+import struct
 import threading
 import time
-from collections import deque
+import weakref
 from collections.abc import Callable
 from typing import Any, Generic, TypeVar
 
@@ -23,6 +28,14 @@ T = TypeVar("T")
 _MAX_BUFFERS_PER_SEND = 512
 _SEND_FLAGS = getattr(socket, "MSG_NOSIGNAL", 0)
 _SOCKET_BUFFER_BYTES = 4 << 20
+_PARTING_SECONDS = 2.0  # how long `close` waits for the daemon to finish notifications
+_FOLLOWER_SECONDS = 0.1  # an interrupted reader may leave without waking the others
+
+
+def _reset_on_close(stream: socket.socket, reset: bool) -> None:
+    """A plain close of TCP looks to the daemon like the end of the input, after which it still answers."""
+    with contextlib.suppress(OSError):
+        stream.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", reset, 0))
 
 
 def _open_socket(address: str, timeout: float | None) -> socket.socket:
@@ -41,6 +54,7 @@ def _open_socket(address: str, timeout: float | None) -> socket.socket:
         raise ValueError(f"an address is unix:PATH, HOST:PORT or [IPV6]:PORT, not {address!r}")
     stream = socket.create_connection((host.strip("[]"), int(port)), timeout)
     stream.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    _reset_on_close(stream, True)  # also when this process is killed
     return stream
 
 
@@ -74,7 +88,7 @@ class Future(Generic[T]):
 
     def cancel(self) -> bool:
         """Asks the daemon to stop the request. If that was in time, `result` raises `Cancelled`."""
-        if self._done:
+        if self._done or self._connection.closed:
             return False
         return self._connection.call("cancel", {"id": self.id}, lambda result: bool(result["cancelled"]))
 
@@ -85,9 +99,11 @@ class Future(Generic[T]):
         finally:
             if not self._done:
                 with contextlib.suppress(Error):
-                    self._connection.notify("cancel", {"id": self.id})
+                    self._connection.abandon(self)
 
     def _settle(self, error: Error | None, result: object = None) -> None:
+        if self._done:
+            return
         if error is None:
             try:
                 self._value = self._convert(result)
@@ -108,25 +124,39 @@ class Connection:
         except OSError as cause:
             raise ConnectionFailed(f"cannot connect to {address}: {cause.strerror or cause}") from cause
         self._socket.setblocking(False)
-        self._readable = select.poll()  # for whoever holds `_reading`
+        self._readable = select.poll()  # for the reader
         self._readable.register(self._socket, select.POLLIN)
         self._encoder = Encoder()
         self._decoder = Decoder()
         self._last_id = 0
+        self._last_answered: int | None = None
         self._in_flight: dict[int, Future[Any]] = {}
-        self._deferred: deque[tuple[str, object]] = deque()
+        self._deferred: list[tuple[str, object]] = []
+        self._outgoing: tuple[int, list[int]] | None = None  # the size of a message, and the counts sent
+        self._has_notified = False
         self._failure: Error | None = None
+        self._make_locks()
+        _connections.add(self)
+
+    def _make_locks(self) -> None:
         self._sending = threading.Lock()
-        self._reading = threading.Lock()
-        self._reader_left = threading.Condition(threading.Lock())
-        self._followers = 0
+        self._electing = threading.Lock()
+        self._reading = threading.Lock()  # each reader brings its own, already held
+        self._followers: set[threading.Lock] = set()  # each waits for its lock to be released
 
     @property
     def closed(self) -> bool:
         return self._failure is not None
 
     def close(self) -> None:
-        self._fail(ConnectionFailed(f"the connection to {self.address} is closed"))
+        """Cancels the requests in flight. Notifications that were sent still take effect."""
+        try:
+            if self._failure is None:
+                self._failure = ConnectionFailed(f"the connection to {self.address} is closed")
+                with contextlib.suppress(OSError):
+                    self._take_leave()
+        finally:
+            self._hang_up()
 
     def submit(self, method: str, body: object, convert: Callable[[Any], T]) -> Future[T]:
         """Sends a request. On return the daemon's socket has all its bytes."""
@@ -142,42 +172,176 @@ class Connection:
 
     def notify(self, method: str, body: object) -> None:
         with self._sending:
+            if not self._has_notified:
+                _reset_on_close(self._socket, False)  # a reset would destroy what is still on its way
+                self._has_notified = True
             self._send(self._encoder.encode((2, method, (body,))))
 
+    def abandon(self, future: Future[Any]) -> None:
+        """Cancels a request without waiting to hear of it."""
+        with self._sending:
+            self._send([self._notices([("cancel", {"id": future.id})])])
+
     def defer(self, method: str, body: object) -> None:
-        """Sends a notification ahead of the next message. Takes no lock, so a finalizer may call it."""
+        """Sends a notification ahead of the next message, and after an interrupt perhaps twice.
+
+        Takes no lock, so a finalizer may call it.
+        """
         self._deferred.append((method, body))
 
     def wait(self, future: Future[Any], timeout: float | None) -> bool:
         give_up = None if timeout is None else time.monotonic() + timeout
         while not future._done:
-            if self._reading.acquire(blocking=False):
-                try:
-                    milliseconds = None if timeout is None else max(timeout, 0) * 1000
-                    if not future._done and (self._socket.fileno() < 0 or self._readable.poll(milliseconds)):
-                        self._receive()
-                finally:
-                    self._stop_reading()
-            else:
-                self._follow(future, timeout)
+            if self._failure:
+                future._settle(self._failure)
+            elif not self._read(timeout, future):
+                self._follow(timeout, future)
             if give_up is not None and (timeout := give_up - time.monotonic()) <= 0:
                 break
         return future._done
 
-    def _follow(self, future: Future[Any], timeout: float | None) -> None:
-        with self._reader_left:
-            self._followers += 1
-            try:
-                if self._reading.locked() and not future._done:
-                    self._reader_left.wait(timeout)
-            finally:
-                self._followers -= 1
+    # Reading
 
-    def _stop_reading(self) -> None:
-        self._reading.release()
-        if self._followers:
-            with self._reader_left:
-                self._reader_left.notify_all()
+    def _read(self, timeout: float | None, awaited: Future[Any] | None = None) -> bool:
+        """Waits for replies and delivers them. False if another thread is doing that."""
+        turn, is_reader = threading.Lock(), False
+        try:
+            with turn:
+                with self._electing:
+                    if self._reading.locked():
+                        return False
+                    self._reading, is_reader = turn, True
+                if self._failure or (awaited and awaited._done):
+                    return True
+                milliseconds = None if timeout is None else max(timeout, 0) * 1000
+                if self._decoder.has_backlog or self._readable.poll(milliseconds):
+                    self._receive()
+                return True
+        finally:
+            if self._followers and is_reader:
+                self._wake_followers()
+
+    def _follow(self, timeout: float | None, awaited: Future[Any] | None = None) -> None:
+        """Waits for the reader to leave."""
+        signal = threading.Lock()
+        signal.acquire()
+        self._followers.add(signal)
+        if self._reading.locked() and not (awaited and awaited._done):
+            seconds = _FOLLOWER_SECONDS if timeout is None else min(max(timeout, 0), _FOLLOWER_SECONDS)
+            signal.acquire(timeout=seconds)
+        self._followers.discard(signal)
+
+    def _wake_followers(self) -> None:
+        with contextlib.suppress(KeyError):
+            while True:
+                self._followers.pop().release()
+
+    def _receive(self) -> None:
+        """Reads until a message is complete or nothing more has arrived."""
+        try:
+            messages = self._decoder.receive(self._socket.recv_into)
+            while messages:
+                self._deliver(messages[0])
+                messages.popleft()
+        except BlockingIOError:
+            pass
+        except Error as fault:
+            self._fail(fault)
+        except EOFError:
+            self._fail(self._lost("the daemon closed it"))
+        except MemoryError:
+            self._fail(self._lost("there is no memory for a reply"))
+            raise
+        except OSError as cause:
+            if cause.errno is None:  # a signal handler's, such as a TimeoutError
+                raise
+            self._fail(self._lost(cause.strerror))
+
+    def _deliver(self, message: object) -> None:
+        if not (type(message) is list and len(message) == 4 and message[0] == 1 and type(message[1]) is int):
+            raise ProtocolError(f"{self.address} sent {message!r:.80}, which is not a MessagePack-RPC reply")
+        _, msgid, error, result = message
+        failure = None if error is None else from_reply(error)
+        if future := self._in_flight.get(msgid):
+            future._settle(failure, result)
+            self._last_answered = msgid
+            self._in_flight.pop(msgid, None)
+        elif msgid != self._last_answered:
+            raise failure or ProtocolError(f"{self.address} answered msgid {msgid}, which is not in flight")
+
+    # Sending
+
+    def _notices(self, notices: list[tuple[str, object]]) -> bytes:
+        return b"".join(self._encoder.encode((2, method, (body,)))[0] for method, body in notices)
+
+    def _send(self, buffers: list[bytes | memoryview]) -> None:
+        if self._outgoing:
+            self._fail_if_half_sent()
+        if self._failure:
+            self._in_flight.pop(self._last_id, None)
+            raise copy.copy(self._failure)
+        if deferred := self._deferred[:]:
+            buffers.insert(0, self._notices(deferred))
+        try:
+            self._send_all(buffers)
+        except Timeout as stalled:
+            self._fail(ConnectionFailed(stalled.message))
+            raise
+        except BaseException as cause:
+            if not isinstance(cause, OSError) or cause.errno is None:
+                self._fail_if_half_sent()
+                raise
+            # The daemon may have said why it hung up, and answered earlier requests.
+            while not self._failure and self._poll(select.POLLIN, 0):
+                self._read_or_yield()
+            raise copy.copy(self._fail(self._lost(cause.strerror))) from cause
+        if deferred:
+            del self._deferred[: len(deferred)]
+
+    def _send_all(self, buffers: list[bytes | memoryview]) -> None:
+        counts: list[int] = []
+        self._outgoing = (sum(map(len, buffers)), counts)
+        at, end = 0, len(buffers)
+        while at < end:
+            try:
+                # No signal handler can run between the send and the keeping of its count: both are C.
+                if at == end - 1:
+                    counts.extend(map(self._socket.send, (buffers[at],), (_SEND_FLAGS,)))
+                else:
+                    batch = buffers[at : at + _MAX_BUFFERS_PER_SEND]
+                    counts.extend(map(self._socket.sendmsg, (batch,), ((),), (_SEND_FLAGS,)))
+            except BlockingIOError:
+                self._await_room()
+                continue
+            sent = counts[-1]
+            while at < end and sent >= len(buffers[at]):
+                sent -= len(buffers[at])
+                at += 1
+            if sent:
+                buffers[at] = memoryview(buffers[at])[sent:]
+        self._outgoing = None
+
+    def _is_half_sent(self) -> bool:
+        size, counts = self._outgoing or (0, [])
+        return 0 < sum(counts) < size
+
+    def _fail_if_half_sent(self) -> None:
+        if self._is_half_sent():
+            self._fail(
+                ConnectionFailed("the connection was closed by an interrupt in the middle of a request")
+            )
+
+    def _await_room(self) -> None:
+        """The daemon stops reading while too many of its replies are unread, so a sender must read too."""
+        events = self._poll(select.POLLIN | select.POLLOUT, self.timeout)
+        if not events:
+            raise Timeout(f"{self.address} took no bytes for {self.timeout} s")
+        if events & select.POLLIN:
+            self._read_or_yield()
+
+    def _read_or_yield(self) -> None:
+        if not self._read(0):
+            self._follow(0.001)
 
     def _poll(self, events: int, timeout: float | None) -> int:
         descriptor = self._socket.fileno()
@@ -188,102 +352,65 @@ class Connection:
         ready = poller.poll(None if timeout is None else max(timeout, 0) * 1000)
         return ready[0][1] if ready else 0
 
-    def _send(self, buffers: list[bytes | memoryview]) -> None:
-        if self._failure:
-            self._fail(self._failure)
-            raise copy.copy(self._failure)
-        if self._deferred:
-            notices = [self._deferred.popleft() for _ in range(len(self._deferred))]
-            buffers.insert(0, b"".join(self._encoder.encode((2, name, (body,)))[0] for name, body in notices))
-        try:
-            self._send_all(buffers)
-        except Timeout as stalled:
-            self._fail(ConnectionFailed(stalled.message))
-            raise
-        except OSError as cause:
-            # The daemon may have said why it hung up, and answered earlier requests.
-            while not self._failure and self._poll(select.POLLIN, 0):
-                self._receive_unless_busy()
-            raise copy.copy(self._fail(self._lost(cause))) from cause
-        except BaseException:
-            self._fail(
-                ConnectionFailed("the connection was closed by an interrupt in the middle of a request")
-            )
-            raise
+    # Ending
 
-    def _send_all(self, buffers: list[bytes | memoryview]) -> None:
-        at, end = 0, len(buffers)
-        while at < end:
-            try:
-                if at == end - 1:
-                    sent = self._socket.send(buffers[at], _SEND_FLAGS)
-                else:
-                    sent = self._socket.sendmsg(buffers[at : at + _MAX_BUFFERS_PER_SEND], (), _SEND_FLAGS)
-            except BlockingIOError:
-                self._await_room()
-                continue
-            while at < end and sent >= len(buffers[at]):
-                sent -= len(buffers[at])
-                at += 1
-            if sent:
-                buffers[at] = memoryview(buffers[at])[sent:]
-
-    def _await_room(self) -> None:
-        """The daemon stops reading while too many of its replies are unread, so a sender must read too."""
-        events = self._poll(select.POLLIN | select.POLLOUT, self.timeout)
-        if not events:
-            raise Timeout(f"{self.address} took no bytes for {self.timeout} s")
-        if events & select.POLLIN:
-            self._receive_unless_busy()
-
-    def _receive_unless_busy(self) -> None:
-        if self._reading.acquire(timeout=0.001):
-            try:
-                self._receive()
-            finally:
-                self._stop_reading()
-
-    def _receive(self) -> None:
-        """Reads until a message is complete or nothing more has arrived."""
-        try:
-            delivered = False
-            while not delivered:
-                count = self._socket.recv_into(self._decoder.space())
-                if count == 0:
-                    raise ConnectionResetError("the daemon closed it")
-                for message in self._decoder.advance(count):
-                    self._deliver(message)
-                    delivered = True
-        except BlockingIOError:
-            pass
-        except Error as fault:
-            self._fail(fault)
-        except OSError as cause:
-            self._fail(self._lost(cause))
-        except BaseException:
-            self._fail(ConnectionFailed("the connection was closed by an interrupt in the middle of a reply"))
-            raise
-
-    def _deliver(self, message: object) -> None:
-        if not (type(message) is list and len(message) == 4 and message[0] == 1 and type(message[1]) is int):
-            raise ProtocolError(f"{self.address} sent {message!r:.80}, which is not a MessagePack-RPC reply")
-        _, msgid, error, result = message
-        failure = None if error is None else from_reply(error)
-        future = self._in_flight.pop(msgid, None)
-        if future is None:
-            raise failure or ProtocolError(f"{self.address} answered msgid {msgid}, which is not in flight")
-        future._settle(failure, result)
-
-    def _lost(self, cause: OSError) -> Error:
-        return ConnectionFailed(f"lost the connection to {self.address}: {cause.strerror or cause}")
+    def _lost(self, cause: str | None) -> Error:
+        return ConnectionFailed(f"lost the connection to {self.address}: {cause}")
 
     def _fail(self, failure: Error) -> Error:
         """Ends the connection and everything in flight. The first failure is the one that everybody sees."""
-        failure = self._failure = self._failure or failure
-        with contextlib.suppress(KeyError):
-            while True:
-                self._in_flight.popitem()[1]._settle(failure)
+        if self._failure is None:
+            self._failure = failure
+            self._hang_up()
+        return self._failure
+
+    def _take_leave(self) -> None:
+        """Cancels each request by name, which passes through a proxy and spares the notifications."""
+        if not self._in_flight:
+            _reset_on_close(self._socket, False)
+        if self._sending.locked() or self._is_half_sent():
+            return
+        unsent = self._notices([("cancel", {"id": msgid}) for msgid in reversed(list(self._in_flight))])
+        if not self._has_notified:
+            if unsent and self._socket.family != socket.AF_UNIX:
+                self._socket.send(unsent, _SEND_FLAGS)
+            return
+        # Closing with replies unread is a reset too. The daemon closes its side once it has done everything.
+        give_up = time.monotonic() + _PARTING_SECONDS
+        is_sending = True
+        while (left := give_up - time.monotonic()) > 0:
+            if is_sending and not unsent:
+                self._socket.shutdown(socket.SHUT_WR)
+                is_sending = False
+            events = self._poll(select.POLLIN | (select.POLLOUT if is_sending else 0), left)
+            with contextlib.suppress(BlockingIOError):
+                if is_sending and events & select.POLLOUT:
+                    unsent = unsent[self._socket.send(unsent, _SEND_FLAGS) :]
+                elif events and not self._socket.recv(1 << 20):
+                    return
+
+    def _hang_up(self) -> None:
         with contextlib.suppress(OSError):
             self._socket.shutdown(socket.SHUT_RDWR)  # wakes a thread in poll, which close does not
         self._socket.close()
-        return failure
+        self._in_flight.clear()  # whoever waits for one of them finds the failure
+
+    def _disown(self) -> None:
+        """In a forked child. Closing only its own descriptor leaves the parent's connection as it is."""
+        self._failure = self._failure or ConnectionFailed(
+            f"the connection to {self.address} belongs to the process that this one was forked from: "
+            "connect again"
+        )
+        self._make_locks()  # their holders were not forked
+        self._socket.close()
+
+
+_connections: weakref.WeakSet[Connection] = weakref.WeakSet()
+
+
+def _disown_all() -> None:
+    for connection in _connections:
+        connection._disown()
+
+
+os.register_at_fork(after_in_child=_disown_all)

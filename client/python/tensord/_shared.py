@@ -7,7 +7,7 @@ import math
 import mmap
 import os
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
@@ -15,10 +15,15 @@ from numpy.typing import ArrayLike, DTypeLike
 from ._dtypes import BY_NAME, NAMES, Array, dtype_name
 from .errors import ConnectionFailed
 
-if TYPE_CHECKING:
-    from ._client import Client
-
 _ALIGNMENT = 64
+
+
+class _Owner(Protocol):
+    """What shared memory needs of its client."""
+
+    _shared: tuple[SharedMemory, ...]
+
+    def request(self, method: str, body: object = None) -> Any: ...
 
 
 def _address(array: Array) -> int:
@@ -28,7 +33,7 @@ def _address(array: Array) -> int:
 class SharedMemory:
     """An attached file. The client passes any contiguous array that lies in `buffer` by reference."""
 
-    def __init__(self, client: Client, path: str | os.PathLike[str]) -> None:
+    def __init__(self, client: _Owner, path: str | os.PathLike[str]) -> None:
         self.name = os.path.basename(path)
         with open(path, "r+b") as file:
             self.buffer: Array = np.frombuffer(mmap.mmap(file.fileno(), 0), np.uint8)

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Generator, Iterator
-from typing import Any
+from collections import deque
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import msgpack
 import numpy as np
@@ -86,104 +87,131 @@ _MAP = {0xDE: 2, 0xDF: 4}
 _LENGTH_BYTES = _BIN | _STR | _ARRAY | _MAP
 
 
+class _Partial(NamedTuple):
+    """The start of a message. An interrupted scan leaves more in `packed` and `arrays` than is counted."""
+
+    packed: bytearray  # with a hole for each large bin
+    arrays: list[Array]
+    size: int = 0
+    array_count: int = 0
+    missing_values: int = 1
+    missing_bytes: int = 0  # of the last value
+    header: bytes = b""  # of the next value, as far as it has come
+    unfilled: memoryview = memoryview(b"")  # of the last array
+
+
 class Decoder:
-    """Turns a byte stream into messages: receive into `space()`, then iterate over `advance(count)`.
+    """Turns a byte stream into messages.
 
     msgpack alone unpacks the messages that arrive whole in one chunk. Any other is scanned, so that its large
     bins can be received straight into their arrays.
+
+    An interrupt may strike anywhere. So the state changes in single steps, and the work between two of them
+    can be done again.
     """
 
     def __init__(self) -> None:
         self._chunk = memoryview(bytearray(_CHUNK_BYTES))
-        self._unread = self._chunk[:0]
-        self._unfilled = self._chunk[:0]
-        self._scan: Generator[None, None, object] | None = None
-        self._unpacker = self._new_unpacker()
+        self._unpacker: Any = None
+        # The messages to deliver, the start of the next, and the count of a read that is not yet decoded.
+        self._state: tuple[deque[object], _Partial | None, list[int]] = (deque(), None, [])
 
-    def space(self) -> memoryview:
-        return self._unfilled or self._chunk
+    @property
+    def has_backlog(self) -> bool:
+        """Whether `receive` has something to go on with that the stream no longer holds."""
+        return bool(self._state[0] or self._state[2])
 
-    def advance(self, count: int) -> Iterator[object]:
-        if self._unfilled:
-            self._unfilled = self._unfilled[count:]
-        else:
-            self._unread = self._chunk[:count]
-        try:
-            while self._scan or self._unread:
-                if self._scan is None:
-                    yield from self._whole_messages()
-                    continue
-                try:
-                    next(self._scan)
-                    return
-                except StopIteration as finished:
-                    self._scan = None
-                    yield finished.value
-        except (ValueError, TypeError, msgpack.UnpackException) as cause:
-            raise ProtocolError(f"the reply is not MessagePack: {cause!r}") from cause
+    def receive(self, read_into: Callable[[memoryview], int]) -> deque[object]:
+        """Reads until a message is whole. Each stays in the result until the caller removes it."""
+        messages, partial, counts = self._state
+        while not messages:
+            if not counts:
+                # No signal handler can run between the read and the keeping of its count: both are C.
+                counts.extend(map(read_into, ((partial and partial.unfilled) or self._chunk,)))
+            if counts[0] == 0:
+                raise EOFError
+            try:
+                messages, partial, counts = self._state = (*self._decode(partial, counts[0]), [])
+            except (ValueError, TypeError, msgpack.UnpackException) as cause:
+                raise ProtocolError(f"the reply is not MessagePack: {cause!r}") from cause
+        return messages
 
-    @staticmethod
-    def _new_unpacker() -> Any:
-        return msgpack.Unpacker(read_size=_CHUNK_BYTES, max_array_len=2**24, max_map_len=2**24)
+    def _decode(self, partial: _Partial | None, count: int) -> tuple[deque[object], _Partial | None]:
+        messages: deque[object] = deque()
+        data = self._chunk[:count]
+        if partial:
+            if partial.unfilled:
+                partial, data = partial._replace(unfilled=partial.unfilled[count:]), data[:0]
+            if partial.unfilled:
+                return messages, partial
+            partial, data = _scan(partial, data, messages)
+        while data:
+            if data := self._unpack_whole(data, messages):
+                partial, data = _scan(_Partial(bytearray(), []), data, messages)
+        return messages, partial
 
-    def _whole_messages(self) -> Iterator[object]:
-        unpacker = self._unpacker
+    def _unpack_whole(self, data: memoryview, messages: deque[object]) -> memoryview:
+        """Gives what is left. The unpacker is kept only if it ends up empty."""
+        unpacker, self._unpacker = self._unpacker, None
+        if unpacker is None:
+            unpacker = msgpack.Unpacker(read_size=_CHUNK_BYTES, max_array_len=2**24, max_map_len=2**24)
         start = end = unpacker.tell()
-        unpacker.feed(self._unread)
+        unpacker.feed(data)
         for message in unpacker:
             end = unpacker.tell()
-            yield message
-        self._unread = self._unread[end - start :]
-        if self._unread:
-            self._unpacker = self._new_unpacker()
-            self._scan = self._scan_message()
+            messages.append(message)
+        if end - start == len(data):
+            self._unpacker = unpacker
+        return data[end - start :]
 
-    def _scan_message(self) -> Generator[None, None, object]:
-        """Yields whenever it needs more bytes, and returns the message."""
-        rest = bytearray()
-        arrays: list[Array] = []
-        missing_values = 1
-        while missing_values:
+
+def _scan(partial: _Partial, data: memoryview, messages: deque[object]) -> tuple[_Partial | None, memoryview]:
+    """Goes on with a message. Gives how far it has come, or None once it is in `messages`, and the rest."""
+    packed, arrays, size, array_count, missing_values, at, header, unfilled = partial
+    del packed[size:], arrays[array_count:]
+    if header:
+        data = memoryview(header + data)
+    copied = 0
+    while missing_values and at < len(data):
+        tag = data[at]
+        body = at + 1 + _LENGTH_BYTES.get(tag, 0)
+        if body > len(data):
+            break
+        length = int.from_bytes(data[at + 1 : body], "big")
+        if tag in _BIN and length >= LARGE_BYTES:
+            packed += data[copied:at]
+            packed += _PACKED_HOLE
+            arrays.append(np.empty(length, np.uint8))
+            head = data[body : body + length]
+            arrays[-1].data[: len(head)] = head
+            unfilled = arrays[-1].data[len(head) :]
+            copied = at = body + len(head)
             missing_values -= 1
-            yield from self._move(1, rest)
-            tag = rest[-1]
-            if width := _LENGTH_BYTES.get(tag):
-                yield from self._move(width, rest)
-                length = int.from_bytes(rest[-width:], "big")
-                if tag in _ARRAY or tag in _MAP:
-                    missing_values += length * (2 if tag in _MAP else 1)
-                elif tag in _BIN and length >= LARGE_BYTES:
-                    rest[-1 - width :] = _PACKED_HOLE
-                    arrays.append(np.empty(length, np.uint8))
-                    yield from self._fill(arrays[-1].data)
-                else:
-                    yield from self._move(length, rest)
-            elif tag in _NUMBER_BYTES:
-                yield from self._move(_NUMBER_BYTES[tag], rest)
-            elif 0x80 <= tag < 0xA0:
-                missing_values += (tag & 15) * (2 if tag < 0x90 else 1)
-            elif 0xA0 <= tag < 0xC0:
-                yield from self._move(tag & 31, rest)
-            elif 0xC0 < tag < 0xE0 and tag not in (0xC2, 0xC3):
-                raise ValueError(f"no reply has the type byte {tag:#x}")
-        arrays.reverse()
-        return msgpack.unpackb(rest, ext_hook=lambda _code, _data: arrays.pop())
+        else:
+            items, body_bytes = _contents(tag, length)
+            missing_values += items - 1
+            at = body + body_bytes
+    packed += data[copied:at]
+    if missing_values or unfilled or at > len(data):
+        progress = (len(packed), len(arrays), missing_values, max(at - len(data), 0), bytes(data[at:]))
+        return _Partial(packed, arrays, *progress, unfilled), data[:0]
+    holes = iter(arrays)
+    messages.append(msgpack.unpackb(packed, ext_hook=lambda _code, _data: next(holes)))
+    return None, data[at:]
 
-    def _take(self, most: int) -> memoryview:
-        piece, self._unread = self._unread[:most], self._unread[most:]
-        return piece
 
-    def _move(self, count: int, into: bytearray) -> Iterator[None]:
-        goal = len(into) + count
-        into += self._take(count)
-        while len(into) < goal:
-            yield
-            into += self._take(goal - len(into))
-
-    def _fill(self, target: memoryview) -> Iterator[None]:
-        head = self._take(len(target))
-        target[: len(head)] = head
-        self._unfilled = target[len(head) :]
-        while self._unfilled:
-            yield
-        self._unfilled = self._chunk[:0]  # even an empty slice would keep the array alive
+def _contents(tag: int, length: int) -> tuple[int, int]:
+    """The values and the bytes that follow a header."""
+    if tag in _ARRAY or tag in _MAP:
+        return length * (2 if tag in _MAP else 1), 0
+    if tag in _LENGTH_BYTES:
+        return 0, length
+    if tag in _NUMBER_BYTES:
+        return 0, _NUMBER_BYTES[tag]
+    if 0x80 <= tag < 0xA0:
+        return (tag & 15) * (2 if tag < 0x90 else 1), 0
+    if 0xA0 <= tag < 0xC0:
+        return 0, tag & 31
+    if 0xC0 < tag < 0xE0 and tag not in (0xC2, 0xC3):
+        raise ValueError(f"no reply has the type byte {tag:#x}")
+    return 0, 0

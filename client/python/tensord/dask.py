@@ -28,7 +28,7 @@ _thread = threading.local()
 
 
 def local_client() -> Client:
-    """The calling thread's connection to this worker's daemon, opened again if it was lost."""
+    """The calling thread's connection to this worker's daemon, opened again after a loss or a fork."""
     client: Client | None = getattr(_thread, "client", None)
     if client is None or client.closed:
         client = _thread.client = Client()

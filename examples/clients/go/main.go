@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"log"
+	"math"
 	"net"
 	"net/rpc"
 	"os"
@@ -58,7 +59,10 @@ func main() {
 	}
 	connection, err := net.Dial("tcp", address)
 	check(err)
-	client := rpc.NewClientWithCodec(codec.MsgpackSpecRpc.ClientCodec(connection, &codec.MsgpackHandle{}))
+	var handle codec.MsgpackHandle
+	// Without this the codec grows a tensor's bytes in small steps, and copies them all at each one.
+	handle.MaxInitLen = math.MaxInt
+	client := rpc.NewClientWithCodec(codec.MsgpackSpecRpc.ClientCodec(connection, &handle))
 	defer client.Close()
 
 	a := tensor([]int{2, 3}, []float32{1, 2, 3, 4, 5, 6})

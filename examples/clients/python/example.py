@@ -9,7 +9,8 @@ import msgpack
 
 host, _, port = (sys.argv[1] if len(sys.argv) > 1 else "127.0.0.1:7654").rpartition(":")
 connection = socket.create_connection((host, int(port)))
-replies = msgpack.Unpacker(connection.makefile("rb", buffering=0))
+# By default msgpack refuses a value of over 100 MiB, and a tensor may have up to 4 GiB.
+replies = msgpack.Unpacker(connection.makefile("rb", buffering=0), max_buffer_size=2**33)
 
 
 class Refused(Exception):
