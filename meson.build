@@ -9,14 +9,6 @@ add_project_arguments(
   '-ffp-contract=off', # a fused a*b+c would give other bits on other paths
   '-fvisibility=hidden', '-Wshadow', '-Wstrict-prototypes', '-Wno-missing-field-initializers',
   language: 'c')
-has_avx2_level = get_option('avx2') and host_machine.cpu_family() == 'x86_64'
-if has_avx2_level
-  add_project_arguments('-DTD_HAS_AVX2_LEVEL', language: 'c')
-endif
-has_avx512_level = has_avx2_level and get_option('avx512')
-if has_avx512_level
-  add_project_arguments('-DTD_HAS_AVX512_LEVEL', language: 'c')
-endif
 if get_option('fuzz')
   add_project_arguments('-fsanitize=fuzzer-no-link', language: 'c')
   add_project_link_arguments('-fsanitize=fuzzer-no-link', language: 'c')

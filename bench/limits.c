@@ -16,25 +16,25 @@
 #else
 #define VECTOR_BYTES 16
 #endif
-typedef float vec __attribute__((vector_size(VECTOR_BYTES)));
+typedef float probe_vector __attribute__((vector_size(VECTOR_BYTES)));
 
 enum { MOST_THREADS = 256, TRIES = 24, CHAINS = 12, STEPS = 1 << 19, UNROLL = 8 };
 
 static long threads, inputs, outputs;
 static size_t vectors; /* per buffer and thread */
-static vec *buffers;
+static probe_vector *buffers;
 static volatile float seed = 0.5F, sink;
 
 static void multiply_add(long thread, int try) {
     (void)thread, (void)try;
-    vec sums[CHAINS], factor = (vec){0} + seed;
+    probe_vector sums[CHAINS], factor = (probe_vector){0} + seed;
     for (int i = 0; i < CHAINS; i++) sums[i] = factor + (float)i;
     for (int step = 0; step < STEPS; step++)
         for (int i = 0; i < CHAINS; i++) sums[i] = sums[i] * factor + factor;
     for (int i = 0; i < CHAINS; i++) sink = sums[i][0] + sums[i][VECTOR_BYTES / sizeof(float) - 1];
 }
 
-static inline void store_past_cache(vec *to, vec value) {
+static inline void store_past_cache(probe_vector *to, probe_vector value) {
 #ifdef __AVX__
     __asm__("vmovntps %1, %0" : "=m"(*to) : "v"(value));
 #else
@@ -43,13 +43,13 @@ static inline void store_past_cache(vec *to, vec value) {
 }
 
 static void stream(long thread, int try) {
-    vec *from = buffers + (size_t)(thread * (inputs + outputs)) * vectors,
-        *to = from + (size_t)inputs * vectors;
-    vec totals[UNROLL] = {0};
+    probe_vector *from = buffers + (size_t)(thread * (inputs + outputs)) * vectors,
+                 *to = from + (size_t)inputs * vectors;
+    probe_vector totals[UNROLL] = {0};
     size_t length = vectors, end = (size_t)inputs * length;
     bool writes = outputs > 0;
     for (size_t at = 0; at < length; at += UNROLL) {
-        vec sums[UNROLL];
+        probe_vector sums[UNROLL];
         for (int i = 0; i < UNROLL; i++) sums[i] = from[at + i];
         for (size_t other = at + length; other < end; other += length)
             for (int i = 0; i < UNROLL; i++) sums[i] += from[other + i];
@@ -104,10 +104,10 @@ int main(int argc, char **argv) {
         work = stream;
         inputs = strtol(argv[4], NULL, 10);
         outputs = strtol(argv[5], NULL, 10);
-        vectors = ((size_t)wanted / sizeof(vec) / UNROLL | 1) * UNROLL;
-        size_t bytes = (size_t)(threads * (inputs + outputs)) * vectors * sizeof(vec);
+        vectors = ((size_t)wanted / sizeof(probe_vector) / UNROLL | 1) * UNROLL;
+        size_t bytes = (size_t)(threads * (inputs + outputs)) * vectors * sizeof(probe_vector);
         buffers = memset(big_buffer(bytes), 0x3c, bytes);
-        done = (double)(vectors * sizeof(vec));
+        done = (double)(vectors * sizeof(probe_vector));
     }
     pthread_t ids[MOST_THREADS];
     long count = threads;

@@ -9,18 +9,13 @@ typedef enum { TD_ISA_BASELINE, TD_ISA_AVX2, TD_ISA_AVX512 } td_isa;
 /* The level in use: baseline until it is set, once, before any kernel runs. */
 extern td_isa td_isa_active;
 
+/* The highest level that both this processor and this build have. */
 td_isa td_isa_detect(void);
+
+/* False for a level below the one that the build was made for: it is right, but hardly optimized. */
+bool td_isa_is_tuned(td_isa isa);
+
 const char *td_isa_text(td_isa isa);
-
-/* Whether the processor has AMD's clzero. */
-extern bool td_can_zero_lines;
-
-/* What an op may count on of the last-level cache. A larger one is shared by many cores, and slow. */
-enum { TD_MOST_CACHE_BYTES = 32 << 20 };
-extern size_t td_cache_bytes;
-
-/* What one core takes per byte to pass over data in that cache. */
-extern double td_cache_nanoseconds;
 
 #define TD_PASTE_(a, b) a##_##b
 #define TD_PASTE(a, b) TD_PASTE_(a, b)
@@ -28,26 +23,18 @@ extern double td_cache_nanoseconds;
 /* Inside a file that is built per level: td_<name>_avx2. */
 #define TD_ISA_NAME(name) TD_PASTE(td_##name, TD_ISA)
 
-/* Only some files are built for AVX-512. At that level the others run their AVX2 variant. */
-#ifdef TD_HAS_AVX2_LEVEL
+/* Every file is built for the baseline, and only some for the other levels. The highest that exists runs. */
 #define TD_VARIANT_AT(isa, type, stem)                                                                       \
     ({                                                                                                       \
-        extern const type stem##_baseline, stem##_avx2, __attribute__((weak)) stem##_avx512;                 \
+        extern const type stem##_baseline, __attribute__((weak)) stem##_avx2,                                \
+            __attribute__((weak)) stem##_avx512;                                                             \
         (const type *)td_isa_pick(isa, &stem##_baseline, &stem##_avx2, &stem##_avx512);                      \
     })
 static inline const void *td_isa_pick(td_isa isa, const void *baseline, const void *avx2,
                                       const void *avx512) {
-    if (isa == TD_ISA_BASELINE) return baseline;
-    return isa == TD_ISA_AVX512 && avx512 ? avx512 : avx2;
+    if (isa == TD_ISA_AVX512 && avx512) return avx512;
+    return isa >= TD_ISA_AVX2 && avx2 ? avx2 : baseline;
 }
-#else
-#define TD_VARIANT_AT(isa, type, stem)                                                                       \
-    ({                                                                                                       \
-        extern const type stem##_baseline;                                                                   \
-        (void)(isa);                                                                                         \
-        &stem##_baseline;                                                                                    \
-    })
-#endif
 #define TD_VARIANT(type, stem) TD_VARIANT_AT(td_isa_active, type, stem)
 
 /* A file built per level exports `const T TD_ISA_NAME(copy) = {...}`; TD_VARIANT(T, td_copy) points to it.

@@ -13,51 +13,79 @@ blas_dtypes = native_float_dtypes + complex_dtypes
 numeric_dtypes = real_dtypes + complex_dtypes
 all_dtypes = ['bool'] + numeric_dtypes
 
-# Each folder adds to these lists.
-kernel_sources = files('isa.c', 'runtime.c', 'view.c') # compiled once
-isa_sources = [] # compiled for the baseline and for AVX2
-templates = [] # [files, dtypes]: the same, for each dtype
-wide_isa_sources = [] # these two are compiled for AVX-512 as well
+# Seldom computed with, so built at fewer levels.
+rare_int_dtypes = ['uint16', 'uint32', 'uint64']
+common_int_dtypes = signed_dtypes + ['uint8']
+
+# Each folder adds to these lists. A template's entry is [files, dtypes].
+kernel_sources = files('cpu.c', 'isa.c', 'runtime.c', 'view.c') # compiled once
+baseline_templates = [] # one level only: once for each dtype, and run on every processor
+isa_sources = [] # these two are compiled for the baseline and for AVX2
+templates = []
+wide_isa_sources = [] # and these for AVX-512 as well
 wide_templates = []
 foreach folder : ['layout', 'elementwise', 'axes', 'indexing', 'products', 'linalg']
   subdir(folder)
 endforeach
 
-# A level's flags, sources and templates.
-levels = {'baseline': [[], isa_sources + wide_isa_sources, templates + wide_templates]}
-if has_avx2_level
-  levels += {'avx2': [['-march=x86-64-v3'], isa_sources + wide_isa_sources, templates + wide_templates]}
+# The levels that are built: those that this processor has, or all of them for a package.
+all_levels = get_option('all_levels') or meson.is_cross_build()
+levels = {'baseline': []}
+if host_machine.cpu_family() == 'x86_64' and get_option('avx2')
+  if all_levels or cc.get_define('__AVX2__', args: '-march=native') != ''
+    levels += {'avx2': ['-march=x86-64-v3']}
+  endif
+  if get_option('avx512') and (all_levels or cc.get_define('__AVX512BW__', args: '-march=native') != '')
+    levels += {'avx512': ['-march=x86-64-v4', '-mprefer-vector-width=512']}
+  endif
 endif
-if has_avx512_level
-  levels += {'avx512': [['-march=x86-64-v4', '-mprefer-vector-width=512'], wide_isa_sources, wide_templates]}
-endif
+foreach isa, isa_flags : levels
+  top_level = isa
+endforeach
 
-# Sanitized builds keep the project's level: -O3 would triple their compile time.
+# Only the variant that runs on this processor is worth the optimizer's time. The lower ones are there for
+# --isa, for the tests and for an older processor. Sanitized builds keep the project's optimization level.
 kernel_flags = ['-fno-math-errno', '-fno-trapping-math']
-if get_option('b_sanitize') == 'none' and get_option('optimization') not in ['0', 'g']
-  kernel_flags += '-O3'
+efforts = {'tuned': ['-O3'], 'quick': ['-Og', '-DTD_QUICK_BUILD']}
+if get_option('b_sanitize') != 'none' or get_option('optimization') in ['0', 'g']
+  efforts = {'tuned': ['-DTD_QUICK_BUILD'], 'quick': ['-DTD_QUICK_BUILD']}
 endif
 
+# The files that stop at each level; 'any' stands for those that are not templates.
+stopping_at = {
+  'baseline': baseline_templates,
+  'avx2': templates + [[isa_sources, ['any']]],
+  'avx512': wide_templates + [[wide_isa_sources, ['any']]],
+}
 variants = []
-foreach isa, level : levels
-  variant_flags = kernel_flags + level[0] + [f'-DTD_ISA=@isa@']
-  variants += static_library(f'td_@isa@', level[1], c_args: variant_flags, dependencies: kernel_dependencies)
-  foreach dtype : all_dtypes
-    sources = []
-    foreach template : level[2]
-      if dtype in template[1]
-        sources += template[0]
+foreach isa, isa_flags : levels
+  foreach dtype : ['any'] + all_dtypes
+    sources = {'tuned': [], 'quick': []}
+    foreach last, entries : stopping_at
+      is_built = isa == 'baseline' or isa == last or last == 'avx512'
+      effort = all_levels or isa in [last, top_level] ? 'tuned' : 'quick'
+      foreach entry : is_built ? entries : []
+        foreach file : dtype in entry[1] ? entry[0] : []
+          if file not in sources['tuned']
+            sources += {effort: sources[effort] + [file]}
+          endif
+        endforeach
+      endforeach
+    endforeach
+    foreach effort, list : sources
+      if list.length() > 0
+        variants += static_library(f'td_@dtype@_@isa@_@effort@', list, dependencies: kernel_dependencies,
+          c_args: kernel_flags + efforts[effort] + isa_flags + [f'-DTD_ISA=@isa@', '-DTD_IS_' + dtype.to_upper()])
       endif
     endforeach
-    if sources.length() > 0
-      variants += static_library(f'td_@dtype@_@isa@', sources, dependencies: kernel_dependencies,
-        c_args: variant_flags + ['-DTD_IS_' + dtype.to_upper()])
-    endif
   endforeach
 endforeach
 
-# Whole, because the AVX-512 variants are found through weak references, which take nothing from an archive.
+level_flags = ['-DTD_TOP_LEVEL=TD_ISA_' + top_level.to_upper(),
+  '-DTD_LOWEST_TUNED_LEVEL=TD_ISA_' + (all_levels ? 'baseline' : top_level).to_upper()]
+
+# Whole, because the higher levels are found through weak references, which take nothing from an archive.
 kernels = declare_dependency(
-  link_whole: static_library('td_kernels', kernel_sources, c_args: kernel_flags, link_whole: variants,
-    dependencies: kernel_dependencies),
+  link_whole: static_library('td_kernels', kernel_sources, c_args: kernel_flags + efforts['tuned'] + level_flags,
+    link_whole: variants, dependencies: kernel_dependencies),
   dependencies: kernel_dependencies)

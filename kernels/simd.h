@@ -1,41 +1,13 @@
-/* Float vectors as wide as the ISA level that the including file is built for.
- *
- * They are GNU vectors, so + - * / and comparisons work lane by lane, also with a scalar on one side. A
- * comparison gives a mask: a td_i32v or td_i64v whose lanes are 0 or -1. A cast between vectors keeps the
- * bits. Each function exists as NAME_f32 and NAME_f64, and NAME picks one by its first argument's type. */
+/* Operations on float vectors. Each exists as NAME_f32 and NAME_f64, and NAME picks one by its first
+ * argument's type. */
 #pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
 
-#if defined __AVX2__
-#include <immintrin.h>
-#elif defined __SSE2__
-#include <emmintrin.h> /* far quicker to compile */
-#endif
-
-#if defined __AVX512F__
-#define TD_VECTOR_BYTES 64
-#define TD_X86(name) _mm512_##name
-#elif defined __AVX2__
-#define TD_VECTOR_BYTES 32
-#define TD_X86(name) _mm256_##name
-#else
-#define TD_VECTOR_BYTES 16
-#define TD_X86(name) _mm_##name
-#endif
-
-enum { TD_F32_LANES = TD_VECTOR_BYTES / 4, TD_F64_LANES = TD_VECTOR_BYTES / 8 };
-
-typedef float td_f32v __attribute__((vector_size(TD_VECTOR_BYTES)));
-typedef double td_f64v __attribute__((vector_size(TD_VECTOR_BYTES)));
-typedef int32_t td_i32v __attribute__((vector_size(TD_VECTOR_BYTES)));
-typedef int64_t td_i64v __attribute__((vector_size(TD_VECTOR_BYTES)));
-typedef uint32_t td_u32v __attribute__((vector_size(TD_VECTOR_BYTES)));
-typedef uint64_t td_u64v __attribute__((vector_size(TD_VECTOR_BYTES)));
-
-#define TD_INLINE static inline __attribute__((always_inline))
+#include "kernels/intrinsics.h"
+#include "kernels/vectors.h"
 
 #define TD_BY_VECTOR(name, x) _Generic((x), td_f32v : name##_f32, td_f64v : name##_f64)
 #define TD_BY_SCALAR(name, x) _Generic((x), float : name##_f32, double : name##_f64)

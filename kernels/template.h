@@ -5,6 +5,9 @@
  *                    32 bits or more, so that products wrap
  *   widen, narrow    between the two
  *   part             floats and complex: the real type that is computed in
+ *   vector           of parts, or for integers and bool of elements
+ *   vector_mask, vector_bits    floats and complex: signed and unsigned integers in the same lanes
+ *   elem_vector      all but complex: a vector of elements in memory, at any alignment
  *   TD_DTYPE         its td_dtype
  *   TD_NAME(x)       td_x_float32_avx2
  *   TD_IS_...        the dtype itself (TD_IS_FLOAT32), and the families SIGNED, UNSIGNED, INT, HALF, FLOAT
@@ -16,6 +19,7 @@
 
 #include "base/half.h"
 #include "kernels/isa.h"
+#include "kernels/vectors.h"
 
 #if defined TD_IS_BOOL
 #define TD_DTYPE TD_BOOL
@@ -128,6 +132,21 @@ typedef double part;
 #define TD_IS_INT
 #elif defined TD_IS_HALF || defined TD_IS_FLOAT32 || defined TD_IS_FLOAT64
 #define TD_IS_FLOAT
+#endif
+
+#if defined TD_IS_INT || defined TD_IS_BOOL
+typedef TD_VECTOR_OF(elem) vector;
+#elif defined TD_IS_FLOAT64 || defined TD_IS_COMPLEX128
+typedef td_f64v vector;
+typedef td_i64v vector_mask;
+typedef td_u64v vector_bits;
+#else
+typedef td_f32v vector;
+typedef td_i32v vector_mask;
+typedef td_u32v vector_bits;
+#endif
+#ifndef TD_IS_COMPLEX
+typedef TD_VECTOR_OF(elem) __attribute__((aligned(1), may_alias)) elem_vector;
 #endif
 
 #define TD_NAME(name) TD_PASTE(TD_PASTE(td_##name, TD_SUFFIX), TD_ISA)

@@ -4,23 +4,23 @@
 
 typedef struct {
     double re, im;
-} pair;
+} complex_total;
 
-static inline pair times(pair a, pair b) {
-    return (pair){a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re};
+static inline complex_total times(complex_total a, complex_total b) {
+    return (complex_total){a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re};
 }
-static inline double size_of(pair z) { return fabs(z.re) + fabs(z.im); }
+static inline double size_of(complex_total z) { return fabs(z.re) + fabs(z.im); }
 
-static inline bool is_in_range(pair z) {
+static inline bool is_in_range(complex_total z) {
     double size = size_of(z);
     return (size > 0x1p-900) & (size < 0x1p900);
 }
 
-static __attribute__((noinline)) pair scaled(pair z, int exponent) {
-    return (pair){ldexp(z.re, exponent), ldexp(z.im, exponent)};
+static __attribute__((noinline)) complex_total scaled(complex_total z, int exponent) {
+    return (complex_total){ldexp(z.re, exponent), ldexp(z.im, exponent)};
 }
 
-static __attribute__((noinline)) pair near_one(pair z, int64_t *exponent) {
+static __attribute__((noinline)) complex_total near_one(complex_total z, int64_t *exponent) {
     if (!isfinite(z.re) || !isfinite(z.im)) return z;
     int shift;
     (void)frexp(fmax(fabs(z.re), fabs(z.im)), &shift);
@@ -28,16 +28,16 @@ static __attribute__((noinline)) pair near_one(pair z, int64_t *exponent) {
     return scaled(z, -shift);
 }
 
-static inline pair multiply(pair total, double re, double im, int64_t *exponent) {
-    pair product = times(total, (pair){re, im});
+static inline complex_total multiply(complex_total total, double re, double im, int64_t *exponent) {
+    complex_total product = times(total, (complex_total){re, im});
     if (__builtin_expect(is_in_range(product), 1)) return product;
     if (!(size_of(total) > 0)) return product; /* 0 and NaN stay */
-    return times(near_one(total, exponent), near_one((pair){re, im}, exponent));
+    return times(near_one(total, exponent), near_one((complex_total){re, im}, exponent));
 }
 
 static void start(td_totals totals, int64_t outputs) {
     for (int64_t i = 0; i < outputs; i++) {
-        ((pair *)totals.value)[i] = (pair){1, 0};
+        ((complex_total *)totals.value)[i] = (complex_total){1, 0};
         ((int64_t *)totals.extra)[i] = 0;
     }
 }
@@ -46,67 +46,67 @@ static void multiply_rows(td_totals totals, const td_patch *patch) {
     for (int64_t row = 0; row < patch->outputs; row++) {
         const part *x = (const part *)patch->x + 2 * row * patch->stride, *end = x + 2 * patch->count;
         int64_t *exponent = (int64_t *)totals.extra + row;
-        pair total = ((pair *)totals.value)[row];
+        complex_total total = ((complex_total *)totals.value)[row];
         for (; x < end; x += 2) total = multiply(total, x[0], x[1], exponent);
-        ((pair *)totals.value)[row] = total;
+        ((complex_total *)totals.value)[row] = total;
     }
 }
 
 /* DOUBLES numbers, in the order in which `unzip` leaves them. */
 typedef struct {
     td_f64v re, im;
-} pairs;
+} complex_totals;
 
 /* Exchanges the odd lanes of a with the even lanes of b, so it also undoes itself. */
-TD_INLINE pairs unzip(td_f64v a, td_f64v b) {
+TD_INLINE complex_totals unzip(td_f64v a, td_f64v b) {
 #ifdef __SSE2__
-    return (pairs){TD_X86(unpacklo_pd)(a, b), TD_X86(unpackhi_pd)(a, b)};
+    return (complex_totals){TD_X86(unpacklo_pd)(a, b), TD_X86(unpackhi_pd)(a, b)};
 #else
-    return (pairs){{a[0], b[0]}, {a[1], b[1]}};
+    return (complex_totals){{a[0], b[0]}, {a[1], b[1]}};
 #endif
 }
 
-TD_INLINE pairs load_pairs(const part *x) {
+TD_INLINE complex_totals load_pairs(const part *x) {
     return unzip(load_as_doubles(x, DOUBLES, 0), load_as_doubles(x + DOUBLES, DOUBLES, 0));
 }
 
-TD_INLINE pairs times_each(pairs a, pairs b) {
-    return (pairs){td_fma(a.re, b.re, -(a.im * b.im)), td_fma(a.re, b.im, a.im * b.re)};
+TD_INLINE complex_totals times_each(complex_totals a, complex_totals b) {
+    return (complex_totals){td_fma(a.re, b.re, -(a.im * b.im)), td_fma(a.re, b.im, a.im * b.re)};
 }
 
-TD_INLINE td_f64v sizes_of(pairs z) { return td_vabs(z.re) + td_vabs(z.im); }
-TD_INLINE td_i64v lie_within(pairs z, double bound) {
+TD_INLINE td_f64v sizes_of(complex_totals z) { return td_vabs(z.re) + td_vabs(z.im); }
+TD_INLINE td_i64v lie_within(complex_totals z, double bound) {
     return (sizes_of(z) > 1 / bound) & (sizes_of(z) < bound);
 }
 
 /* A double holds the product of any six floats, but that of two doubles has to be checked. */
 enum { IS_DOUBLE = sizeof(part) == sizeof(double), HALF_BAND = IS_DOUBLE ? 2 : 3, BAND = 2 * HALF_BAND };
 
-TD_INLINE pairs half_band(const part *x, int64_t stride) {
-    const pairs two = times_each(load_pairs(x), load_pairs(x + stride));
+TD_INLINE complex_totals half_band(const part *x, int64_t stride) {
+    const complex_totals two = times_each(load_pairs(x), load_pairs(x + stride));
     return HALF_BAND == 2 ? two : times_each(two, load_pairs(x + 2 * stride));
 }
 
 /* The usual case for one row or a band of them: false, with nothing done, if a product needs rescaling. */
 TD_INLINE bool multiply_plainly(double *totals, const part *x, int64_t stride, int rows) {
-    pairs factor = load_pairs(x);
+    complex_totals factor = load_pairs(x);
     td_i64v is_unsafe = {0};
     if (rows == BAND) {
-        const pairs upper = half_band(x, stride), lower = half_band(x + HALF_BAND * stride, stride);
+        const complex_totals upper = half_band(x, stride), lower = half_band(x + HALF_BAND * stride, stride);
         if (IS_DOUBLE) is_unsafe = ~(lie_within(upper, 0x1p450) & lie_within(lower, 0x1p450));
         factor = times_each(upper, lower);
     }
-    const pairs before = unzip(td_load(totals), td_load(totals + DOUBLES)),
-                after = times_each(before, factor);
+    const complex_totals before = unzip(td_load(totals), td_load(totals + DOUBLES)),
+                         after = times_each(before, factor);
     const td_i64v has_left = ~lie_within(after, 0x1p900);
     if (td_any(is_unsafe | has_left) && td_any(is_unsafe | (has_left & (sizes_of(before) > 0)))) return false;
-    const pairs zipped = unzip(after.re, after.im);
+    const complex_totals zipped = unzip(after.re, after.im);
     td_store(totals, zipped.re), td_store(totals + DOUBLES, zipped.im);
     return true;
 }
 
 TD_INLINE void multiply_band(td_totals totals, const part *x, int64_t outputs, int64_t stride, int rows) {
-    pair *total = totals.value;
+    complex_total *total = totals.value;
     for (int64_t first = 0; first < outputs; first += DOUBLES) {
         if (first + DOUBLES <= outputs &&
             multiply_plainly((double *)(total + first), x + 2 * first, stride, rows))
@@ -128,7 +128,7 @@ static void multiply_columns(td_totals totals, const td_patch *patch) {
 }
 
 static void merge(td_totals totals, td_totals later, int64_t outputs) {
-    pair *total = totals.value, *more = later.value;
+    complex_total *total = totals.value, *more = later.value;
     int64_t *exponent = totals.extra;
     for (int64_t i = 0; i < outputs; i++) {
         exponent[i] += ((int64_t *)later.extra)[i];
@@ -139,7 +139,7 @@ static void merge(td_totals totals, td_totals later, int64_t outputs) {
 static bool finish(td_totals totals, int64_t outputs, int64_t count, void *out) {
     (void)count;
     for (int64_t i = 0; i < outputs; i++) {
-        pair z = ((pair *)totals.value)[i];
+        complex_total z = ((complex_total *)totals.value)[i];
         const int64_t exponent = ((int64_t *)totals.extra)[i];
         if (exponent) z = scaled(z, (int)td_max(td_min(exponent, 4096), -4096));
         ((part *)out)[2 * i] = (part)z.re;
@@ -148,5 +148,5 @@ static bool finish(td_totals totals, int64_t outputs, int64_t count, void *out) 
     return true;
 }
 
-const td_reducer TD_NAME(product) = {sizeof(pair),  sizeof(int64_t),  2.5,   start,
-                                     multiply_rows, multiply_columns, merge, finish};
+const td_reducer TD_NAME(product) = {sizeof(complex_total), sizeof(int64_t),  2.5,   start,
+                                     multiply_rows,         multiply_columns, merge, finish};

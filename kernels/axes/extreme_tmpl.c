@@ -3,7 +3,6 @@
 #include "kernels/axes/bits.h"
 #include "kernels/axes/reducer.h"
 
-#define INLINE static inline __attribute__((always_inline))
 #define NOINLINE __attribute__((noinline))
 
 /* ---- The best of a run, and of four rows ---- */
@@ -12,17 +11,17 @@
 #include "kernels/axes/lanes.h"
 
 typedef wide score;
-INLINE score score_of(elem x) { return widen(x); }
-INLINE elem element_of(score x) { return narrow(x); }
-INLINE score worst(bool largest) { return largest ? -INFINITY : INFINITY; }
-INLINE bool is_nan(score x) { return isnan(x); }
+TD_INLINE score score_of(elem x) { return widen(x); }
+TD_INLINE elem element_of(score x) { return narrow(x); }
+TD_INLINE score worst(bool largest) { return largest ? -INFINITY : INFINITY; }
+TD_INLINE bool is_nan(score x) { return isnan(x); }
 
-INLINE vector better_lanes(bool largest, vector x, vector best) {
+TD_INLINE vector better_lanes(bool largest, vector x, vector best) {
     return largest ? td_vmax(x, best) : td_vmin(x, best);
 }
 
 /* The lanes where either is NaN. */
-INLINE td_i32v unordered(vector a, vector b) {
+TD_INLINE td_i32v unordered(vector a, vector b) {
 #if defined __AVX512F__ && defined PART_IS_DOUBLE
     return (td_i32v)_mm512_movm_epi64(_mm512_cmp_pd_mask(a, b, _CMP_UNORD_Q));
 #elif defined __AVX512F__
@@ -36,7 +35,7 @@ INLINE td_i32v unordered(vector a, vector b) {
 #endif
 }
 
-INLINE score best_of(bool largest, const elem *x, int64_t count) {
+TD_INLINE score best_of(bool largest, const elem *x, int64_t count) {
     vector best = td_splat(worst(largest)), other = best;
     td_i32v nans = {0};
     four_pieces pieces = in_four_pieces(count, LANES);
@@ -55,7 +54,7 @@ INLINE score best_of(bool largest, const elem *x, int64_t count) {
     return td_any(nans) ? NAN : extreme_lane(better_lanes(largest, best, other), largest)[0];
 }
 
-INLINE void absorb_rows(bool largest, score *best, const elem *const rows[4], int64_t width) {
+TD_INLINE void absorb_rows(bool largest, score *best, const elem *const rows[4], int64_t width) {
     const elem *first = rows[0], *second = rows[1], *third = rows[2], *fourth = rows[3];
     FOR_EACH_VECTOR(LANES, width, {
         vector a = load(first + at, present, 0), b = load(second + at, present, 0);
@@ -72,19 +71,19 @@ INLINE void absorb_rows(bool largest, score *best, const elem *const rows[4], in
 }
 #else
 typedef elem score;
-INLINE score score_of(elem x) { return x; }
-INLINE elem element_of(score x) { return x; }
-INLINE score worst(bool largest) { return largest ? TD_LOWEST : TD_HIGHEST; }
-INLINE bool is_nan(score x) {
+TD_INLINE score score_of(elem x) { return x; }
+TD_INLINE elem element_of(score x) { return x; }
+TD_INLINE score worst(bool largest) { return largest ? TD_LOWEST : TD_HIGHEST; }
+TD_INLINE bool is_nan(score x) {
     (void)x;
     return false;
 }
 
-INLINE score pick(bool largest, score a, score b) { return (score)((largest ? a > b : a < b) ? a : b); }
+TD_INLINE score pick(bool largest, score a, score b) { return (score)((largest ? a > b : a < b) ? a : b); }
 
 /* Four quarters side by side shorten the chain of comparisons. The last reaches back to cover what is over.
  */
-INLINE score best_of(bool largest, const elem *x, int64_t count) {
+TD_INLINE score best_of(bool largest, const elem *x, int64_t count) {
     if (TD_DTYPE == TD_BOOL) return (score)(memchr(x, largest, (size_t)count) ? largest : !largest);
     int64_t length = td_min(td_ceil_div(count, 4 * BIT_LANES) * BIT_LANES, count), last = count - length;
     const elem *second = x + td_min(length, last), *third = x + td_min(2 * length, last), *fourth = x + last;
@@ -96,7 +95,7 @@ INLINE score best_of(bool largest, const elem *x, int64_t count) {
     return best;
 }
 
-INLINE void absorb_rows(bool largest, score *restrict best, const elem *const rows[4], int64_t width) {
+TD_INLINE void absorb_rows(bool largest, score *restrict best, const elem *const rows[4], int64_t width) {
     const elem *a = rows[0], *b = rows[1], *c = rows[2], *d = rows[3];
     for (int64_t i = 0; i < width; i++)
         best[i] = pick(largest, pick(largest, pick(largest, a[i], b[i]), pick(largest, c[i], d[i])), best[i]);
@@ -113,8 +112,12 @@ static NOINLINE void lower_to_rows(score *restrict best, const elem *const rows[
 static NOINLINE score largest_of(const elem *x, int64_t count) { return best_of(true, x, count); }
 static NOINLINE score smallest_of(const elem *x, int64_t count) { return best_of(false, x, count); }
 
-INLINE bool beats(bool largest, score x, score best) { return (largest ? x > best : x < best) | is_nan(x); }
-INLINE score better(bool largest, score x, score best) { return (score)(beats(largest, x, best) ? x : best); }
+TD_INLINE bool beats(bool largest, score x, score best) {
+    return (largest ? x > best : x < best) | is_nan(x);
+}
+TD_INLINE score better(bool largest, score x, score best) {
+    return (score)(beats(largest, x, best) ? x : best);
+}
 
 /* ---- Maximum and minimum ---- */
 
@@ -122,7 +125,7 @@ static NOINLINE void fill(score *best, int64_t outputs, score value) {
     for (int64_t i = 0; i < outputs; i++) best[i] = value;
 }
 
-INLINE void add_rows(bool largest, score *best, td_patch patch) {
+TD_INLINE void add_rows(bool largest, score *best, td_patch patch) {
     for (int64_t row = 0; row < patch.outputs; row++) {
         const elem *x = (const elem *)patch.x + row * patch.stride;
         best[row] = better(largest, (largest ? largest_of : smallest_of)(x, patch.count), best[row]);
@@ -130,7 +133,7 @@ INLINE void add_rows(bool largest, score *best, td_patch patch) {
 }
 
 /* A row from each quarter at a time, which makes four long streams. The last may be read more than once. */
-INLINE void add_columns(bool largest, score *best, td_patch patch) {
+TD_INLINE void add_columns(bool largest, score *best, td_patch patch) {
     const int64_t quarter = td_ceil_div(patch.count, 4);
     for (int64_t row = 0; row < quarter; row++) {
         const elem *rows[4];
@@ -140,7 +143,7 @@ INLINE void add_columns(bool largest, score *best, td_patch patch) {
     }
 }
 
-INLINE void merge(bool largest, score *restrict best, const score *restrict later, int64_t outputs) {
+TD_INLINE void merge(bool largest, score *restrict best, const score *restrict later, int64_t outputs) {
     for (int64_t i = 0; i < outputs; i++) best[i] = better(largest, later[i], best[i]);
 }
 
@@ -175,7 +178,7 @@ const td_reducer TD_NAME(smallest) = {sizeof(score), 0,           NANOSECONDS, s
 
 #ifdef TD_IS_BOOL
 /* The answer is the first true or the first false, if there is one. */
-INLINE void locate_in_rows(bool largest, td_totals totals, td_patch patch) {
+TD_INLINE void locate_in_rows(bool largest, td_totals totals, td_patch patch) {
     score *best = totals.value;
     for (int64_t row = 0; row < patch.outputs; row++) {
         if (best[row] == largest) continue;
@@ -187,7 +190,7 @@ INLINE void locate_in_rows(bool largest, td_totals totals, td_patch patch) {
     }
 }
 #else
-INLINE bit_vector equal_lanes(const stored_bits *x, bits wanted, bits significant) {
+TD_INLINE bit_vector equal_lanes(const stored_bits *x, bits wanted, bits significant) {
     bit_vector some;
     memcpy(&some, x, sizeof some);
     return (bit_vector)((some & significant) == wanted);
@@ -217,7 +220,7 @@ static NOINLINE int64_t first_equal(const elem *elements, int64_t count, score v
     return td_min(at, count - 1);
 }
 
-INLINE bool is_unbeatable(bool largest, score x) {
+TD_INLINE bool is_unbeatable(bool largest, score x) {
 #ifdef TD_IS_FLOAT
     (void)largest;
     return isnan(x);
@@ -227,7 +230,7 @@ INLINE bool is_unbeatable(bool largest, score x) {
 }
 
 /* Raises `best` to the row's, and returns where the block that holds it starts, or -1. */
-INLINE int64_t find_best_block(bool largest, const elem *x, int64_t count, int64_t length, score *best) {
+TD_INLINE int64_t find_best_block(bool largest, const elem *x, int64_t count, int64_t length, score *best) {
     int64_t best_block = -1;
     for (int64_t block = 0; block < count && !is_unbeatable(largest, *best); block += length) {
         score found = (largest ? largest_of : smallest_of)(x + block, td_min(length, count - block));
@@ -246,7 +249,7 @@ INLINE int64_t find_best_block(bool largest, const elem *x, int64_t count, int64
 
 /* Only the block that holds a row's best is searched. A search ends where no predictor can guess, so a few
  * rows are read before any is searched, and the processor can read on meanwhile. */
-INLINE void locate_in_rows(bool largest, td_totals totals, td_patch patch) {
+TD_INLINE void locate_in_rows(bool largest, td_totals totals, td_patch patch) {
     enum { BLOCK = 4096 / sizeof(elem), ROWS = 4 };
     if (locate_in_short_rows(largest, totals, patch)) return;
     score *best = totals.value;
@@ -282,7 +285,7 @@ static NOINLINE void place_marks(int64_t *restrict positions, const mark *restri
 }
 
 /* Within a band of rows the positions are as narrow as the scores, which lets them share vector lanes. */
-INLINE void locate_in_columns(bool largest, td_totals totals, td_patch patch) {
+TD_INLINE void locate_in_columns(bool largest, td_totals totals, td_patch patch) {
     enum { BAND = 127, WIDTH = 4096 / sizeof(score) };
     for (int64_t column = 0; column < patch.outputs; column += WIDTH) {
         int64_t width = td_min(WIDTH, patch.outputs - column), *positions = (int64_t *)totals.extra + column;
@@ -304,7 +307,7 @@ INLINE void locate_in_columns(bool largest, td_totals totals, td_patch patch) {
     }
 }
 
-INLINE void merge_located(bool largest, td_totals totals, td_totals later, int64_t outputs) {
+TD_INLINE void merge_located(bool largest, td_totals totals, td_totals later, int64_t outputs) {
     score *best = totals.value, *found = later.value;
     for (int64_t i = 0; i < outputs; i++) {
         if (!beats(largest, found[i], best[i])) continue;

@@ -10,7 +10,7 @@ typedef enum { SUM, PRODUCT } fold;
 
 typedef struct {
     td_f64v value, extra;
-} tally;
+} sum_tally;
 
 #ifdef PART_IS_DOUBLE
 enum { COMPENSATES = 1 };
@@ -20,20 +20,20 @@ enum { COMPENSATES = 0 };
 
 TD_INLINE bool has_extra(fold kind) { return kind == PRODUCT || COMPENSATES; }
 TD_INLINE part neutral(fold kind) { return kind == SUM ? -0.0F : 1; }
-TD_INLINE tally empty(fold kind) { return (tally){td_splat((double)neutral(kind)), {0}}; }
+TD_INLINE sum_tally empty(fold kind) { return (sum_tally){td_splat((double)neutral(kind)), {0}}; }
 
 /* Knuth's two-sum. Some of its subtractions are written as products, to share the work with the multipliers.
  */
-TD_INLINE tally add(tally total, td_f64v x) {
+TD_INLINE sum_tally add(sum_tally total, td_f64v x) {
     td_f64v sum = total.value + x;
-    if (!COMPENSATES) return (tally){sum, total.extra};
+    if (!COMPENSATES) return (sum_tally){sum, total.extra};
     td_f64v minus_one = td_splat(-1.0);
     td_f64v share = sum - total.value, lost = td_fma(td_fma(share, minus_one, sum), minus_one, total.value);
-    return (tally){sum, total.extra + (lost + td_fma(share, minus_one, x))};
+    return (sum_tally){sum, total.extra + (lost + td_fma(share, minus_one, x))};
 }
 
 /* Leaves the value in [0.5, 1), unless it is 0 or not finite. */
-TD_INLINE tally multiply(tally total, td_f64v x) {
+TD_INLINE sum_tally multiply(sum_tally total, td_f64v x) {
 #ifdef PART_IS_DOUBLE
     td_i64v is_tiny = td_vabs(x) < 0x1p-900; /* the product could be subnormal, and lose bits */
     x = td_select(is_tiny, x * 0x1p128, x);
@@ -44,11 +44,11 @@ TD_INLINE tally multiply(tally total, td_f64v x) {
     td_i64v is_normal = (power > 0) & (power < INFINITY);
     td_f64v fraction = (td_f64v)(((td_u64v)product & ~exponent_bits) | 0x3feULL << 52);
     td_f64v exponent = (td_f64v)((td_u64v)power >> 52 | (td_u64v)td_splat(0x1p52)) - (0x1p52 + 0x3fe);
-    return (tally){td_select(is_normal, fraction, product),
-                   total.extra + (td_f64v)((td_i64v)exponent & is_normal)};
+    return (sum_tally){td_select(is_normal, fraction, product),
+                       total.extra + (td_f64v)((td_i64v)exponent & is_normal)};
 }
 
-TD_INLINE tally take_in(fold kind, tally total, td_f64v x) {
+TD_INLINE sum_tally take_in(fold kind, sum_tally total, td_f64v x) {
     return kind == SUM ? add(total, x) : multiply(total, x);
 }
 
@@ -66,8 +66,8 @@ TD_INLINE bool multiply_plainly(const number *x, int count, int64_t step, int64_
 }
 
 /* Takes in `count` vectors that are `step` apart. */
-TD_INLINE tally take_in_several(fold kind, tally total, const number *x, int count, int64_t step,
-                                int64_t present) {
+TD_INLINE sum_tally take_in_several(fold kind, sum_tally total, const number *x, int count, int64_t step,
+                                    int64_t present) {
     td_f64v product;
     if (kind == PRODUCT && count > 1 && multiply_plainly(x, count, step, present, &product))
         return multiply(total, product);
@@ -75,24 +75,24 @@ TD_INLINE tally take_in_several(fold kind, tally total, const number *x, int cou
     return total;
 }
 
-TD_INLINE tally combine(fold kind, tally a, tally b) {
+TD_INLINE sum_tally combine(fold kind, sum_tally a, sum_tally b) {
     if (has_extra(kind)) a.extra += b.extra;
     return take_in(kind, a, b.value);
 }
 
 /* An infinite sum has a NaN for its error, and an error of 0 must not turn -0 into 0. */
-TD_INLINE td_f64v sum_of(tally total) {
+TD_INLINE td_f64v sum_of(sum_tally total) {
     if (!COMPENSATES) return total.value;
     return td_select(td_vabs(total.extra) > 0, total.value + total.extra, total.value);
 }
 
-TD_INLINE tally load_tally(fold kind, td_totals totals, int64_t at, int64_t present) {
-    tally total = {load_doubles((double *)totals.value + at, present, 0), {0}};
+TD_INLINE sum_tally load_tally(fold kind, td_totals totals, int64_t at, int64_t present) {
+    sum_tally total = {load_doubles((double *)totals.value + at, present, 0), {0}};
     if (has_extra(kind)) total.extra = load_doubles((double *)totals.extra + at, present, 0);
     return total;
 }
 
-TD_INLINE void store_tally(fold kind, td_totals totals, int64_t at, int64_t present, tally total) {
+TD_INLINE void store_tally(fold kind, td_totals totals, int64_t at, int64_t present, sum_tally total) {
     store_doubles((double *)totals.value + at, present, total.value);
     if (has_extra(kind)) store_doubles((double *)totals.extra + at, present, total.extra);
 }
@@ -103,31 +103,31 @@ TD_INLINE void start(fold kind, td_totals totals, int64_t outputs) {
 
 TD_INLINE void merge(fold kind, td_totals totals, td_totals later, int64_t outputs) {
     for (int64_t at = 0, count = outputs * PARTS; at < count; at += DOUBLES) {
-        tally total =
+        sum_tally total =
             combine(kind, load_tally(kind, totals, at, count - at), load_tally(kind, later, at, count - at));
         store_tally(kind, totals, at, count - at, total);
     }
 }
 
 /* The result is in the first PARTS lanes. */
-TD_INLINE tally fold_row(fold kind, const number *x, int64_t count) {
+TD_INLINE sum_tally fold_row(fold kind, const number *x, int64_t count) {
     const int each = kind == PRODUCT ? 4 : COMPENSATES ? 1 : 2;
     four_pieces pieces = in_four_pieces(count, each * DOUBLES);
-    tally chains[4] = {empty(kind), empty(kind), empty(kind), empty(kind)};
+    sum_tally chains[4] = {empty(kind), empty(kind), empty(kind), empty(kind)};
     for (int64_t at = 0; at < pieces.end; at += pieces.step) {
 #pragma GCC unroll 4
         for (int i = 0; i < 4; i++)
             chains[i] = take_in_several(kind, chains[i], x + at + i * pieces.gap, each, DOUBLES, DOUBLES);
     }
-    tally total = combine(kind, combine(kind, chains[0], chains[1]), combine(kind, chains[2], chains[3]));
+    sum_tally total = combine(kind, combine(kind, chains[0], chains[1]), combine(kind, chains[2], chains[3]));
     x += pieces.done;
     count -= pieces.done;
     FOR_EACH_VECTOR(DOUBLES, count,
                     total = take_in(kind, total, load_as_doubles(x + at, present, neutral(kind))));
 #pragma GCC unroll 3
     for (size_t bytes = TD_VECTOR_BYTES / 2; bytes >= PARTS * sizeof(double); bytes /= 2) {
-        tally swapped = {(td_f64v)td_swap_groups((td_i32v)total.value, bytes),
-                         (td_f64v)td_swap_groups((td_i32v)total.extra, bytes)};
+        sum_tally swapped = {(td_f64v)td_swap_groups((td_i32v)total.value, bytes),
+                             (td_f64v)td_swap_groups((td_i32v)total.extra, bytes)};
         total = combine(kind, total, swapped);
     }
     return total;
@@ -135,12 +135,12 @@ TD_INLINE tally fold_row(fold kind, const number *x, int64_t count) {
 
 TD_INLINE void add_rows(fold kind, td_totals totals, td_patch patch) {
     for (int64_t row = 0; row < patch.outputs; row++) {
-        tally before = empty(kind);
+        sum_tally before = empty(kind);
         for (int i = 0; i < PARTS; i++) {
             before.value[i] = ((double *)totals.value)[row * PARTS + i];
             if (has_extra(kind)) before.extra[i] = ((double *)totals.extra)[row * PARTS + i];
         }
-        tally total =
+        sum_tally total =
             fold_row(kind, (const number *)patch.x + row * patch.stride * PARTS, patch.count * PARTS);
         store_tally(kind, totals, row * PARTS, PARTS, combine(kind, before, total));
     }
@@ -149,7 +149,7 @@ TD_INLINE void add_rows(fold kind, td_totals totals, td_patch patch) {
 TD_INLINE void add_whole_rows(fold kind, td_totals totals, const number *x, int64_t width, int64_t stride,
                               int rows) {
     FOR_EACH_VECTOR(DOUBLES, width, {
-        tally total =
+        sum_tally total =
             take_in_several(kind, load_tally(kind, totals, at, present), x + at, rows, stride, present);
         store_tally(kind, totals, at, present, total);
     });
@@ -228,13 +228,13 @@ TD_INLINE td_f64v spread_last(td_f64v x) {
 }
 
 /* Each vector's own running sums are found apart from the total before it, which keeps the chain short. */
-TD_INLINE void run_along(tally before, const number *x, int64_t count, number *out) {
+TD_INLINE void run_along(sum_tally before, const number *x, int64_t count, number *out) {
     FOR_EACH_VECTOR(DOUBLES, count, {
-        tally sums = {load_as_doubles(x + at, present, 0), {0}};
-        _Pragma("GCC unroll 3") for (int steps = PARTS; steps < DOUBLES; steps *= 2) sums =
-            combine(SUM, sums, (tally){shift_up(sums.value, steps, -0.0), shift_up(sums.extra, steps, 0)});
+        sum_tally sums = {load_as_doubles(x + at, present, 0), {0}};
+        _Pragma("GCC unroll 3") for (int steps = PARTS; steps < DOUBLES; steps *= 2) sums = combine(
+            SUM, sums, (sum_tally){shift_up(sums.value, steps, -0.0), shift_up(sums.extra, steps, 0)});
         store_from_doubles(out + at, present, sum_of(combine(SUM, before, sums)));
-        before = combine(SUM, before, (tally){spread_last(sums.value), spread_last(sums.extra)});
+        before = combine(SUM, before, (sum_tally){spread_last(sums.value), spread_last(sums.extra)});
     });
 }
 
@@ -246,7 +246,7 @@ static void run_whole_rows(const td_sweep_patch *sweep, void *scratch) {
 }
 
 static void run_row(td_totals totals, const td_sweep_patch *sweep) {
-    tally before = empty(SUM);
+    sum_tally before = empty(SUM);
     for (int i = 0; i < DOUBLES; i++) {
         before.value[i] = ((double *)totals.value)[i % PARTS];
         if (COMPENSATES) before.extra[i] = ((double *)totals.extra)[i % PARTS];
@@ -264,7 +264,7 @@ static void run_columns(td_totals totals, const td_sweep_patch *sweep) {
         number *out = (number *)sweep->out + first * stride;
         int64_t end = td_min(band, patch.count - first) * stride;
         FOR_EACH_VECTOR(DOUBLES, width, {
-            tally total = load_tally(SUM, totals, at, DOUBLES);
+            sum_tally total = load_tally(SUM, totals, at, DOUBLES);
             for (int64_t i = at; i < end; i += stride) {
                 total = add(total, load_as_doubles(x + i, present, 0));
                 store_from_doubles(out + i, present, sum_of(total));
@@ -299,7 +299,7 @@ static void merge_products(td_totals totals, td_totals later, int64_t outputs) {
 static bool finish_product(td_totals totals, int64_t outputs, int64_t count, void *out) {
     (void)count;
     for (int64_t at = 0; at < outputs; at += DOUBLES) {
-        tally total = load_tally(PRODUCT, totals, at, outputs - at);
+        sum_tally total = load_tally(PRODUCT, totals, at, outputs - at);
         td_f64v exponent = td_vmax(td_vmin(total.extra, td_splat(2044.0)), td_splat(-2044.0));
         td_u64v biased = (td_u64v)(exponent + (0x1p52 + 2 * 1023)) & 0xfff, half = biased >> 1;
         store_from_doubles((number *)out + at, outputs - at,

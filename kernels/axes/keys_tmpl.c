@@ -94,7 +94,8 @@ enum { VECTORS = TD_COLLECT_STEP / BIT_LANES };
 static inline bit_vector promising(const stored_bits *from, bool descending, bits limit) {
     bits flip = (bits)-descending;
 #if defined TD_IS_FLOAT32 || defined TD_IS_FLOAT64
-    elem x __attribute__((vector_size(VECTOR_BYTES))), edge;
+    vector x;
+    elem edge;
     bits bound = value_of(limit, flip);
     memcpy(&x, from, sizeof x);
     memcpy(&edge, &bound, sizeof edge);
@@ -118,9 +119,8 @@ static inline void consider(td_candidates *found, const stored_bits *x, int64_t 
     found->count += key <= limit;
 }
 
-static inline __attribute__((always_inline)) int64_t collect_steps(const stored_bits *x, int64_t at,
-                                                                   int64_t count, bool descending, bits limit,
-                                                                   td_candidates *found) {
+TD_INLINE int64_t collect_steps(const stored_bits *x, int64_t at, int64_t count, bool descending, bits limit,
+                                td_candidates *found) {
     for (; at + TD_COLLECT_STEP <= count; at += TD_COLLECT_STEP) {
         bit_vector any = {0};
         for (int v = 0; v < VECTORS; v++) any |= promising(x + at + v * BIT_LANES, descending, limit);

@@ -17,11 +17,6 @@ typedef elem number;
 
 #if defined TD_IS_FLOAT64 || defined TD_IS_COMPLEX128
 #define PART_IS_DOUBLE
-typedef td_f64v vector;
-typedef td_i64v vector_mask;
-#else
-typedef td_f32v vector;
-typedef td_i32v vector_mask;
 #endif
 
 enum {
@@ -31,9 +26,7 @@ enum {
 };
 
 #ifdef TD_IS_HALF
-typedef uint16_t half_vector __attribute__((vector_size(TD_VECTOR_BYTES / 2)));
-
-TD_INLINE vector widen_vector(half_vector x) {
+TD_INLINE vector widen_vector(td_u16v_half x) {
 #if defined __AVX512F__ && defined TD_IS_FLOAT16
     return _mm512_cvtph_ps((__m256i)x);
 #elif defined __AVX512F__
@@ -51,11 +44,11 @@ TD_INLINE vector widen_vector(half_vector x) {
 #endif
 }
 
-TD_INLINE half_vector narrow_vector(vector x) {
+TD_INLINE td_u16v_half narrow_vector(vector x) {
 #if defined __AVX2__ && defined TD_IS_FLOAT16
-    return (half_vector)TD_X86(cvtps_ph)(x, _MM_FROUND_TO_NEAREST_INT);
+    return (td_u16v_half)TD_X86(cvtps_ph)(x, _MM_FROUND_TO_NEAREST_INT);
 #elif defined TD_IS_FLOAT16
-    half_vector result;
+    td_u16v_half result;
 #pragma GCC unroll 1
     for (int i = 0; i < LANES; i++) result[i] = narrow(x[i]);
     return result;
@@ -63,7 +56,7 @@ TD_INLINE half_vector narrow_vector(vector x) {
     td_u32v raw = (td_u32v)x, rounded = raw + 0x7fff + (raw >> 16 & 1);
     td_i32v is_nan = (td_i32v)(raw & INT32_MAX) > 0x7f800000;
     raw = (td_u32v)td_select(is_nan, (vector)(raw | 0x400000), (vector)rounded);
-    return __builtin_convertvector(raw >> 16, half_vector);
+    return __builtin_convertvector(raw >> 16, td_u16v_half);
 #endif
 }
 
@@ -71,7 +64,7 @@ TD_INLINE half_vector narrow_vector(vector x) {
 TD_INLINE vector load_tail(const number *from, int64_t count, part fill) {
     const __mmask16 present = td_first_lanes(count);
     return _mm512_mask_mov_ps(td_splat(fill), present,
-                              widen_vector((half_vector)_mm256_maskz_loadu_epi16(present, from)));
+                              widen_vector((td_u16v_half)_mm256_maskz_loadu_epi16(present, from)));
 }
 
 TD_INLINE void store_tail(number *to, int64_t count, vector x) {
@@ -79,7 +72,7 @@ TD_INLINE void store_tail(number *to, int64_t count, vector x) {
 }
 #else
 static __attribute__((noinline, unused)) vector load_tail(const number *from, int64_t count, part fill) {
-    half_vector x = {0};
+    td_u16v_half x = {0};
     for (int i = 0; i < LANES; i++) x[i] = i < count ? from[i] : 0;
     td_i32v lane = {0};
     for (int i = 0; i < LANES; i++) lane[i] = i;
@@ -87,7 +80,7 @@ static __attribute__((noinline, unused)) vector load_tail(const number *from, in
 }
 
 static __attribute__((noinline, unused)) void store_tail(number *to, int64_t count, vector x) {
-    half_vector halves = narrow_vector(x);
+    td_u16v_half halves = narrow_vector(x);
     for (int i = 0; i < LANES; i++)
         if (i < count) to[i] = halves[i];
 }
@@ -95,7 +88,7 @@ static __attribute__((noinline, unused)) void store_tail(number *to, int64_t cou
 
 TD_INLINE vector load(const number *from, int64_t count, part fill) {
     if (count < LANES) return load_tail(from, count, fill);
-    half_vector x;
+    td_u16v_half x;
     memcpy(&x, from, sizeof x);
     return widen_vector(x);
 }
@@ -105,7 +98,7 @@ TD_INLINE void store(number *to, int64_t count, vector x) {
         store_tail(to, count, x);
         return;
     }
-    half_vector halves = narrow_vector(x);
+    td_u16v_half halves = narrow_vector(x);
     memcpy(to, &halves, sizeof halves);
 }
 #else
@@ -154,13 +147,13 @@ TD_INLINE td_f64v load_as_doubles(const number *from, int64_t count, part fill) 
     if (count < DOUBLES) return as_doubles(load(from, count, fill), 0);
 #if defined TD_IS_HALF && defined __AVX512F__
     return as_doubles(
-        widen_vector((half_vector)_mm256_zextsi128_si256(_mm_loadu_si128((const __m128i *)from))), 0);
+        widen_vector((td_u16v_half)_mm256_zextsi128_si256(_mm_loadu_si128((const __m128i *)from))), 0);
 #elif defined __AVX512F__
     return _mm512_cvtps_pd(_mm256_loadu_ps(from));
 #elif defined TD_IS_HALF && defined __AVX2__
-    return as_doubles(widen_vector((half_vector)_mm_loadl_epi64((const __m128i *)from)), 0);
+    return as_doubles(widen_vector((td_u16v_half)_mm_loadl_epi64((const __m128i *)from)), 0);
 #elif defined TD_IS_HALF
-    return as_doubles(widen_vector((half_vector){from[0], from[1]}), 0);
+    return as_doubles(widen_vector((td_u16v_half){from[0], from[1]}), 0);
 #elif defined __AVX2__
     return _mm256_cvtps_pd(_mm_loadu_ps(from));
 #else
@@ -177,7 +170,7 @@ TD_INLINE void store_from_doubles(number *to, int64_t count, td_f64v x) {
     vector rounded = {(float)x[0], (float)x[1]};
 #endif
 #ifdef TD_IS_HALF
-    half_vector numbers = narrow_vector(rounded);
+    td_u16v_half numbers = narrow_vector(rounded);
 #else
     vector numbers = rounded;
 #endif

@@ -133,7 +133,7 @@ typedef struct {
     ranking *job;
     spread *spreads; /* per chunk */
     int64_t *cuts;   /* chunks + 2 positions, none inside a run of ties */
-} tiling;
+} rank_tiling;
 
 static int64_t chunk_end(const ranking *job, int64_t chunk) {
     return td_min((chunk + 1) * CHUNK, job->count);
@@ -141,7 +141,7 @@ static int64_t chunk_end(const ranking *job, int64_t chunk) {
 
 static void measure_tile(const void *context, int64_t chunk, void *scratch) {
     (void)scratch;
-    const tiling *tiles = context;
+    const rank_tiling *tiles = context;
     tiles->spreads[chunk] = measure(tiles->job, chunk * CHUNK, chunk_end(tiles->job, chunk));
 }
 
@@ -156,18 +156,18 @@ static void strip_tile(const void *job, int64_t chunk, void *scratch) {
 }
 
 /* A piece this long is a single run. */
-static bool is_long_piece(const tiling *tiles, int64_t piece) {
+static bool is_long_piece(const rank_tiling *tiles, int64_t piece) {
     return tiles->cuts[piece + 1] - tiles->cuts[piece] > 2 * CHUNK;
 }
 
 static void unpack_tile(const void *context, int64_t piece, void *scratch) {
     (void)scratch;
-    const tiling *tiles = context;
+    const rank_tiling *tiles = context;
     if (!is_long_piece(tiles, piece)) unpack(tiles->job, tiles->cuts[piece], tiles->cuts[piece + 1]);
 }
 
 /* Cuts before the run that holds a chunk's first word, or behind it if it held the previous chunk's too. */
-static void cut_between_runs(const tiling *tiles, int64_t chunks) {
+static void cut_between_runs(const rank_tiling *tiles, int64_t chunks) {
     const ranking *job = tiles->job;
     tiles->cuts[0] = 0;
     for (int64_t chunk = 1; chunk <= chunks; chunk++) {
@@ -188,7 +188,7 @@ static void cut_between_runs(const tiling *tiles, int64_t chunks) {
 
 static void rank_tiled(td_runtime *runtime, ranking *job) {
     int64_t chunks = td_ceil_div(job->count, CHUNK);
-    tiling tiles = {job, td_borrow(runtime, (size_t)(chunks + 2) * (sizeof(spread) + sizeof(int64_t)))};
+    rank_tiling tiles = {job, td_borrow(runtime, (size_t)(chunks + 2) * (sizeof(spread) + sizeof(int64_t)))};
     tiles.cuts = (int64_t *)(tiles.spreads + chunks);
     td_for_tiles(runtime, chunks, 0, measure_tile, &tiles);
     spread keys = tiles.spreads[0];

@@ -7,9 +7,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "kernels/axes/catalog.h"
 #include "kernels/axes/staging.h"
 #include "kernels/axes/walk.h"
+#include "kernels/vectors.h"
 
 enum {
     MIN_ROW = 32, /* shorter runs are gathered */
@@ -26,7 +26,7 @@ typedef struct {
     char *out;
     td_dtype dtype;
     int64_t element_size, out_size;
-    td_walk kept, reduced;
+    td_axis_walk kept, reduced;
     bool as_rows, gathers;
     int64_t batch; /* outputs whose totals are held at once */
     int64_t tile_outputs, span,
@@ -39,9 +39,8 @@ static bool is_matrix(const reduction_job *job) { return job->kept.rank == 1 && 
 
 /* ---- Feeding the reducer ---- */
 
-static inline __attribute__((always_inline)) void gather_sized(char *to, const char *x, size_t size,
-                                                               const int64_t *outer, int64_t outer_count,
-                                                               const int64_t *inner, int64_t inner_count) {
+TD_INLINE void gather_sized(char *to, const char *x, size_t size, const int64_t *outer, int64_t outer_count,
+                            const int64_t *inner, int64_t inner_count) {
     for (int64_t i = 0; i < outer_count; i++) {
         // NOLINTNEXTLINE(clang-analyzer-core.*): td_cursor_list has filled both lists
         const char *from = x + outer[i] * (int64_t)size;
@@ -68,7 +67,7 @@ static void add_gathered(const reduction_job *job, td_totals totals, int64_t out
                          int64_t first, int64_t end) {
     _Alignas(64) char block[PATCH_BYTES];
     int64_t kept[PATCH_SIDE], reduced[PATCH_SIDE];
-    td_cursor cursor;
+    td_axis_cursor cursor;
     td_cursor_seek(&cursor, &job->kept, output);
     td_cursor_list(&cursor, &job->kept, outputs, kept);
     td_cursor_seek(&cursor, &job->reduced, first);
@@ -117,7 +116,7 @@ static void add_copied(const reduction_job *job, td_totals totals, int64_t outpu
 static void add_in_place(const reduction_job *job, td_totals totals, int64_t output, int64_t outputs,
                          int64_t first, int64_t end) {
     const td_reducer *reducer = job->reducer;
-    td_cursor kept, reduced;
+    td_axis_cursor kept, reduced;
     td_patch patch = {.stride = job->as_rows ? job->kept.strides[0] : job->reduced.strides[0]};
     td_cursor_seek(&reduced, &job->reduced, first);
     for (patch.first = first; patch.first < end; patch.first += patch.count) {
@@ -224,13 +223,13 @@ static void part_axes(reduction_job *job, const td_view *x, uint32_t axes, bool 
     }
 }
 
-static bool has_run(const td_walk *walk, int64_t length) {
+static bool has_run(const td_axis_walk *walk, int64_t length) {
     return walk->strides[0] == 1 && walk->extents[0] >= length;
 }
 
 /* Sets how patches are read, and returns the fewest outputs that a tile should take to read memory well. */
 static int64_t choose_patches(reduction_job *job) {
-    const td_walk *kept = &job->kept, *reduced = &job->reduced;
+    const td_axis_walk *kept = &job->kept, *reduced = &job->reduced;
     job->batch = TOTALS_BYTES / (job->reducer->value_size + job->reducer->extra_size) / 64 * 64;
     job->as_rows = has_run(reduced, kept->count == 1 && reduced->rank == 1 ? 1 : MIN_ROW);
     job->gathers = !job->as_rows && !has_run(kept, MIN_COLUMNS);

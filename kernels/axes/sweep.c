@@ -3,7 +3,6 @@
  * are merged, and other tiles write them. */
 #include "kernels/axes/sweep.h"
 
-#include "kernels/axes/catalog.h"
 #include "kernels/layout/copy.h"
 #include "kernels/layout/stream.h"
 

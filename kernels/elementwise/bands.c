@@ -1,6 +1,6 @@
 #include "kernels/elementwise/bands.h"
 
-#include "kernels/elementwise/blocks.h"
+#include "kernels/elementwise/plan.h"
 #include "kernels/layout/copy.h"
 
 enum { BAND_BYTES = 128 << 10, LEAST_ROW_BYTES = 256, LONGEST_COLUMN = 4096 };

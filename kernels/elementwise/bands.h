@@ -2,7 +2,9 @@
  * band of the last axis, and transposes the results from its scratch. */
 #pragma once
 
-#include "kernels/elementwise/map.h"
+#include "kernels/elementwise/program.h"
+#include "kernels/runtime.h"
+#include "kernels/view.h"
 
 bool td_suits_bands(const td_map_program *program, const td_view *input, const td_view *output);
 

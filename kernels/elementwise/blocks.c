@@ -20,11 +20,11 @@ typedef enum {
 
 typedef struct {
     feed_kind kind;
-    cursor at;
+    source_cursor at;
     alignas(64) char bytes[2 * TD_LONG_BLOCK_BYTES + 64];
 } feed;
 
-static void open_feed(feed *self, const td_source *source, int64_t start, int64_t end, int64_t block) {
+static void open_feed(feed *self, const td_map_source *source, int64_t start, int64_t end, int64_t block) {
     if (td_source_is_dense(source)) {
         self->kind = FEED_DENSE;
     } else if (source->period <= block && end - start > 2 * block) {
@@ -38,8 +38,8 @@ static void open_feed(feed *self, const td_source *source, int64_t start, int64_
 }
 
 /* The padding is zeroed, because stale bytes could send a loop down a slow path. */
-static __attribute__((noinline)) const void *copy_block(feed *self, const td_source *source, int64_t start,
-                                                        int64_t count) {
+static __attribute__((noinline)) const void *copy_block(feed *self, const td_map_source *source,
+                                                        int64_t start, int64_t count) {
     const int64_t bytes = count * source->size, padded = td_whole_grains(count) * source->size;
     if (self->kind == FEED_DENSE)
         td_move_bytes(self->bytes, source->data + start * source->size, bytes);
@@ -52,7 +52,7 @@ static __attribute__((noinline)) const void *copy_block(feed *self, const td_sou
     return self->bytes;
 }
 
-static inline const void *next_block(feed *self, const td_source *source, int64_t start, int64_t count) {
+static inline const void *next_block(feed *self, const td_map_source *source, int64_t start, int64_t count) {
     if (self->kind == FEED_DENSE) {
         if (count % TD_LOOP_GRAIN == 0) return source->data + start * source->size;
     } else if (self->kind == FEED_REPEATS) {

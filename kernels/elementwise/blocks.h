@@ -1,9 +1,7 @@
 /* A program as td_map prepares it, and the part of the iterator that runs it block by block. */
 #pragma once
 
-#include <stdatomic.h>
-
-#include "kernels/elementwise/map.h"
+#include "kernels/elementwise/program.h"
 #include "kernels/elementwise/source.h"
 
 /* A block of the widest dtype. A program's buffers then stay in the first-level cache. One step without
@@ -26,15 +24,8 @@ typedef struct {
     bool is_plain;        /* one loop takes the inputs and the output where they lie, so it needs no blocks */
     unsigned output_steps; /* a bit for each step that has an output */
     td_step_plan steps[TD_MAP_MAX_STEPS];
-    td_source sources[TD_MAP_MAX_INPUTS];
+    td_map_source sources[TD_MAP_MAX_INPUTS];
 } td_map_plan;
-
-/* A plan that any thread can run as it is. td_map refines it for large inputs. */
-void td_map_prepare(td_map_plan *plan, const td_map_program *program, const td_view *inputs,
-                    const td_view *outputs);
-
-/* Sets the bit of the lowest step that refuses its operands. */
-void td_map_run_range(const td_map_plan *plan, int64_t start, int64_t end, atomic_uint *refusals);
 
 typedef struct {
     /* Computes elements `start` to `end`. Returns TD_MAP_MAX_STEPS, or the lowest step that refused. */

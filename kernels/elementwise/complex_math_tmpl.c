@@ -32,7 +32,7 @@ static elem exact_pow(elem z, elem w) {
 /* ---- Vector formulas, each for the lanes where it is accurate ---- */
 
 /* Replaces the other lanes with what `exact` gives. */
-static pair mend(pair y, mask accurate, pair z, elem (*exact)(elem)) {
+static pair mend(pair y, vector_mask accurate, pair z, elem (*exact)(elem)) {
     for (int i = 0; i < LANES; i++) {
         if (accurate[i]) continue;
         elem value = exact(from_parts(z.re[i], z.im[i]));
@@ -42,20 +42,24 @@ static pair mend(pair y, mask accurate, pair z, elem (*exact)(elem)) {
     return y;
 }
 
-TD_INLINE pair mended(pair y, mask accurate, pair z, elem (*exact)(elem)) {
+TD_INLINE pair mended(pair y, vector_mask accurate, pair z, elem (*exact)(elem)) {
     return td_any(~accurate) ? mend(y, accurate, z, exact) : y;
 }
 
 /* Neither e^x nor its square overflows, and the angle is finite. */
-TD_INLINE mask is_moderate(vector x, vector angle) { return (td_vabs(x) < 40) & (td_vabs(angle) < INFINITE); }
+TD_INLINE vector_mask is_moderate(vector x, vector angle) {
+    return (td_vabs(x) < 40) & (td_vabs(angle) < INFINITE);
+}
 
 /* The square of a magnitude, if it is far from both ends of the range. */
-TD_INLINE mask is_ordinary(vector square) { return (square > (part)0x1p-100) & (square < (part)0x1p100); }
+TD_INLINE vector_mask is_ordinary(vector square) {
+    return (square > (part)0x1p-100) & (square < (part)0x1p100);
+}
 TD_INLINE vector norm(pair z) { return td_fma(z.re, z.re, z.im * z.im); }
 
 TD_INLINE pair exp_of(pair z) {
     vector size = td_exp(z.re);
-    mask accurate = (z.re < BY_WIDTH(88, 709)) & (td_vabs(z.im) < INFINITE);
+    vector_mask accurate = (z.re < BY_WIDTH(88, 709)) & (td_vabs(z.im) < INFINITE);
     return mended((pair){size * library_cos(z.im), size * library_sin(z.im)}, accurate, z,
                   LIBRARY_NAME(cexp));
 }
@@ -69,7 +73,7 @@ TD_INLINE pair expm1_of(pair z) {
 
 /* Near the unit circle the logarithm needs |z|^2 - 1, which is taken without forming |z|^2. */
 TD_INLINE vector log_magnitude(vector square, vector square_less_one) {
-    mask near = square > (part)0.5;
+    vector_mask near = square > (part)0.5;
     return td_select(near, library_log1p(keep(near, square_less_one)), library_log(square)) / 2;
 }
 
@@ -128,9 +132,9 @@ enum { MAX_MULTIPLIED_EXPONENT = 100 };
 /* By squaring, so that a small Gaussian integer's powers are exact. `n` is whole and not negative. */
 static pair whole_power(pair z, vector n) {
     pair power = {splat(1), splat(0)};
-    for (mask started = {0}; td_any(n > 0); z = product(z, z)) {
+    for (vector_mask started = {0}; td_any(n > 0); z = product(z, z)) {
         vector half = nearest(n / 2 - (part)0.25);
-        mask odd = n != 2 * half;
+        vector_mask odd = n != 2 * half;
         power = select_pair(odd, select_pair(started, product(power, z), z), power);
         started |= odd;
         n = half;
@@ -139,12 +143,12 @@ static pair whole_power(pair z, vector n) {
 }
 
 static pair power_of(pair z, pair w) {
-    mask zero = (z.re == 0) & (z.im == 0);
-    mask whole = (w.im == 0) & (nearest(w.re) == w.re) & (td_vabs(w.re) < MAX_MULTIPLIED_EXPONENT);
+    vector_mask zero = (z.re == 0) & (z.im == 0);
+    vector_mask whole = (w.im == 0) & (nearest(w.re) == w.re) & (td_vabs(w.re) < MAX_MULTIPLIED_EXPONENT);
     pair y = whole_power(z, keep(whole, td_vabs(w.re)));
     if (td_any(w.re < 0)) y = select_pair(w.re < 0, quotient((pair){splat(1), splat(0)}, y), y);
     if (td_any(~whole)) y = select_pair(whole, y, exp_of(product(w, log_of(z))));
-    mask accurate = ~zero & (whole | ((norm(z) < INFINITE) & (norm(w) < INFINITE)));
+    vector_mask accurate = ~zero & (whole | ((norm(z) < INFINITE) & (norm(w) < INFINITE)));
     for (int i = 0; td_any(~accurate) && i < LANES; i++) {
         if (accurate[i]) continue;
         elem value = exact_pow(from_parts(z.re[i], z.im[i]), from_parts(w.re[i], w.im[i]));

@@ -11,7 +11,7 @@ typedef struct {
 #ifdef __clang__
 #define SHUFFLE(a, b, order) __builtin_shufflevector(a, b, order)
 #else
-#define SHUFFLE(a, b, order) __builtin_shuffle(a, b, (mask){order})
+#define SHUFFLE(a, b, order) __builtin_shuffle(a, b, (vector_mask){order})
 #endif
 
 /* Lanes are shuffled within 128-bit halves, which is cheap, so a pair's lanes are not in the order of memory:
@@ -62,7 +62,7 @@ TD_INLINE void store_real(void *elements, int64_t i, vector x) {
     td_store((part *)elements + i, in_order(x));
 }
 
-TD_INLINE pair select_pair(mask lanes, pair a, pair b) {
+TD_INLINE pair select_pair(vector_mask lanes, pair a, pair b) {
     return (pair){td_select(lanes, a.re, b.re), td_select(lanes, a.im, b.im)};
 }
 
@@ -92,7 +92,7 @@ TD_INLINE pair product(pair a, pair b) {
 
 /* Smith's method: scaling by the divisor's larger part keeps the squares from overflowing. */
 TD_INLINE pair quotient(pair a, pair b) {
-    mask upright = td_vabs(b.re) >= td_vabs(b.im), zero = (b.re == 0) & (b.im == 0);
+    vector_mask upright = td_vabs(b.re) >= td_vabs(b.im), zero = (b.re == 0) & (b.im == 0);
     a = select_pair(upright, a, (pair){a.im, -a.re});
     b = select_pair(upright, b, (pair){b.im, -b.re});
     vector ratio = b.im / b.re, scale = keep(~zero, b.re + b.im * ratio);

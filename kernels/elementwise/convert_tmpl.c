@@ -147,9 +147,9 @@ TD_INLINE bool clamp_grain(const elem *from, elem lowest, elem highest, int32_t 
         const td_i32v whole = __builtin_convertvector(x, td_i32v);
 #else
         /* Stored whole, because a load that spans two recent stores stalls. */
-        typedef int32_t half __attribute__((vector_size(TD_VECTOR_BYTES / 2)));
-        const half low = __builtin_convertvector(x, half);
-        const half high = __builtin_convertvector(clamped(from + i + LANES, lowest, highest, &largest), half);
+        const td_i32v_half low = __builtin_convertvector(x, td_i32v_half);
+        const td_i32v_half high =
+            __builtin_convertvector(clamped(from + i + LANES, lowest, highest, &largest), td_i32v_half);
 #if defined __AVX512F__
         const td_i32v whole =
             (td_i32v)_mm512_inserti64x4(_mm512_castsi256_si512((__m256i)low), (__m256i)high, 1);

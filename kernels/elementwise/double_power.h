@@ -71,7 +71,7 @@ TD_INLINE batch precise_exp(precise z) {
 }
 
 /* For an x that is positive or NaN. Right in the lanes that it sets in `covered`. */
-TD_INLINE batch own_power(batch x, batch y, mask covered[BATCH]) {
+TD_INLINE batch own_power(batch x, batch y, vector_mask covered[BATCH]) {
     const precise log = precise_log(x);
     precise z = precise_product(y, log.high);
     z.low = EACH(td_fma(y.v[k], log.low.v[k], z.low.v[k]));

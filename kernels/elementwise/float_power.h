@@ -41,7 +41,7 @@ TD_INLINE td_f32v finite_power(td_f32v x, td_f32v y) {
 }
 
 /* For an x that is positive or NaN. Right in the lanes that it sets in `covered`. */
-TD_INLINE batch own_power(batch x, batch y, mask covered[BATCH]) {
+TD_INLINE batch own_power(batch x, batch y, vector_mask covered[BATCH]) {
     FOR_BATCH covered[k] = (x.v[k] < INFINITE) & (td_vabs(y.v[k]) < INFINITE);
     return EACH(finite_power(x.v[k], y.v[k]));
 }

@@ -13,10 +13,12 @@ TD_INLINE vector larger(vector a, vector b) { return EXTREME(a, b, 5); }
 TD_INLINE vector smaller(vector a, vector b) { return EXTREME(a, b, 4); }
 #else
 TD_INLINE vector larger(vector a, vector b) {
-    return nan_where(nan_lanes(a) | nan_lanes(b), (vector)((mask)td_vmax(a, b) & (mask)td_vmax(b, a)));
+    return nan_where(nan_lanes(a) | nan_lanes(b),
+                     (vector)((vector_mask)td_vmax(a, b) & (vector_mask)td_vmax(b, a)));
 }
 TD_INLINE vector smaller(vector a, vector b) {
-    return nan_where(nan_lanes(a) | nan_lanes(b), (vector)((mask)td_vmin(a, b) | (mask)td_vmin(b, a)));
+    return nan_where(nan_lanes(a) | nan_lanes(b),
+                     (vector)((vector_mask)td_vmin(a, b) | (vector_mask)td_vmin(b, a)));
 }
 #endif
 
@@ -43,7 +45,7 @@ TD_INLINE vector remainder_of(vector a, vector b) {
 LOOP(is_nan) { return ne_loop(count, (const void *[]){operands[0], operands[0]}, result, 0); }
 #ifdef TD_PACKS_BYTES
 LOOP(is_finite) {
-    const compared *xs = operands[0];
+    const elem_vector *xs = operands[0];
     COMPARE_ALL(td_vabs((vector)*xs++), splat(INFINITE), a < b)
     return true;
 }

@@ -1,4 +1,4 @@
-/* The vector of a template's own float dtype, or of the parts of its complex one. */
+/* Vector arithmetic in a template's own float dtype, or in the parts of its complex one. */
 #pragma once
 
 #include <float.h>
@@ -7,14 +7,8 @@
 #include "kernels/template.h"
 
 #if defined TD_IS_FLOAT32 || defined TD_IS_COMPLEX64
-typedef td_f32v vector;
-typedef td_i32v mask;
-typedef td_u32v vector_bits;
 #define BY_WIDTH(narrow, wide) narrow
 #else
-typedef td_f64v vector;
-typedef td_i64v mask;
-typedef td_u64v vector_bits;
 #define BY_WIDTH(narrow, wide) wide
 #endif
 
@@ -25,15 +19,15 @@ enum { LANES = TD_VECTOR_BYTES / sizeof(part) };
 #define INFINITE ((part)__builtin_inf())
 
 TD_INLINE vector splat(part x) { return td_splat(x); }
-TD_INLINE mask nan_lanes(vector x) { return x != x; } /* NOLINT(misc-redundant-expression) */
-TD_INLINE vector keep(mask lanes, vector x) { return (vector)(lanes & (mask)x); }
-TD_INLINE vector nan_where(mask lanes, vector x) {
+TD_INLINE vector_mask nan_lanes(vector x) { return x != x; } /* NOLINT(misc-redundant-expression) */
+TD_INLINE vector keep(vector_mask lanes, vector x) { return (vector)(lanes & (vector_mask)x); }
+TD_INLINE vector nan_where(vector_mask lanes, vector x) {
     return td_select(lanes, splat((part)__builtin_nan("")), x);
 }
 
 /* Sets the sign bit of x where `sign` has it set. */
 TD_INLINE vector or_sign(vector x, vector sign) {
-    return (vector)((mask)x | ((mask)sign & (mask)splat(-0.0F)));
+    return (vector)((vector_mask)x | ((vector_mask)sign & (vector_mask)splat(-0.0F)));
 }
 
 /* To the nearest whole number, ties to even. */

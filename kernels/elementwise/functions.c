@@ -1,6 +1,5 @@
 #include "kernels/elementwise/functions.h"
 
-#include "kernels/elementwise/loop.h"
 #include "kernels/isa.h"
 
 TD_DISPATCH(td_loop_table, arithmetic_loops, TD_EACH_DTYPE)

@@ -1,7 +1,7 @@
 /* The elementwise functions, and the inner loop that computes each in each dtype. */
 #pragma once
 
-#include "kernels/elementwise/map.h"
+#include "kernels/elementwise/program.h"
 
 typedef enum {
     TD_FN_NEG,
@@ -75,3 +75,19 @@ td_loop td_convert_loop(td_dtype from, td_dtype to);
 /* The conversions that take one loop, which are all that the iterator is asked to make: any dtype to bool,
  * between float32 and the half types, and between a complex dtype and that of its parts. */
 td_loop_fn *td_direct_conversion(td_dtype from, td_dtype to);
+
+/* What the templates export. */
+typedef struct {
+    td_loop_fn *fn;
+    float nanoseconds; /* per element */
+    td_loop_fn *streaming_fn, *scalar_fns[2];
+} td_loop_entry;
+
+typedef struct {
+    td_loop_entry of[TD_FN_COUNT];
+} td_loop_table;
+
+typedef struct {
+    td_loop_fn *to[TD_DTYPE_COUNT];
+    td_loop_fn *to_odd_float32; /* a float32 that narrows to a half type as the source itself would */
+} td_conversion_table;

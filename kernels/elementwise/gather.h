@@ -6,14 +6,14 @@
 #include "kernels/simd.h"
 
 /* How far past its last element a gather may write. */
-enum { GATHER_SLACK = 32, SHORT_ROW = 8 };
+enum { GATHER_SLACK = sizeof(td_u64x4), SHORT_ROW = 8 };
 
 TD_INLINE void fill_row(char *to, const char *element, int64_t count, int64_t size) {
     uint64_t low = 0, high;
     memcpy(&low, element, (size_t)td_min(size, 8));
     if (size < 8) low *= UINT64_MAX / ((UINT64_C(1) << 8 * size) - 1);
     memcpy(&high, size == 16 ? element + 8 : (const char *)&low, 8);
-    const uint64_t __attribute__((vector_size(GATHER_SLACK))) pattern = {low, high, low, high};
+    const td_u64x4 pattern = {low, high, low, high};
     for (int64_t at = 0; at < count * size; at += GATHER_SLACK) memcpy(to + at, &pattern, GATHER_SLACK);
 }
 
@@ -43,7 +43,8 @@ TD_INLINE void gather_patch_of(char *restrict to, const char *restrict from, int
     }
 }
 
-static void gather_patch(const td_source *source, char *to, const char *from, int64_t rows, int64_t columns) {
+static void gather_patch(const td_map_source *source, char *to, const char *from, int64_t rows,
+                         int64_t columns) {
     const int64_t row_stride = rows > 1 ? source->strides[1] : 0, stride = source->strides[0];
     switch (source->size) {
     case 1: gather_patch_of(to, from, rows, row_stride, columns, stride, 1); break;
@@ -57,9 +58,9 @@ static void gather_patch(const td_source *source, char *to, const char *from, in
 /* A place in a source: its index along each axis, and the bytes from `data`. */
 typedef struct {
     int64_t offset, index[TD_MAX_RANK];
-} cursor;
+} source_cursor;
 
-static inline void seek(const td_source *source, cursor *at, int64_t position) {
+static inline void seek(const td_map_source *source, source_cursor *at, int64_t position) {
     at->offset = 0;
     int axis = 0;
     for (; axis < source->rank - 1; axis++) {
@@ -72,7 +73,7 @@ static inline void seek(const td_source *source, cursor *at, int64_t position) {
 }
 
 /* `steps` takes the index at most to the end of its axis. */
-static inline void advance(const td_source *source, cursor *at, int axis, int64_t steps) {
+static inline void advance(const td_map_source *source, source_cursor *at, int axis, int64_t steps) {
     for (; axis < source->rank - 1 && at->index[axis] + steps == source->shape[axis]; axis++, steps = 1) {
         at->offset -= at->index[axis] * source->strides[axis];
         at->index[axis] = 0;
@@ -82,7 +83,7 @@ static inline void advance(const td_source *source, cursor *at, int axis, int64_
 }
 
 /* Copies the next `count` elements, as many whole rows at a time as there are. */
-static void gather(const td_source *source, cursor *at, int64_t count, char *to) {
+static void gather(const td_map_source *source, source_cursor *at, int64_t count, char *to) {
     const int64_t row_length = source->shape[0];
     while (count > 0) {
         const char *from = source->data + at->offset;

@@ -23,10 +23,10 @@ LIGHT_BINARY(add, elem, widen(a) + widen(b))
 LIGHT_BINARY(sub, elem, widen(a) - widen(b))
 #if defined TD_IS_INT8 || defined TD_IS_UINT8
 /* No vector multiplies bytes. Taking them in pairs spares the compiler's shuffles. */
-TD_INLINE void multiply_bytes(const elem *as, pairs b, elem *result) {
-    pairs a;
+TD_INLINE void multiply_bytes(const elem *as, td_u16v b, elem *result) {
+    td_u16v a;
     memcpy(&a, as, sizeof a);
-    const pairs products = (a * b & 0xff) | (a >> 8) * (b & 0xff00);
+    const td_u16v products = (a * b & 0xff) | (a >> 8) * (b & 0xff00);
     memcpy(result, &products, sizeof products);
 }
 
@@ -34,7 +34,7 @@ LOOP(mul) {
     const elem *as = operands[0], *bs = operands[1];
 #pragma GCC unroll 2
     for (int64_t i = 0; i < count; i += TD_VECTOR_BYTES) {
-        pairs b;
+        td_u16v b;
         memcpy(&b, bs + i, sizeof b);
         multiply_bytes(as + i, b, (elem *)result + i);
     }
@@ -43,7 +43,7 @@ LOOP(mul) {
 
 SCALAR_LOOPS(mul) {
     (void)is_left;
-    const pairs spread = (uint16_t)((uint8_t)scalar * 0x101) + (pairs){0};
+    const td_u16v spread = (uint16_t)((uint8_t)scalar * 0x101) + (td_u16v){0};
 #pragma GCC unroll 2
     for (int64_t i = 0; i < count; i += TD_VECTOR_BYTES) multiply_bytes(xs + i, spread, (elem *)result + i);
 }

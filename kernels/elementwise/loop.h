@@ -2,22 +2,8 @@
  * of its operands a, b and c, and the compiler vectorizes it. */
 #pragma once
 
+#include "base/checked.h"
 #include "kernels/elementwise/functions.h"
-
-typedef struct {
-    td_loop_fn *fn;
-    float nanoseconds; /* per element */
-    td_loop_fn *streaming_fn, *scalar_fns[2];
-} td_loop_entry;
-
-typedef struct {
-    td_loop_entry of[TD_FN_COUNT];
-} td_loop_table;
-
-typedef struct {
-    td_loop_fn *to[TD_DTYPE_COUNT];
-    td_loop_fn *to_odd_float32; /* a float32 that narrows to a half type as the source itself would */
-} td_conversion_table;
 
 /* A result may share an operand's memory, but only element for element. */
 #ifdef __clang__

@@ -4,9 +4,9 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
+#include "kernels/cpu.h"
 #include "kernels/elementwise/bands.h"
-#include "kernels/elementwise/blocks.h"
-#include "kernels/elementwise/functions.h"
+#include "kernels/elementwise/plan.h"
 #include "kernels/isa.h"
 #include "kernels/layout/copy.h"
 
@@ -22,67 +22,9 @@ enum {
 /* Per byte. A loop that takes no longer hardly stops loading, and the processor prefetches better for it. */
 #define LOAD_NANOSECONDS 0.05
 
-static td_loop_fn *conversion(td_dtype from, td_dtype to) {
-    return from == to ? NULL : td_direct_conversion(from, to);
-}
-
-/* Finds each step's conversions, and returns how many of the widest elements in use make a block. */
-static int64_t plan_conversions(td_map_plan *plan, const td_view *inputs) {
-    const td_map_program *program = plan->program;
-    size_t sizes = 0;
-    for (int i = 0; i < program->input_count; i++) sizes |= td_element_size(inputs[i].dtype);
-    for (int s = 0; s < program->step_count; s++) {
-        const td_map_step *step = &program->steps[s];
-        td_step_plan *own = &plan->steps[s];
-        *own = (td_step_plan){.convert_result = conversion(step->loop.result_dtype, step->dtype)};
-        own->converts = own->convert_result;
-        for (int i = 0; i < step->arity; i++) {
-            int value = step->operands[i];
-            td_dtype dtype = value < TD_MAP_MAX_INPUTS ? inputs[value].dtype
-                                                       : program->steps[value - TD_MAP_MAX_INPUTS].dtype;
-            own->convert_operand[i] = conversion(dtype, step->loop.operand_dtypes[i]);
-            own->converts |= own->convert_operand[i] != NULL;
-            sizes |= td_element_size(step->loop.operand_dtypes[i]);
-        }
-        sizes |= td_element_size(step->loop.result_dtype) | td_element_size(step->dtype);
-    }
-    const bool is_long = program->step_count == 1 && !plan->steps[0].converts;
-    return (is_long ? TD_LONG_BLOCK_BYTES : TD_BLOCK_BYTES) >> (63 - __builtin_clzl(sizes | 1));
-}
-
-typedef struct {
-    unsigned taken, placed; /* a bit per buffer, and a bit per step */
-} placement;
-
-static void place(td_map_plan *plan, placement *state, int step) {
-    // NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): a chain has at most 16 steps
-    if (state->placed >> step & 1) return;
-    plan->steps[step].buffer = __builtin_ctz(~state->taken);
-    state->taken |= 1U << plan->steps[step].buffer;
-    state->placed |= 1U << step;
-}
-
-/* Walks backwards, so that a result takes a buffer at its last use and frees it at its own step. A long chain
- * then alternates between two. */
-static void plan_buffers(td_map_plan *plan) {
-    const td_map_step *steps = plan->program->steps;
-    const int step_count = plan->program->step_count;
-    placement state = {0};
-    for (int s = 0; s < step_count; s++)
-        if (steps[s].output >= 0) place(plan, &state, s);
-    plan->output_steps = state.placed;
-    for (int s = step_count - 1; s >= 0; s--) {
-        place(plan, &state, s);
-        for (int i = 0; i < steps[s].arity; i++)
-            if (steps[s].operands[i] >= TD_MAP_MAX_INPUTS)
-                place(plan, &state, steps[s].operands[i] - TD_MAP_MAX_INPUTS);
-        state.taken &= ~(1U << plan->steps[s].buffer);
-    }
-}
-
 /* Whether reading it in the outputs' order would use a little of each cache line, and come back for the rest
  * much later. */
-static bool is_transposed(const td_source *source) {
+static bool is_transposed(const td_map_source *source) {
     if (source->period < REORDER_FROM) return false;
     if (llabs(source->strides[0]) <= source->size && source->shape[0] * source->size >= LONG_RUN_BYTES)
         return false;
@@ -105,7 +47,8 @@ static bool is_an_input(const td_map_plan *plan, const td_view *output) {
 
 /* Replaces a source with a row-major copy, made by the blocked transpose. The copy goes into the first output
  * if it fits there; else it is borrowed, and returned. */
-static void *reorder(td_runtime *runtime, const td_map_plan *plan, td_source *source, const td_view *input) {
+static void *reorder(td_runtime *runtime, const td_map_plan *plan, td_map_source *source,
+                     const td_view *input) {
     td_view from = *input;
     for (int axis = 0; axis < from.rank; axis++)
         if (from.strides[axis] == 0) from.shape[axis] = 1;
@@ -124,7 +67,7 @@ static void *reorder(td_runtime *runtime, const td_map_plan *plan, td_source *so
 static size_t input_bytes(const td_map_plan *plan) {
     size_t bytes = 0;
     for (int i = 0; i < plan->program->input_count; i++) {
-        const td_source *source = &plan->sources[i];
+        const td_map_source *source = &plan->sources[i];
         size_t own = (size_t)source->size;
         for (int axis = 0; axis < source->rank; axis++)
             if (source->strides[axis] != 0) own *= (size_t)source->shape[axis];
@@ -145,7 +88,7 @@ static size_t output_bytes(const td_map_plan *plan) {
 static bool should_stream(const td_map_plan *plan, size_t moved) {
     for (int i = 0; i < plan->program->output_count; i++)
         if (is_an_input(plan, &plan->outputs[i])) return false;
-    return moved >= td_cache_bytes;
+    return moved >= td_cpu.cache_bytes;
 }
 
 static void plan_output(td_map_plan *plan, bool streams) {
@@ -165,7 +108,7 @@ static void plan_output(td_map_plan *plan, bool streams) {
 static void plan_prefetches(td_map_plan *plan) {
     int64_t sizes = 0;
     for (int i = 0, s = 0; i < plan->program->input_count; i++) {
-        const td_source *source = &plan->sources[i];
+        const td_map_source *source = &plan->sources[i];
         if (!td_source_is_dense(source)) continue;
         plan->steps[s++ % plan->program->step_count].prefetches |= 1U << i;
         sizes += source->size;
@@ -198,7 +141,7 @@ static int64_t run_beside_scalar(const td_map_plan *plan, int scalar, int64_t st
     const td_view *output = &plan->outputs[step->output];
     const void *operands[2];
     for (int i = 0; i < 2; i++) {
-        const td_source *source = &plan->sources[step->operands[i]];
+        const td_map_source *source = &plan->sources[step->operands[i]];
         operands[i] = source->data + (i == scalar ? 0 : start * source->size);
     }
     const int64_t count = (end - start) & -TD_LOOP_GRAIN;
@@ -206,11 +149,6 @@ static int64_t run_beside_scalar(const td_map_plan *plan, int scalar, int64_t st
                                   output->data + start * (int64_t)td_element_size(output->dtype),
                                   step->loop.parameter);
     return start + count;
-}
-
-void td_map_run_range(const td_map_plan *plan, int64_t start, int64_t end, atomic_uint *refusals) {
-    int refused = TD_VARIANT(td_block_runner, td_block_runner)->run(plan, start, end);
-    if (refused < TD_MAP_MAX_STEPS) atomic_fetch_or(refusals, 1U << refused);
 }
 
 static void run_tile(const void *context, int64_t tile, __attribute__((unused)) void *scratch) {
@@ -228,7 +166,7 @@ static int run_tiles(td_runtime *runtime, td_map_plan *plan, const td_view *inpu
     double nanoseconds = 0.01;
     for (int s = 0; s < program->step_count; s++) nanoseconds += program->steps[s].loop.nanoseconds;
     for (int i = 0; i < program->input_count; i++) {
-        td_source *source = &plan->sources[i];
+        td_map_source *source = &plan->sources[i];
         void *copy = is_transposed(source) ? reorder(runtime, plan, source, &inputs[i]) : NULL;
         if (copy) borrowed[borrowed_count++] = copy;
         if (!td_source_is_dense(source) && source->period > plan->block) nanoseconds += 0.2;
@@ -280,17 +218,6 @@ static bool run_small(const td_map_step *step, const td_view *inputs, const td_v
     if (!step->loop.fn(count, operands, padded[TD_MAP_MAX_ARITY], step->loop.parameter)) return false;
     memcpy(output->data, padded[TD_MAP_MAX_ARITY], (size_t)count * td_element_size(output->dtype));
     return true;
-}
-
-void td_map_prepare(td_map_plan *plan, const td_map_program *program, const td_view *inputs,
-                    const td_view *outputs) {
-    plan->count = td_view_count(&outputs[0]);
-    plan->program = program;
-    plan->outputs = outputs;
-    plan->streams = plan->last_streams = plan->is_plain = false;
-    plan->block = plan_conversions(plan, inputs);
-    plan_buffers(plan);
-    for (int i = 0; i < program->input_count; i++) td_source_open(&plan->sources[i], &inputs[i], &outputs[0]);
 }
 
 int td_map(td_runtime *runtime, const td_map_program *program, const td_view *inputs,

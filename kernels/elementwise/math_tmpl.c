@@ -66,7 +66,7 @@ TD_INLINE batch sigmoid_of(batch x) {
 /* Far to the left e^x is subnormal, and has lost bits that x e^x still needs. There the exponent is raised by
  * 37, whose exponential both floats hold almost exactly. */
 static __attribute__((noinline)) vector any_silu(vector x) {
-    mask far = x < -MODERATE;
+    vector_mask far = x < -MODERATE;
     vector y = times_sigmoid(x, x, td_exp(keep(far, splat(37)) - td_vabs(x)));
     return y * td_select(far, splat((elem)0x1.898471fca6055p-54), splat(1));
 }
@@ -127,7 +127,7 @@ TD_INLINE batch gelu_of(batch x) { return EACH(x.v[k] * (0.5 + 0.5 * library_erf
 
 /* The library leaves its vector code for every lane at or below the pole, so those are answered here. */
 TD_INLINE vector logarithm(vector (*function)(vector), elem pole, vector x) {
-    mask outside = x <= pole;
+    vector_mask outside = x <= pole;
     if (!td_any(outside)) return function(x);
     vector y = function(td_select(outside, splat(1), x));
     return nan_where(x < pole, td_select(outside, splat(-INFINITE), y));

@@ -25,8 +25,7 @@ static inline magnitude high_half(magnitude a, magnitude b) { return (magnitude)
 
 #ifdef __AVX2__
 TD_INLINE td_u64v times_low_halves(td_u64v a, td_u64v b) {
-    typedef long long quads __attribute__((vector_size(TD_VECTOR_BYTES)));
-    return (td_u64v)TD_X86(mul_epu32)((quads)a, (quads)b);
+    return (td_u64v)TD_X86(mul_epu32)((td_intv)a, (td_intv)b);
 }
 
 /* In Robison's form of the method, the quotient is (a * factor + addend) >> (BITS + shift). */
@@ -47,14 +46,10 @@ static inline reciprocal reciprocal_of(elem b) {
 
 /* divide_all is for a divisor whose magnitude is 2 or more. */
 #if defined TD_IS_INT8 || defined TD_IS_UINT8
-typedef uint8_t bytes __attribute__((vector_size(TD_VECTOR_BYTES)));
-typedef int8_t signed_bytes __attribute__((vector_size(TD_VECTOR_BYTES)));
-typedef uint16_t pairs __attribute__((vector_size(TD_VECTOR_BYTES)));
 
-TD_INLINE pairs high_halves(pairs x, pairs factor) {
+TD_INLINE td_u16v high_halves(td_u16v x, td_u16v factor) {
 #ifdef __SSE2__
-    typedef long long quads __attribute__((vector_size(TD_VECTOR_BYTES)));
-    return (pairs)TD_X86(mulhi_epu16)((quads)x, (quads)factor);
+    return (td_u16v)TD_X86(mulhi_epu16)((td_intv)x, (td_intv)factor);
 #else
     for (int i = 0; i < TD_VECTOR_BYTES / 2; i++) x[i] = high_half(x[i], factor[i]);
     return x;
@@ -63,21 +58,20 @@ TD_INLINE pairs high_halves(pairs x, pairs factor) {
 
 /* No vector multiplies bytes, so they are taken in pairs. A factor of 16 bits leaves nothing to shift. */
 TD_INLINE void divide_all(const elem *as, elem b, int64_t count, bool remainder, elem *results) {
-    const pairs factor = (pairs){0} + (uint16_t)(UINT16_MAX / negate_if((magnitude)b, sign_mask(b)) + 1);
+    const td_u16v factor = (td_u16v){0} + (uint16_t)(UINT16_MAX / negate_if((magnitude)b, sign_mask(b)) + 1);
     for (int64_t i = 0; i < count; i += TD_VECTOR_BYTES) {
-        bytes a;
+        td_u8v a;
         memcpy(&a, as + i, sizeof a);
-        const bytes negative = TD_LOWEST ? (bytes)((signed_bytes)a < 0) : (bytes){0};
-        const pairs size = (pairs)((a ^ negative) - negative);
-        const bytes times = (bytes)(high_halves(size & 0xff, factor) | high_halves(size >> 8, factor) << 8);
-        const bytes flip = negative ^ (uint8_t)sign_mask(b), whole = (times ^ flip) - flip;
-        const bytes result = remainder ? a - whole * (uint8_t)b : whole;
+        const td_u8v negative = TD_LOWEST ? (td_u8v)((td_i8v)a < 0) : (td_u8v){0};
+        const td_u16v size = (td_u16v)((a ^ negative) - negative);
+        const td_u8v times = (td_u8v)(high_halves(size & 0xff, factor) | high_halves(size >> 8, factor) << 8);
+        const td_u8v flip = negative ^ (uint8_t)sign_mask(b), whole = (times ^ flip) - flip;
+        const td_u8v result = remainder ? a - whole * (uint8_t)b : whole;
         memcpy(results + i, &result, sizeof result);
     }
 }
 #elif defined __AVX2__ && !defined TD_IS_INT16 && !defined TD_IS_UINT16
-typedef magnitude magnitudes __attribute__((vector_size(TD_VECTOR_BYTES)));
-typedef elem elements __attribute__((vector_size(TD_VECTOR_BYTES)));
+typedef TD_VECTOR_OF(magnitude) magnitudes;
 
 /* The even and the odd lanes apart; or for 64 bits, the four products of the halves. */
 TD_INLINE magnitudes high_halves(td_u64v x, reciprocal by) {
@@ -95,7 +89,7 @@ TD_INLINE void divide_all(const elem *as, elem b, int64_t count, bool remainder,
     for (int64_t i = 0; i < count; i += TD_VECTOR_BYTES / sizeof(elem)) {
         magnitudes a;
         memcpy(&a, as + i, sizeof a);
-        const magnitudes negative = TD_LOWEST ? (magnitudes)((elements)a < (elements){0}) : (magnitudes){0},
+        const magnitudes negative = TD_LOWEST ? (magnitudes)((vector)a < (vector){0}) : (magnitudes){0},
                          flip = negative ^ sign_mask(b);
         const magnitudes times = high_halves((td_u64v)((a ^ negative) - negative), by) >> by.shift,
                          whole = (times ^ flip) - flip;

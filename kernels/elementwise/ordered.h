@@ -6,14 +6,12 @@
 #include "kernels/template.h"
 
 #ifdef TD_PACKS_BYTES
-typedef elem compared __attribute__((vector_size(TD_VECTOR_BYTES), aligned(1), may_alias));
-
 /* `left` and `right` give the next vector of each operand. */
 #define COMPARE_ALL(left, right, expression)                                                                 \
     for (int64_t i = 0; i < count; i += TD_VECTOR_BYTES) {                                                   \
         __m256i masks[8];                                                                                    \
         _Pragma("GCC unroll 8") for (size_t k = 0; k < sizeof(elem); k++) {                                  \
-            const compared a = (left), b = (right);                                                          \
+            const elem_vector a = (left), b = (right);                                                       \
             masks[k] = (__m256i)(expression);                                                                \
         }                                                                                                    \
         _mm256_storeu_si256((__m256i_u *)((char *)result + i),                                               \
@@ -22,12 +20,12 @@ typedef elem compared __attribute__((vector_size(TD_VECTOR_BYTES), aligned(1), m
 
 #define COMPARISON(name, expression)                                                                         \
     LOOP(name) {                                                                                             \
-        const compared *as = operands[0], *bs = operands[1];                                                 \
+        const elem_vector *as = operands[0], *bs = operands[1];                                              \
         COMPARE_ALL(*as++, *bs++, expression)                                                                \
         return true;                                                                                         \
     }                                                                                                        \
     SCALAR_LOOPS(name) {                                                                                     \
-        const compared *vectors = (const compared *)xs, spread = scalar - (compared){0};                     \
+        const elem_vector *vectors = (const elem_vector *)xs, spread = scalar - (elem_vector){0};            \
         COMPARE_ALL(is_left ? spread : *vectors++, is_left ? *vectors++ : spread, expression)                \
     }
 #else

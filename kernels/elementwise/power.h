@@ -13,7 +13,7 @@
 
 #define ANY_IN_BATCH(condition)                                                                              \
     ({                                                                                                       \
-        mask any = {0};                                                                                      \
+        vector_mask any = {0};                                                                               \
         FOR_BATCH any |= (condition);                                                                        \
         td_any(any);                                                                                         \
     })
@@ -21,7 +21,7 @@
 /* For an x that is positive or NaN. */
 TD_INLINE batch positive_power(batch x, batch y) {
 #ifdef __AVX2__
-    mask covered[BATCH];
+    vector_mask covered[BATCH];
     const batch z = own_power(x, y, covered);
     if (__builtin_expect(!ANY_IN_BATCH(~covered[k]), 1)) return z;
     return EACH(td_any(~covered[k]) ? td_select(covered[k], z.v[k], library_pow(x.v[k], y.v[k])) : z.v[k]);
@@ -32,7 +32,7 @@ TD_INLINE batch positive_power(batch x, batch y) {
 
 /* Given `size`, which is |x|^y unless x is zero. */
 static __attribute__((noinline)) vector signed_power(vector x, vector y, vector size) {
-    const mask fraction = nearest(y) != y, odd = ~fraction & (nearest(y / 2) != y / 2);
+    const vector_mask fraction = nearest(y) != y, odd = ~fraction & (nearest(y / 2) != y / 2);
     const vector of_zero = td_select(y > 0, splat(0), td_select(y < 0, splat(INFINITE), 1 + y));
     return nan_where(fraction & (nan_lanes(y) | (x > -INFINITE)) & (x < 0),
                      or_sign(td_select(x == 0, of_zero, size), keep(odd, x)));
@@ -47,10 +47,10 @@ TD_INLINE batch general_power(batch x, batch y) {
 }
 
 /* The commonest exponents are correctly rounded. */
-TD_INLINE mask is_simple(vector y) { return (y == 2) | (y == (elem)0.5) | (y == -1) | (y == 1); }
+TD_INLINE vector_mask is_simple(vector y) { return (y == 2) | (y == (elem)0.5) | (y == -1) | (y == 1); }
 
 TD_INLINE vector simple_power(vector x, vector y, vector otherwise) {
-    const mask root = y == (elem)0.5, inverse = y == -1;
+    const vector_mask root = y == (elem)0.5, inverse = y == -1;
     vector z = td_select(y == 2, x * x, td_select(y == 1, x, otherwise));
     if (td_any(inverse)) z = td_select(inverse, 1 / x, z);
     if (td_any(root)) z = td_select(root, td_select(x == -INFINITE, -x, square_root(x) + 0), z);

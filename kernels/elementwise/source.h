@@ -10,10 +10,10 @@ typedef struct {
     int rank;
     int64_t period;                                   /* after this many elements the sequence repeats */
     int64_t shape[TD_MAX_RANK], strides[TD_MAX_RANK]; /* strides count bytes */
-} td_source;
+} td_map_source;
 
 /* `view` broadcasts to `output`'s shape, which is not empty. */
-static inline void td_source_open(td_source *source, const td_view *view, const td_view *output) {
+static inline void td_source_open(td_map_source *source, const td_view *view, const td_view *output) {
     const int64_t size = (int64_t)td_element_size(view->dtype);
     int rank = 0;
     int64_t count = 1, period = 1;
@@ -39,7 +39,7 @@ static inline void td_source_open(td_source *source, const td_view *view, const 
     source->period = period;
 }
 
-static inline bool td_source_is_dense(const td_source *source) {
+static inline bool td_source_is_dense(const td_map_source *source) {
     // NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): it takes input_count to change
     return source->rank == 1 && source->strides[0] == source->size;
 }

@@ -1,5 +1,6 @@
 #include <stdatomic.h>
 
+#include "kernels/cpu.h"
 #include "kernels/indexing/indices.h"
 #include "kernels/indexing/patch.h"
 #include "kernels/isa.h"
@@ -31,7 +32,7 @@ static void plan_slabs(gathering *job, const td_walk *walk, int64_t most_lookups
     }
     job->walk = walk;
     job->slabs = td_slabs_of(walk->rank, job->shape, td_min(TD_SLAB_BYTES / width, most_lookups * row));
-    job->stream = (size_t)(count * width) >= td_cache_bytes / 2; /* it reads as much as it writes */
+    job->stream = (size_t)(count * width) >= td_cpu.cache_bytes / 2; /* it reads as much as it writes */
 }
 
 static void gather_box(const gathering *job, const td_walk *walk, const td_box *box) {

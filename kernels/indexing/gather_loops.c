@@ -3,13 +3,11 @@
 #include "kernels/isa.h"
 #include "kernels/layout/stream.h"
 
-#define INLINE static inline __attribute__((always_inline))
-
 enum { ROWS_AHEAD = 8, PREFETCH_BYTES = 512, LINE = 64, LONGEST_INLINE_ROW = 2048 };
 
 /* The table's strides and the scale count bytes here. */
-INLINE void gather_elements(char *restrict to, const char *table, const int64_t *indices, int64_t scale,
-                            td_walk_axis axis, int64_t width) {
+TD_INLINE void gather_elements(char *restrict to, const char *table, const int64_t *indices, int64_t scale,
+                               td_walk_axis axis, int64_t width) {
     if (axis.table == 0 && axis.index == 1) {
 #pragma GCC unroll 4
         for (int64_t i = 0; i < axis.extent; i++)
@@ -22,7 +20,7 @@ INLINE void gather_elements(char *restrict to, const char *table, const int64_t 
 
 /* The branches of a memcpy depend on both addresses, and so are hard to predict from row to row. These depend
  * on the length alone, which is at least a line. */
-INLINE void move_row(char *to, const char *from, int64_t bytes) {
+TD_INLINE void move_row(char *to, const char *from, int64_t bytes) {
     td_move_32(to, from);
     const int64_t aligned = 32 - (int64_t)((uintptr_t)to % 32);
 #pragma GCC unroll 4
@@ -34,15 +32,15 @@ INLINE void move_row(char *to, const char *from, int64_t bytes) {
     td_move_32(to + bytes - 32, from + bytes - 32);
 }
 
-INLINE void gather_cached_rows(char *to, const char *table, const int64_t *indices, int64_t scale,
-                               td_walk_axis axis, int64_t bytes) {
+TD_INLINE void gather_cached_rows(char *to, const char *table, const int64_t *indices, int64_t scale,
+                                  td_walk_axis axis, int64_t bytes) {
     for (int64_t i = 0; i < axis.extent; i++)
         move_row(to + i * bytes, table + (i * axis.table + indices[i * axis.index] * scale), bytes);
 }
 
 /* The hardware cannot guess where the next row starts. */
-INLINE void gather_long_rows(char *to, const char *table, const int64_t *indices, int64_t scale,
-                             td_walk_axis axis, int64_t bytes, int64_t prefetched, bool stream) {
+TD_INLINE void gather_long_rows(char *to, const char *table, const int64_t *indices, int64_t scale,
+                                td_walk_axis axis, int64_t bytes, int64_t prefetched, bool stream) {
     for (int64_t i = 0; i < axis.extent; i++, to += bytes) {
         int64_t later = td_min(i + ROWS_AHEAD, axis.extent - 1);
         const char *next = table + (later * axis.table + indices[later * axis.index] * scale);
@@ -76,7 +74,7 @@ static void gather_rows(char *to, const char *table, const int64_t *indices, int
     }
 }
 
-INLINE void gather_patch(bool stream, const td_walk *walk, const td_patch *patch, int64_t width) {
+TD_INLINE void gather_patch(bool stream, const td_walk *walk, const td_index_patch *patch, int64_t width) {
     char *to = walk->data + patch->data * width;
     const char *table = walk->table + patch->table * width;
     int64_t scale = walk->scale * width;
@@ -93,7 +91,7 @@ INLINE void gather_patch(bool stream, const td_walk *walk, const td_patch *patch
 }
 
 #define DEFINE_WIDTH(width)                                                                                  \
-    static void gather_##width(const void *stream, const td_walk *walk, const td_patch *patch) {             \
+    static void gather_##width(const void *stream, const td_walk *walk, const td_index_patch *patch) {       \
         gather_patch(*(const bool *)stream, walk, patch, width);                                             \
     }
 

@@ -9,9 +9,9 @@ typedef struct {
     int64_t table, data;
     const int64_t *indices;
     td_walk_axis outer, inner;
-} td_patch;
+} td_index_patch;
 
-typedef void td_patch_fn(const void *context, const td_walk *walk, const td_patch *patch);
+typedef void td_patch_fn(const void *context, const td_walk *walk, const td_index_patch *patch);
 
 /* Visits a box of the walk in row-major order. */
 void td_for_patches(const td_walk *walk, const td_box *box, td_patch_fn *fn, const void *context);
@@ -28,7 +28,7 @@ typedef struct {
 
 typedef struct {
     void (*rows)(const td_walk *walk, const td_row_pair *pairs, int count, td_walk_axis inner);
-    void (*elements)(const td_walk *walk, const td_patch *patch, int64_t limit);
+    void (*elements)(const td_walk *walk, const td_index_patch *patch, int64_t limit);
 } td_scatter_loop;
 
 /* For the half floats, the table of a sum or product is float32. `load` copies their table to float32 data,

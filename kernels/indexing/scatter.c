@@ -21,7 +21,7 @@ typedef struct {
     int64_t limit;
 } scattering;
 
-static void scatter_patch(const void *context, const td_walk *walk, const td_patch *patch) {
+static void scatter_patch(const void *context, const td_walk *walk, const td_index_patch *patch) {
     const scattering *job = context;
     if (patch->inner.index != 0) {
         job->loop->elements(walk, patch, job->limit);

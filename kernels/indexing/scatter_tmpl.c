@@ -2,14 +2,14 @@
 #include "kernels/template.h"
 
 #ifdef TD_IS_HALF
-typedef float total;
+typedef float accumulator;
 #else
-typedef elem total;
+typedef elem accumulator;
 #endif
 
 /* One element at a time, the instruction is far quicker than the portable form. */
 #if defined TD_IS_FLOAT16 && defined __F16C__
-#include <immintrin.h>
+#include "kernels/intrinsics.h"
 #define widen(x) _cvtsh_ss(x)
 #define narrow(x) _cvtss_sh(x, _MM_FROUND_TO_NEAREST_INT)
 #endif
@@ -39,7 +39,7 @@ static inline void prefetch_row(const void *row, int64_t bytes) {
                     name(&table[i * inner.table], &data[i * inner.data]);                                    \
         }                                                                                                    \
     }                                                                                                        \
-    static void name##_elements(const td_walk *walk, const td_patch *patch, int64_t limit) {                 \
+    static void name##_elements(const td_walk *walk, const td_index_patch *patch, int64_t limit) {           \
         typedef table_type target;                                                                           \
         typedef data_type update;                                                                            \
         td_walk_axis outer = patch->outer, inner = patch->inner;                                             \
@@ -61,19 +61,21 @@ static inline void set(elem *table, const elem *data) { *table = *data; }
 DEFINE_LOOP(set, elem, elem)
 
 #ifndef TD_IS_BOOL
-static inline void add(total *table, const elem *data) { *table = (total)((wide)*table + widen(*data)); }
+static inline void add(accumulator *table, const elem *data) {
+    *table = (accumulator)((wide)*table + widen(*data));
+}
 
-static inline void mul(total *table, const elem *data) {
+static inline void mul(accumulator *table, const elem *data) {
 #ifdef TD_IS_COMPLEX
     part a = __real__ * table, b = __imag__ * table, c = __real__ * data, d = __imag__ * data;
     *table = __builtin_complex(a * c - b * d, a * d + b * c);
 #else
-    *table = (total)((wide)*table * widen(*data));
+    *table = (accumulator)((wide)*table * widen(*data));
 #endif
 }
 
-DEFINE_LOOP(add, total, elem)
-DEFINE_LOOP(mul, total, elem)
+DEFINE_LOOP(add, accumulator, elem)
+DEFINE_LOOP(mul, accumulator, elem)
 #endif
 
 #ifndef TD_IS_COMPLEX
@@ -100,11 +102,11 @@ DEFINE_LOOP(max, elem, elem)
 #endif
 
 #ifdef TD_IS_HALF
-static inline void load(const elem *table, total *data) { *data = widen(*table); }
-static inline void store(elem *table, const total *data) { *table = narrow(*data); }
+static inline void load(const elem *table, accumulator *data) { *data = widen(*table); }
+static inline void store(elem *table, const accumulator *data) { *table = narrow(*data); }
 
-DEFINE_LOOP(load, elem, total)
-DEFINE_LOOP(store, elem, total)
+DEFINE_LOOP(load, elem, accumulator)
+DEFINE_LOOP(store, elem, accumulator)
 #endif
 
 const td_scatter_loops TD_NAME(scatter_loops) = {

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "kernels/cpu.h"
 #include "kernels/isa.h"
 #include "kernels/layout/stream.h"
 
@@ -253,11 +254,11 @@ static void order_blocks(td_blocks *blocks, const leftover *rest, bool by_source
 static bool should_stream(const td_nest *nest, td_block_kind kind, int64_t width, size_t written) {
     const td_nest_axis run = nest->axes[0];
     if (kind != TD_BLOCK_RUNS || (run.from != 0 && run.from != width)) return written >= TD_STREAM_BYTES;
-    if (written < td_cache_bytes / 2) return false;
+    if (written < td_cpu.cache_bytes / 2) return false;
     size_t read = written;
     for (int i = 0; i < nest->rank; i++)
         if (nest->axes[i].from == 0) read /= (size_t)nest->axes[i].extent;
-    return written + read >= td_cache_bytes;
+    return written + read >= td_cpu.cache_bytes;
 }
 
 void td_blocks_plan(td_blocks *blocks, const td_view *to, const td_view *from, size_t whole_bytes) {
@@ -276,14 +277,14 @@ void td_blocks_plan(td_blocks *blocks, const td_view *to, const td_view *from, s
     order_blocks(blocks, &rest, kind != TD_BLOCK_RUNS && kind != TD_BLOCK_WEAVE);
 }
 
-static int64_t side_count(const td_blocks *blocks, const td_block_side *side, const td_cursor *cursor) {
+static int64_t side_count(const td_blocks *blocks, const td_block_side *side, const td_nest_cursor *cursor) {
     bool last = side->cut >= 0 && cursor->index[side->cut] == blocks->outer.axes[side->cut].extent - 1;
     return last ? side->last_count : side->count;
 }
 
 void td_blocks_copy(const td_blocks *blocks, char *to, const char *from, int64_t first, int64_t count) {
     if (count == 0) return;
-    td_cursor cursor = {0};
+    td_nest_cursor cursor = {0};
     td_cursor_seek(&cursor, &blocks->outer, first);
     for (; count > 0; count--, td_cursor_advance(&cursor, &blocks->outer))
         blocks->move(blocks, to + blocks->to_start + cursor.to, from + blocks->from_start + cursor.from,

@@ -10,10 +10,10 @@ typedef struct {
     const td_view *out;
     int axis;
     td_slabs slabs;
-} counting;
+} iota_job;
 
 static void iota_slab(const void *context, int64_t slab, void *scratch) {
-    const counting *job = context;
+    const iota_job *job = context;
     td_box box;
     td_slab_box(&job->slabs, slab, &box);
     td_view to, from;
@@ -28,7 +28,7 @@ static void iota_slab(const void *context, int64_t slab, void *scratch) {
 }
 
 void td_iota(td_runtime *runtime, const td_view *out, int axis) {
-    counting job = {out, axis, td_slabs_of_view(out)};
+    iota_job job = {out, axis, td_slabs_of_view(out)};
     int64_t line_bytes = td_min(out->shape[axis] * (int64_t)td_element_size(out->dtype), TD_SLAB_BYTES);
     td_for_tiles(runtime, job.slabs.count, (size_t)line_bytes, iota_slab, &job);
 }

@@ -1,4 +1,5 @@
 /* The inner loops of a copy: one block of each kind, for each element width. */
+#include "kernels/cpu.h"
 #include "kernels/isa.h"
 #include "kernels/layout/block.h"
 #include "kernels/layout/lanes.h"
@@ -65,7 +66,7 @@ static void stream_pattern(char *to, const char *pattern, int64_t bytes) {
     int64_t at = head;
     td_stream_prepare(to, bytes);
 #ifdef __AVX2__
-    if (td_can_zero_lines && *pattern == 0 && memcmp(pattern, pattern + 1, 16) == 0)
+    if (td_cpu.can_zero_lines && *pattern == 0 && memcmp(pattern, pattern + 1, 16) == 0)
         for (; at < end; at += LINE) __asm__ volatile("clzero" : : "a"(to + at) : "memory");
 #endif
     for (; at < end; at += LINE) td_stream_line(to + at, pattern + head);
@@ -131,7 +132,7 @@ TD_INLINE void move_unweave(const td_blocks *blocks, char *to, const char *from,
                             int64_t columns, int width) {
     _Alignas(LINE) char buffer[TD_BUFFER_BYTES];
     const int64_t bytes = columns * width, *offsets = blocks->rows.to;
-    if (bytes < 2 * (int64_t)sizeof(vector)) {
+    if (bytes < 2 * (int64_t)sizeof(td_intv)) {
         for (int64_t r = 0; r < rows; r++)
             move_singly(to + offsets[r], from + r * width, (td_nest_axis){columns, width, rows * width},
                         width);
@@ -186,13 +187,13 @@ TD_INLINE void transpose_strip(char *restrict to, const int64_t *to_offsets, con
         const char *source = from + r * width;
         if (prefetch_offsets && next * width % LINE == 0)
             for (int i = 0; i < span; i++) __builtin_prefetch(source + prefetch_offsets[i], 0, 2);
-        vector tile[16];
+        td_intv tile[16];
 #pragma GCC unroll 16
         for (int i = 0; i < side; i++)
             tile[i] = load_lanes(source + from_offsets[i], source + from_offsets[i + span - side]);
         transpose_lanes(tile, side, side, width);
 #pragma GCC unroll 16
-        for (int i = 0; i < side; i++) memcpy(to + to_offsets[r + i], &tile[i], sizeof(vector));
+        for (int i = 0; i < side; i++) memcpy(to + to_offsets[r + i], &tile[i], sizeof(td_intv));
     }
 }
 
@@ -234,7 +235,7 @@ static void transpose_whole_lanes(char *restrict to, const int64_t *to_offsets, 
             char *target = to + to_offsets[r] + c * WIDTH;
 #pragma GCC unroll 4
             for (int i = 0; i < SPAN; i += LANES) {
-                const vector lanes = load_lanes(sources[i] + r * WIDTH, sources[i + LANES - 1] + r * WIDTH);
+                const td_intv lanes = load_lanes(sources[i] + r * WIDTH, sources[i + LANES - 1] + r * WIDTH);
                 memcpy(target + i * WIDTH, &lanes, sizeof lanes);
             }
         }
@@ -249,10 +250,10 @@ TD_INLINE void transpose_block(const td_blocks *blocks, char *to, const int64_t 
     }
     const int span = 16 / width * LANES;
     for (int64_t next = 0; next < columns; next += span) {
-        int64_t c = td_min(next, columns - span), strip_offsets[sizeof(vector)];
+        int64_t c = td_min(next, columns - span), strip_offsets[sizeof(td_intv)];
         const int64_t *offsets = blocks->columns.from + c;
         const int64_t *later = blocks->distant ? offsets + td_min(8, columns - span - c) : NULL;
-        _Alignas(LINE) char strip[TD_BLOCK_SIDE * sizeof(vector)];
+        _Alignas(LINE) char strip[TD_BLOCK_SIDE * sizeof(td_intv)];
         if (later && span > 8) {
             pack_strip(strip, strip_offsets, from, offsets, later, span, rows * width);
             transpose_strip(to + c * width, to_offsets, strip, strip_offsets, NULL, rows, width);

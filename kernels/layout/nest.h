@@ -17,7 +17,7 @@ typedef struct {
 typedef struct {
     int64_t to, from;
     int64_t index[TD_MAX_RANK];
-} td_cursor;
+} td_nest_cursor;
 
 /* Adds an axis outside the others, merging it into the last where both tensors allow. */
 static inline void td_nest_push(td_nest *nest, td_nest_axis axis) {
@@ -38,7 +38,7 @@ static inline int64_t td_nest_count(const td_nest *nest) {
     return count;
 }
 
-static inline void td_cursor_seek(td_cursor *cursor, const td_nest *nest, int64_t position) {
+static inline void td_cursor_seek(td_nest_cursor *cursor, const td_nest *nest, int64_t position) {
     cursor->to = cursor->from = 0;
     for (int i = 0; i < nest->rank; i++) {
         const td_nest_axis *axis = &nest->axes[i];
@@ -52,7 +52,7 @@ static inline void td_cursor_seek(td_cursor *cursor, const td_nest *nest, int64_
 }
 
 /* After the last position comes the first. */
-static inline void td_cursor_advance(td_cursor *cursor, const td_nest *nest) {
+static inline void td_cursor_advance(td_nest_cursor *cursor, const td_nest *nest) {
     for (int i = 0; i < nest->rank; i++) {
         const td_nest_axis *axis = &nest->axes[i];
         if (++cursor->index[i] < axis->extent) {

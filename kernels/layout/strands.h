@@ -20,7 +20,7 @@ TD_INLINE void unweave_exactly(char *restrict to, int64_t apart, const char *res
     const int groups = strands % 2 && width < 16 ? 2 : 1, span = groups * LANES * 16 / width;
     for (int64_t next = 0; next < length; next += span) {
         const int64_t at = td_min(next, length - span) * width;
-        vector tile[MOST_VECTORS];
+        td_intv tile[MOST_VECTORS];
 #pragma GCC unroll 32
         for (int i = 0; i < groups * strands; i++) {
             const char *low = from + at * strands + (i / strands * LANES * strands + i % strands) * 16;
@@ -29,7 +29,7 @@ TD_INLINE void unweave_exactly(char *restrict to, int64_t apart, const char *res
         transpose_lanes(tile, groups * strands, span / LANES, width);
 #pragma GCC unroll 32
         for (int i = 0; i < groups * strands; i++)
-            memcpy(to + i / groups * apart + at + i % groups * sizeof(vector), &tile[i], sizeof(vector));
+            memcpy(to + i / groups * apart + at + i % groups * sizeof(td_intv), &tile[i], sizeof(td_intv));
     }
 }
 

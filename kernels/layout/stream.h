@@ -5,23 +5,21 @@
 #include <stdint.h>
 #include <string.h>
 
-#ifdef __SSE2__
-#include <immintrin.h>
-#endif
+#include "kernels/intrinsics.h"
+#include "kernels/vectors.h"
 
 /* Transposes, strided copies and layer_norm stream a target of this size. Plain passes and gathers wait until
- * all that they touch outgrows td_cache_bytes. */
+ * all that they touch outgrows td_cpu.cache_bytes. */
 enum { TD_STREAM_BYTES = 8 << 20 };
 
 /* Two moves that may overlap cover every length from one `piece` to two. */
-static inline __attribute__((always_inline)) void td_move_ends(char *to, const char *from, int64_t bytes,
-                                                               int64_t piece) {
+TD_INLINE void td_move_ends(char *to, const char *from, int64_t bytes, int64_t piece) {
     memcpy(to, from, (size_t)piece);
     memcpy(to + bytes - piece, from + bytes - piece, (size_t)piece);
 }
 
 /* gcc would make two moves of a memcpy. */
-static inline __attribute__((always_inline)) void td_move_32(char *to, const char *from) {
+TD_INLINE void td_move_32(char *to, const char *from) {
 #ifdef __AVX2__
     _mm256_storeu_si256((__m256i_u *)to, _mm256_loadu_si256((const __m256i_u *)from));
 #else
@@ -35,7 +33,7 @@ static inline bool td_memcpy_stalls(const char *to, const char *from) {
     return ((uintptr_t)to - (uintptr_t)from - 1) % 4096 < 31;
 }
 
-static inline __attribute__((always_inline)) void td_move_bytes(char *to, const char *from, int64_t bytes) {
+TD_INLINE void td_move_bytes(char *to, const char *from, int64_t bytes) {
     if (bytes > 512 && !td_memcpy_stalls(to, from)) {
         memcpy(to, from, (size_t)bytes);
     } else if (bytes >= 32) {
@@ -59,7 +57,7 @@ static inline __attribute__((always_inline)) void td_move_bytes(char *to, const 
 }
 
 /* Writes an aligned cache line without reading it first. Call td_stream_finish afterwards. */
-static inline __attribute__((always_inline)) void td_stream_line(char *to, const char *from) {
+TD_INLINE void td_stream_line(char *to, const char *from) {
 #if defined __AVX512F__
     _mm512_stream_si512((__m512i *)to, _mm512_loadu_si512(from));
 #elif defined __AVX2__
@@ -74,7 +72,7 @@ static inline __attribute__((always_inline)) void td_stream_line(char *to, const
 }
 
 /* The same for the whole lines of any target. */
-static inline __attribute__((always_inline)) void td_stream_bytes(char *to, const char *from, int64_t bytes) {
+TD_INLINE void td_stream_bytes(char *to, const char *from, int64_t bytes) {
 #ifdef __SSE2__
     int64_t head = (int64_t)(-(uintptr_t)to & 63);
     if (bytes >= head + 64) {
@@ -89,7 +87,7 @@ static inline __attribute__((always_inline)) void td_stream_bytes(char *to, cons
 
 /* The lines at the ends of a stream, which it covers only in part, do have to be read: this asks for them
  * early. */
-static inline __attribute__((always_inline)) void td_stream_prepare(const char *to, int64_t bytes) {
+TD_INLINE void td_stream_prepare(const char *to, int64_t bytes) {
     if ((uintptr_t)to % 64) __builtin_prefetch(to, 1);
     if ((uintptr_t)(to + bytes) % 64) __builtin_prefetch(to + bytes - 1, 1);
 }

@@ -54,13 +54,13 @@ typedef struct {
     const td_matrix_method *method;
     td_linalg_workspace space;
     int64_t per_tile;
-} batch;
+} batch_job;
 
-static int64_t tile_end(const batch *all, int64_t tile) {
+static int64_t tile_end(const batch_job *all, int64_t tile) {
     return td_min((tile + 1) * all->per_tile, all->job.sizes.count);
 }
 
-static void run_tiles(td_runtime *runtime, batch *all, double nanoseconds_each, size_t scratch_bytes,
+static void run_tiles(td_runtime *runtime, batch_job *all, double nanoseconds_each, size_t scratch_bytes,
                       td_tile_fn *fn) {
     all->per_tile = 1 + (int64_t)(TILE_NANOSECONDS / nanoseconds_each);
     if (all->job.sizes.in_lanes) all->per_tile = td_ceil_div(all->per_tile, MOST_LANES) * MOST_LANES;
@@ -68,7 +68,7 @@ static void run_tiles(td_runtime *runtime, batch *all, double nanoseconds_each, 
 }
 
 static void lanes_tile(const void *context, int64_t tile, void *scratch) {
-    const batch *all = context;
+    const batch_job *all = context;
     all->lanes->run(&all->job, tile * all->per_tile, tile_end(all, tile), scratch);
 }
 
@@ -76,7 +76,7 @@ static void lanes_tile(const void *context, int64_t tile, void *scratch) {
 
 static void scan_tile(const void *context, int64_t tile, void *scratch) {
     (void)scratch;
-    const batch *all = context;
+    const batch_job *all = context;
     const td_linalg_job *job = &all->job;
     td_linalg_kind kind = job->problem->kind;
     char triangle = 0;
@@ -97,7 +97,7 @@ static void *carve(char *memory, size_t *used, double count, size_t size) {
 }
 
 /* Returns the bytes that the task's arrays take; with no memory it only measures. */
-static size_t make_task(td_matrix_task *task, const batch *all, char *memory) {
+static size_t make_task(td_matrix_task *task, const batch_job *all, char *memory) {
     const td_linalg_job *job = &all->job;
     const td_linalg_workspace *space = &all->space;
     size_t size = td_element_size(job->problem->a->dtype), used = 0;
@@ -125,7 +125,8 @@ static size_t make_task(td_matrix_task *task, const batch *all, char *memory) {
     return used;
 }
 
-static void run_matrices(const batch *all, td_runtime *runtime, int64_t first, int64_t end, void *memory) {
+static void run_matrices(const batch_job *all, td_runtime *runtime, int64_t first, int64_t end,
+                         void *memory) {
     const td_linalg_job *job = &all->job;
     td_matrix_task task;
     make_task(&task, all, memory);
@@ -147,7 +148,7 @@ static void run_matrices(const batch *all, td_runtime *runtime, int64_t first, i
 }
 
 static void matrices_tile(const void *context, int64_t tile, void *scratch) {
-    const batch *all = context;
+    const batch_job *all = context;
     run_matrices(all, NULL, tile * all->per_tile, tile_end(all, tile), scratch);
 }
 
@@ -155,7 +156,7 @@ static bool needs_finite(td_linalg_kind kind) {
     return kind != TD_LINALG_TRIANGULAR_SOLVE && kind != TD_LINALG_DET && kind != TD_LINALG_SLOGDET;
 }
 
-static void run_on_lapack(td_runtime *runtime, batch *all, double nanoseconds_each) {
+static void run_on_lapack(td_runtime *runtime, batch_job *all, double nanoseconds_each) {
     const td_linalg_problem *problem = all->job.problem;
     const td_linalg_sizes *sizes = &all->job.sizes;
 
@@ -195,7 +196,7 @@ static void run_on_lapack(td_runtime *runtime, batch *all, double nanoseconds_ea
 /* Every output that has elements is an identity (P, Q, U, Vh, a determinant and its sign) or zero. */
 static void empty_tile(const void *context, int64_t tile, void *scratch) {
     (void)scratch;
-    const batch *all = context;
+    const batch_job *all = context;
     const td_linalg_problem *problem = all->job.problem;
     for (int output = 0; output < problem->output_count; output++) {
         const td_view *view = &problem->outputs[output];
@@ -217,7 +218,7 @@ static void empty_tile(const void *context, int64_t tile, void *scratch) {
 
 td_linalg_report td_linalg(td_runtime *runtime, const td_linalg_problem *problem) {
     _Atomic uint64_t first_fault = (uint64_t)TD_LINALG_DONE << FAULT_SHIFT;
-    batch all;
+    batch_job all;
     td_linalg_job *job = &all.job;
     job->problem = problem;
     job->sizes = td_linalg_measure(problem);

@@ -124,15 +124,15 @@ static void expand_vectors(const bidiagonal *b, bool is_left, span vectors) {
 static void make_singular_vectors(const void *context, int first, int count) {
     const bidiagonal *b = context;
     for (int j = first; j < first + count; j++) {
-        part *restrict vector = left_vector(b, j);
-        for (int i = 0; i < b->roots; i++) vector[i] = b->exact_weights[i] / vector[i];
+        part *restrict singular = left_vector(b, j);
+        for (int i = 0; i < b->roots; i++) singular[i] = b->exact_weights[i] / singular[i];
         arrange_small_vector(b, j);
     }
     expand_vectors(b, false, (span){first, count});
     for (int j = first; j < first + count; j++) {
-        part *restrict vector = left_vector(b, j);
-        for (int i = 1; i < b->roots; i++) vector[i] *= b->poles[i];
-        vector[0] = -1;
+        part *restrict singular = left_vector(b, j);
+        for (int i = 1; i < b->roots; i++) singular[i] *= b->poles[i];
+        singular[0] = -1;
         arrange_small_vector(b, j);
     }
     expand_vectors(b, true, (span){first, count});

@@ -5,27 +5,22 @@
  * complex ones, is the same in both. */
 #pragma once
 
+#include "kernels/intrinsics.h"
 #include "kernels/linalg/elements.h"
 
 #ifdef __AVX2__
-#include <immintrin.h>
-#define VECTOR_BYTES 32
 #ifdef PART_IS_FLOAT
 #define AVX(name) _mm256_##name##_ps
 #else
 #define AVX(name) _mm256_##name##_pd
 #endif
-#else
-#define VECTOR_BYTES 16
 #endif
 
-typedef part vec __attribute__((vector_size(VECTOR_BYTES)));
-typedef part_bits vec_bits __attribute__((vector_size(VECTOR_BYTES)));
 typedef struct {
-    vec lo, hi;
+    vector lo, hi;
 } pack;
 
-enum { WIDTH = VECTOR_BYTES / sizeof(part), LANES = 2 * WIDTH / PARTS, ALL_LANES = (1 << LANES) - 1 };
+enum { WIDTH = TD_VECTOR_BYTES / sizeof(part), LANES = 2 * WIDTH / PARTS, ALL_LANES = (1 << LANES) - 1 };
 
 /* A plain assignment may become a copy in 16-byte pieces, on which the next vector load stalls. */
 static inline void put(pack *to, pack from) { to->lo = from.lo, to->hi = from.hi; }
@@ -33,37 +28,38 @@ static inline void put(pack *to, pack from) { to->lo = from.lo, to->hi = from.hi
 /* ---- Vectors ---- */
 
 #ifdef __AVX2__
-static inline vec vec_minus_product(vec c, vec a, vec b) { return AVX(fnmadd)(a, b, c); }
+static inline vector vec_minus_product(vector c, vector a, vector b) { return AVX(fnmadd)(a, b, c); }
 /* gcc 12 puts a needless comparison before the intrinsic. */
-static inline vec vec_select(vec mask, vec yes, vec no) {
+static inline vector vec_select(vector mask, vector yes, vector no) {
     __asm__("vblendvps %3, %2, %1, %0" : "=x"(no) : "x"(no), "xm"(yes), "x"(mask));
     return no;
 }
-static inline vec vec_sqrt(vec x) { return AVX(sqrt)(x); }
-static inline unsigned vec_signs(vec x) { return (unsigned)AVX(movemask)(x); }
+static inline vector vec_sqrt(vector x) { return AVX(sqrt)(x); }
+static inline unsigned vec_signs(vector x) { return (unsigned)AVX(movemask)(x); }
 #else
-static inline vec vec_minus_product(vec c, vec a, vec b) { return c - a * b; }
-static inline vec vec_select(vec mask, vec yes, vec no) {
-    return (vec)(((vec_bits)mask & (vec_bits)yes) | (~(vec_bits)mask & (vec_bits)no));
+static inline vector vec_minus_product(vector c, vector a, vector b) { return c - a * b; }
+static inline vector vec_select(vector mask, vector yes, vector no) {
+    return (vector)(((vector_mask)mask & (vector_mask)yes) | (~(vector_mask)mask & (vector_mask)no));
 }
-static inline vec vec_sqrt(vec x) {
+static inline vector vec_sqrt(vector x) {
     for (int i = 0; i < WIDTH; i++) x[i] = _Generic(x[i], float : sqrtf, default : sqrt)(x[i]);
     return x;
 }
-static inline unsigned vec_signs(vec x) {
+static inline unsigned vec_signs(vector x) {
     unsigned signs = 0;
-    for (int i = 0; i < WIDTH; i++) signs |= (unsigned)(((vec_bits)x)[i] < 0) << i;
+    for (int i = 0; i < WIDTH; i++) signs |= (unsigned)(((vector_mask)x)[i] < 0) << i;
     return signs;
 }
 #endif
 
-static inline vec vec_abs(vec x) { return (vec)((vec_bits)x & ~(vec_bits)(-(vec){0})); }
+static inline vector vec_abs(vector x) { return (vector)((vector_mask)x & ~(vector_mask)(-(vector){0})); }
 
 /* ---- Masks ---- */
 
-#define PACK_TEST(a, test, b) ((pack){(vec)((a).lo test(b).lo), (vec)((a).hi test(b).hi)})
+#define PACK_TEST(a, test, b) ((pack){(vector)((a).lo test(b).lo), (vector)((a).hi test(b).hi)})
 #define PACK_BITS(a, op, b)                                                                                  \
-    ((pack){(vec)((vec_bits)(a).lo op(vec_bits)(b).lo), (vec)((vec_bits)(a).hi op(vec_bits)(b).hi)})
+    ((pack){(vector)((vector_mask)(a).lo op(vector_mask)(b).lo),                                             \
+            (vector)((vector_mask)(a).hi op(vector_mask)(b).hi)})
 
 static inline pack is_greater(pack a, pack b) { return PACK_TEST(a, >, b); }
 static inline pack is_equal(pack a, pack b) { return PACK_TEST(a, ==, b); }
@@ -72,7 +68,7 @@ static inline pack differ(pack a, pack b) { return PACK_BITS(a, ^, b); }
 static inline pack choose(pack mask, pack yes, pack no) {
     return (pack){vec_select(mask.lo, yes.lo, no.lo), vec_select(mask.hi, yes.hi, no.hi)};
 }
-static inline pack is_not_finite(pack x) { return (pack){(vec)(x.lo * 0 != 0), (vec)(x.hi * 0 != 0)}; }
+static inline pack is_not_finite(pack x) { return (pack){(vector)(x.lo * 0 != 0), (vector)(x.hi * 0 != 0)}; }
 
 /* A bit per matrix. */
 static inline unsigned lanes_of(pack mask) {
@@ -81,13 +77,13 @@ static inline unsigned lanes_of(pack mask) {
 
 /* ---- Numbers ---- */
 
-static inline pack real_constant(part x) { return (pack){(vec){0} + x, (vec){0} + x}; }
+static inline pack real_constant(part x) { return (pack){(vector){0} + x, (vector){0} + x}; }
 static inline pack minus(pack a, pack b) { return (pack){a.lo - b.lo, a.hi - b.hi}; }
 static inline pack greater_of(pack a, pack b) { return choose(is_greater(a, b), a, b); }
 static inline pack over_real(pack x, pack real) { return (pack){x.lo / real.lo, x.hi / real.hi}; }
 
 #ifdef TD_IS_COMPLEX
-static inline pack from_real(pack real) { return (pack){real.lo, (vec){0}}; }
+static inline pack from_real(pack real) { return (pack){real.lo, (vector){0}}; }
 static inline pack real_part(pack x) { return (pack){x.lo, x.lo}; }
 static inline pack conjugate(pack x) { return (pack){x.lo, -x.hi}; }
 static inline pack real_sqrt(pack real) { return real_part((pack){vec_sqrt(real.lo)}); }
@@ -102,13 +98,13 @@ static inline pack minus_product(pack c, pack a, pack b) {
 
 /* Smith's method, which squares nothing that could overflow. */
 typedef struct {
-    vec re, im, denominator;
+    vector re, im, denominator;
 } divisor;
 
 static inline divisor as_divisor(pack x) {
-    vec turned = (vec)(vec_abs(x.hi) > vec_abs(x.lo)), one = (vec){0} + 1;
-    vec larger = vec_select(turned, x.hi, x.lo), smaller = vec_select(turned, x.lo, x.hi);
-    vec ratio = smaller / larger;
+    vector turned = (vector)(vec_abs(x.hi) > vec_abs(x.lo)), one = (vector){0} + 1;
+    vector larger = vec_select(turned, x.hi, x.lo), smaller = vec_select(turned, x.lo, x.hi);
+    vector ratio = smaller / larger;
     return (divisor){vec_select(turned, ratio, one), vec_select(turned, one, ratio),
                      larger + smaller * ratio};
 }
@@ -144,16 +140,16 @@ static inline part *lane_part(pack *element, int lane, int which) {
 
 #ifdef __AVX2__
 /* Transposes each 128-bit half of WIDTH / 2 vectors. Loads and stores of halves do the rest. */
-static inline void transpose_halves(vec *v) {
+static inline void transpose_halves(vector *v) {
 #ifdef PART_IS_FLOAT
-    vec a = _mm256_unpacklo_ps(v[0], v[1]), b = _mm256_unpackhi_ps(v[0], v[1]);
-    vec c = _mm256_unpacklo_ps(v[2], v[3]), d = _mm256_unpackhi_ps(v[2], v[3]);
+    vector a = _mm256_unpacklo_ps(v[0], v[1]), b = _mm256_unpackhi_ps(v[0], v[1]);
+    vector c = _mm256_unpacklo_ps(v[2], v[3]), d = _mm256_unpackhi_ps(v[2], v[3]);
     v[0] = _mm256_shuffle_ps(a, c, 0x44);
     v[1] = _mm256_shuffle_ps(a, c, 0xee);
     v[2] = _mm256_shuffle_ps(b, d, 0x44);
     v[3] = _mm256_shuffle_ps(b, d, 0xee);
 #else
-    vec low = _mm256_unpacklo_pd(v[0], v[1]);
+    vector low = _mm256_unpacklo_pd(v[0], v[1]);
     v[1] = _mm256_unpackhi_pd(v[0], v[1]);
     v[0] = low;
 #endif
@@ -163,23 +159,23 @@ enum { HALF = WIDTH / 2 };
 
 /* Each moves the whole groups of HALF parts of WIDTH dense matrices, and returns how many parts that is. Part
  * p of theirs is vector p * step. */
-static inline int load_dense(vec *to, int step, const part *const *from, int parts) {
+static inline int load_dense(vector *to, int step, const part *const *from, int parts) {
     int at = 0;
     for (; at + HALF <= parts; at += HALF) {
-        vec v[HALF];
+        vector v[HALF];
         for (int i = 0; i < HALF; i++)
-            v[i] =
-                (vec)_mm256_loadu2_m128i((const void *)(from[i + HALF] + at), (const void *)(from[i] + at));
+            v[i] = (vector)_mm256_loadu2_m128i((const void *)(from[i + HALF] + at),
+                                               (const void *)(from[i] + at));
         transpose_halves(v);
         for (int i = 0; i < HALF; i++) to[(at + i) * step] = v[i];
     }
     return at;
 }
 
-static inline int store_dense(part *const *to, const vec *from, int step, int parts) {
+static inline int store_dense(part *const *to, const vector *from, int step, int parts) {
     int at = 0;
     for (; at + HALF <= parts; at += HALF) {
-        vec v[HALF];
+        vector v[HALF];
         for (int i = 0; i < HALF; i++) v[i] = from[(at + i) * step];
         transpose_halves(v);
         for (int i = 0; i < HALF; i++)
@@ -188,13 +184,13 @@ static inline int store_dense(part *const *to, const vec *from, int step, int pa
     return at;
 }
 #else
-static inline int load_dense(vec *to, int step, const part *const *from, int parts) {
+static inline int load_dense(vector *to, int step, const part *const *from, int parts) {
     for (int at = 0; at < parts; at++)
         for (int i = 0; i < WIDTH; i++) to[at * step][i] = from[i][at];
     return parts;
 }
 
-static inline int store_dense(part *const *to, const vec *from, int step, int parts) {
+static inline int store_dense(part *const *to, const vector *from, int step, int parts) {
     for (int at = 0; at < parts; at++)
         for (int i = 0; i < WIDTH; i++) to[i][at] = from[at * step][i];
     return parts;
@@ -238,7 +234,8 @@ static inline void load_group(pack *to, const group *g, const td_stack *stack) {
     int done = 0;
     if ((columns == 1 || stack->column_stride == 1) && (rows == 1 || stack->row_stride == columns))
         for (int set = 0; set < LANES / WIDTH; set++)
-            done = load_dense((vec *)to + set, 2 / PARTS, from + set * WIDTH, rows * columns * PARTS) / PARTS;
+            done =
+                load_dense((vector *)to + set, 2 / PARTS, from + set * WIDTH, rows * columns * PARTS) / PARTS;
     if (done == rows * columns) return;
     for (int row = done / columns, column = done % columns; row < rows; row++, column = 0)
         for (; column < columns; column++) {
@@ -256,7 +253,7 @@ static inline void store_group(const group *g, int output, pack *from, int count
     for (int lane = 0; lane < LANES; lane++) to[lane] = first + (lane < last ? lane : last) * count * PARTS;
     int done = 0;
     for (int set = 0; set < LANES / WIDTH; set++)
-        done = store_dense(to + set * WIDTH, (vec *)from + set, 2 / PARTS, count * PARTS) / PARTS;
+        done = store_dense(to + set * WIDTH, (vector *)from + set, 2 / PARTS, count * PARTS) / PARTS;
     for (; done < count; done++)
         for (int lane = 0; lane < LANES; lane++)
             for (int which = 0; which < PARTS; which++)

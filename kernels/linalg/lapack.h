@@ -65,15 +65,19 @@ static inline void *output(const td_matrix_task *task, int which) {
 typedef struct {
     elem *data;
     int64_t row_stride, column_stride;
-} strided;
+} strided_matrix;
 
-static inline strided by_columns(void *data, int64_t leading) { return (strided){data, 1, leading}; }
-static inline strided by_rows(void *data, int64_t leading) { return (strided){data, leading, 1}; }
-static inline strided input(const td_matrix_task *task, const td_stack *stack) {
-    return (strided){(elem *)td_stack_at(stack, task->index), stack->row_stride, stack->column_stride};
+static inline strided_matrix by_columns(void *data, int64_t leading) {
+    return (strided_matrix){data, 1, leading};
+}
+static inline strided_matrix by_rows(void *data, int64_t leading) {
+    return (strided_matrix){data, leading, 1};
+}
+static inline strided_matrix input(const td_matrix_task *task, const td_stack *stack) {
+    return (strided_matrix){(elem *)td_stack_at(stack, task->index), stack->row_stride, stack->column_stride};
 }
 
-static inline void describe(td_view *view, strided matrix, int64_t rows, int64_t columns) {
+static inline void describe(td_view *view, strided_matrix matrix, int64_t rows, int64_t columns) {
     view->data = (char *)matrix.data;
     view->dtype = TD_DTYPE;
     view->rank = 2;
@@ -81,8 +85,8 @@ static inline void describe(td_view *view, strided matrix, int64_t rows, int64_t
     view->strides[0] = matrix.row_stride, view->strides[1] = matrix.column_stride;
 }
 
-__attribute__((noinline)) static void copy_matrix(const td_matrix_task *task, strided to, strided from,
-                                                  int64_t rows, int64_t columns) {
+__attribute__((noinline)) static void copy_matrix(const td_matrix_task *task, strided_matrix to,
+                                                  strided_matrix from, int64_t rows, int64_t columns) {
     td_view to_view, from_view;
     describe(&to_view, to, rows, columns);
     describe(&from_view, from, rows, columns);

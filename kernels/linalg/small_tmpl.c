@@ -73,8 +73,7 @@ static inline void swap_rows(const elimination *step, grid x, int column) {
 }
 
 /* Swaps and subtracts in `count` neighbouring columns, which share the loads of the masks and multiples. */
-static inline __attribute__((always_inline)) void apply_to(const elimination *step, grid a, grid x,
-                                                           int column, int count) {
+TD_INLINE void apply_to(const elimination *step, grid a, grid x, int column, int count) {
     int j = step->j, rows = step->rows;
     pack old[2], top[2];
     for (int c = 0; c < count; c++) put(&old[c], *cell(x, j, column + c)), put(&top[c], old[c]);
@@ -92,15 +91,14 @@ static inline __attribute__((always_inline)) void apply_to(const elimination *st
     }
 }
 
-static inline __attribute__((always_inline)) void apply(const elimination *step, grid a, grid x, int column,
-                                                        int end) {
+TD_INLINE void apply(const elimination *step, grid a, grid x, int column, int end) {
     x.across = 1;
     for (; column + 2 <= end; column += 2) apply_to(step, a, x, column, 2);
     if (column < end) apply_to(step, a, x, column, 1);
 }
 
 /* Does step j on a, leaving the multiples below the diagonal. Returns the lanes that swapped two rows. */
-static inline __attribute__((always_inline)) pack eliminate(elimination *step, grid a, int j, int columns) {
+TD_INLINE pack eliminate(elimination *step, grid a, int j, int columns) {
     step->j = j;
     pack best = magnitude(*cell(a, j, j)), best_row = real_constant((part)j);
 #pragma GCC unroll 1

@@ -20,34 +20,33 @@ typedef struct {
     elem *x; /* each side's n values, at first those of b */
 } triangle_system;
 
-typedef part part_vector __attribute__((vector_size(TD_VECTOR_BYTES)));
-enum { VECTOR_PARTS = sizeof(part_vector) / sizeof(part) };
+enum { VECTOR_PARTS = sizeof(vector) / sizeof(part) };
 
-TD_INLINE part_vector load_parts(const part *from, int64_t count) {
+TD_INLINE vector load_parts(const part *from, int64_t count) {
     return count == VECTOR_PARTS ? td_load(from) : td_load_first(from, count, 0);
 }
 
 /* For each line, what goes with like parts, and for complex numbers what goes with unlike ones. */
 typedef struct {
-    part_vector straight[LINES], crossed[LINES];
+    vector straight[LINES], crossed[LINES];
 } band_vectors;
 
 TD_INLINE void add_products(band_vectors *sums, const part *rows, int64_t stride, const part *x,
                             int64_t count) {
-    const part_vector known = load_parts(x, count);
+    const vector known = load_parts(x, count);
 #pragma GCC unroll 4
     for (int line = 0; line < LINES; line++) {
-        const part_vector row = load_parts(rows + line * stride, count);
+        const vector row = load_parts(rows + line * stride, count);
         sums->straight[line] = td_fma(row, known, sums->straight[line]);
         if (PARTS == 2) sums->crossed[line] = td_fma(row, td_swap_pairs(known), sums->crossed[line]);
     }
 }
 
 /* Leaves the sum of the even lanes in lane 0, and that of the odd ones in lane 1. */
-TD_INLINE part_vector fold_pairs(part_vector x) {
+TD_INLINE vector fold_pairs(vector x) {
 #pragma GCC unroll 4
     for (size_t bytes = sizeof x / 2; bytes > sizeof(part); bytes /= 2)
-        x += (part_vector)td_swap_groups((td_i32v)x, bytes);
+        x += (vector)td_swap_groups((td_i32v)x, bytes);
     return x;
 }
 
@@ -63,20 +62,20 @@ static inline void subtract_rows(elem *unknowns, const elem *rows, int64_t strid
     if (at < parts) add_products(&sums, a + at, stride * PARTS, x + at, parts - at);
 #pragma GCC unroll 4
     for (int line = 0; line < LINES; line++) {
-        const part_vector straight = fold_pairs(sums.straight[line]);
+        const vector straight = fold_pairs(sums.straight[line]);
         part *y = (part *)(unknowns + line);
         y[0] -= PARTS == 2 ? straight[0] - straight[1] : straight[0] + straight[1];
         if (PARTS == 1) continue;
-        const part_vector crossed = fold_pairs(sums.crossed[line]);
+        const vector crossed = fold_pairs(sums.crossed[line]);
         y[1] -= crossed[0] + crossed[1];
     }
 }
 
-TD_INLINE part_vector add_multiples(part_vector sum, const part *columns, int64_t stride,
-                                    const band_vectors *factors, int64_t count) {
+TD_INLINE vector add_multiples(vector sum, const part *columns, int64_t stride, const band_vectors *factors,
+                               int64_t count) {
 #pragma GCC unroll 4
     for (int line = 0; line < LINES; line++) {
-        const part_vector column = load_parts(columns + line * stride, count);
+        const vector column = load_parts(columns + line * stride, count);
         sum = td_fma(column, factors->straight[line], sum);
         if (PARTS == 2) sum = td_fma(td_swap_pairs(column), factors->crossed[line], sum);
     }
@@ -86,7 +85,7 @@ TD_INLINE part_vector add_multiples(part_vector sum, const part *columns, int64_
 /* From each of `count` unknowns, LINES columns times their known values. */
 static inline void subtract_columns(elem *unknowns, const elem *columns, int64_t stride, const elem *known,
                                     int64_t count) {
-    part_vector signs = {0};
+    vector signs = {0};
     for (int i = 0; i < VECTOR_PARTS; i++) signs[i] = i % 2 ? -1 : 1;
     band_vectors factors;
 #pragma GCC unroll 4
@@ -152,7 +151,7 @@ static inline bool suits_substitution(const td_matrix_task *task) {
 static td_linalg_fault solve_by_substitution(td_matrix_task *task) {
     const td_linalg_options *options = task->options;
     const td_stack *b = &task->job->b;
-    const strided a = input(task, &task->job->a);
+    const strided_matrix a = input(task, &task->job->a);
     const int n = task->n, sides = (int)(options->left_side ? b->columns : b->rows);
     for (int i = 0; i < n && !options->unit_diagonal; i++)
         if (a.data[i * (a.row_stride + a.column_stride)] == 0) return task->pivot = i, TD_LINALG_SINGULAR;
@@ -167,7 +166,7 @@ static td_linalg_fault solve_by_substitution(td_matrix_task *task) {
                               options->lower != turned,
                               options->unit_diagonal,
                               task->a};
-    const strided x = options->left_side ? by_columns(task->a, n) : by_rows(task->a, n);
+    const strided_matrix x = options->left_side ? by_columns(task->a, n) : by_rows(task->a, n);
     copy_matrix(task, x, input(task, b), b->rows, b->columns);
     if (options->conjugate_a) conjugate_run(task->a, (int64_t)sides * n);
     for (; system.first_band < td_ceil_div(n, LINES); system.first_band += BANDS_AT_ONCE)

@@ -43,7 +43,7 @@ static void cholesky_update(const td_matrix_task *task, int first, int width, in
 static td_linalg_fault cholesky(td_matrix_task *task) {
     int n = task->n;
     bool upper = task->options->upper;
-    strided factor = upper ? by_rows(task->a, task->lda) : by_columns(task->a, task->lda);
+    strided_matrix factor = upper ? by_rows(task->a, task->lda) : by_columns(task->a, task->lda);
     copy_matrix(task, factor, input(task, &task->job->a), n, n);
     if (!a_is_finite(task, 'L')) return TD_LINALG_A_NOT_FINITE;
     if (!td_factor_by_panels(task, &(td_panel_steps){cholesky_panel, cholesky_update}))

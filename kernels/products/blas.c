@@ -11,25 +11,25 @@ enum { LEAST_SIDE = 48, TILE_SIDE = 512, GRANULE = 16, MANY_TILES = 32, WIDE_BYT
 typedef struct {
     enum CBLAS_TRANSPOSE transpose;
     int leading;
-} layout;
+} blas_layout;
 
 typedef struct {
     const td_problem *problem;
-    layout layouts[TD_OPERANDS];
+    blas_layout layouts[TD_OPERANDS];
     td_cut batch, rows, columns;
 } blas_plan;
 
-static bool find_layout(const td_group *down, const td_group *across, int operand, layout *found) {
+static bool find_layout(const td_group *down, const td_group *across, int operand, blas_layout *found) {
     const bool transposed = td_group_step(across, operand) != 1;
     const td_group *inner = transposed ? down : across, *outer = transposed ? across : down;
     const int64_t leading = td_group_step(outer, operand);
-    *found = (layout){transposed ? CblasTrans : CblasNoTrans, (int)td_min(leading, INT_MAX)};
+    *found = (blas_layout){transposed ? CblasTrans : CblasNoTrans, (int)td_min(leading, INT_MAX)};
     return td_group_step(inner, operand) == 1 && leading >= inner->count && leading <= INT_MAX;
 }
 
 static void run_tile(const void *context, int64_t tile, __attribute__((unused)) void *scratch) {
     const blas_plan *plan = context;
-    const td_operand *operands = plan->problem->operands;
+    const td_product_operand *operands = plan->problem->operands;
     int64_t origin[TD_OPERANDS] = {0};
     const int m = td_cut_locate(&plan->rows, tile % plan->rows.blocks, origin);
     tile /= plan->rows.blocks;

@@ -20,7 +20,7 @@ enum {
 
 typedef struct {
     const td_problem *problem;
-    td_operand result;
+    td_product_operand result;
     bool in_place[TD_OPERANDS];
     bool dense_left, dense_result; /* short rows with no gaps: a band is converted as one run */
     bool streams;                  /* the result goes past the caches */
@@ -110,7 +110,7 @@ typedef struct {
     int64_t column, level; /* the first column and the first position in the depth, for packed panels */
     int items, rows, columns, depth;
     bool accumulate, is_last;
-} block;
+} gemm_block;
 
 /* The start of the scratch memory, if the right operand is gathered. Its panels serve later tiles too. */
 typedef struct {
@@ -119,9 +119,9 @@ typedef struct {
     _Alignas(TD_FRESH_BYTES) char words[];
 } kept_panels;
 
-static void find_panels(const blocked_plan *plan, const block *at, void *scratch, td_matrices *m) {
+static void find_panels(const blocked_plan *plan, const gemm_block *at, void *scratch, td_matrices *m) {
     const td_problem *problem = plan->problem;
-    const td_operand *right = &problem->operands[TD_RIGHT];
+    const td_product_operand *right = &problem->operands[TD_RIGHT];
     const int64_t panel = 2 * problem->arithmetic->lanes;
     const char *source = td_operand_at(right, at->origin[TD_RIGHT]);
     if (problem->is_packed) {
@@ -147,8 +147,8 @@ static void find_panels(const blocked_plan *plan, const block *at, void *scratch
     }
 }
 
-static void gather_band(const blocked_plan *plan, const block *at, int row, int rows, void *band) {
-    const td_operand *left = &plan->problem->operands[TD_LEFT];
+static void gather_band(const blocked_plan *plan, const gemm_block *at, int row, int rows, void *band) {
+    const td_product_operand *left = &plan->problem->operands[TD_LEFT];
     const int64_t origin = at->origin[TD_LEFT];
     if (plan->dense_left) {
         left->storage->gather_dense(band, td_operand_at(left, origin + row * at->depth), rows * at->depth);
@@ -160,8 +160,9 @@ static void gather_band(const blocked_plan *plan, const block *at, int row, int 
                           td_operand_at(left, origin), &down, &across);
 }
 
-static void scatter_band(const blocked_plan *plan, const block *at, int row, int rows, const void *sums) {
-    const td_operand *result = &plan->result;
+static void scatter_band(const blocked_plan *plan, const gemm_block *at, int row, int rows,
+                         const void *sums) {
+    const td_product_operand *result = &plan->result;
     const int64_t origin = at->origin[TD_RESULT];
     if (plan->dense_result) {
         result->storage->scatter_dense(sums, td_operand_at(result, origin + row * at->columns),
@@ -174,9 +175,9 @@ static void scatter_band(const blocked_plan *plan, const block *at, int row, int
                              plan->streams);
 }
 
-static void multiply_block(const blocked_plan *plan, const block *at, char *scratch) {
+static void multiply_block(const blocked_plan *plan, const gemm_block *at, char *scratch) {
     const td_problem *problem = plan->problem;
-    const td_operand *left = &problem->operands[TD_LEFT];
+    const td_product_operand *left = &problem->operands[TD_LEFT];
     const char *a = td_operand_at(left, at->origin[TD_LEFT]);
     char *c = td_operand_at(&plan->result, at->origin[TD_RESULT]);
     td_matrices m;
@@ -210,7 +211,7 @@ static void multiply_block(const blocked_plan *plan, const block *at, char *scra
 }
 
 static void run_cell(const blocked_plan *plan, int64_t cell, char *scratch) {
-    block whole = {0};
+    gemm_block whole = {0};
     whole.rows = td_cut_locate(&plan->rows, cell % plan->rows.blocks, whole.origin);
     cell /= plan->rows.blocks;
     whole.columns = td_cut_locate(&plan->columns, cell % plan->columns.blocks, whole.origin);
@@ -227,7 +228,7 @@ static void run_cell(const blocked_plan *plan, int64_t cell, char *scratch) {
     for (int item = 0; item < items; item += whole.items) {
         whole.items = !plan->items_at_once ? 1 : is_one_strip ? items : (int)td_min(FEW_ITEMS, items - item);
         for (int64_t level = first; level < end; level++) {
-            block at = whole;
+            gemm_block at = whole;
             at.depth = td_cut_locate(&plan->depth, level, at.origin);
             if (plan->problem->is_packed) at.origin[TD_RIGHT] = whole.origin[TD_RIGHT];
             for (int i = 0; i < TD_OPERANDS; i++) at.origin[i] += plan->batch.offsets[i][item];

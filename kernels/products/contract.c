@@ -9,7 +9,7 @@ static void describe_operands(td_problem *problem, const td_contraction *contrac
     problem->semiring = contraction->semiring;
     problem->word_size = (int64_t)td_element_size(td_accumulator_dtype(dtype));
     for (int i = 0; i < TD_OPERANDS; i++) {
-        td_operand *operand = &problem->operands[i];
+        td_product_operand *operand = &problem->operands[i];
         operand->data = contraction->data[i];
         operand->dtype = contraction->dtypes[i];
         operand->element_size = (int64_t)td_element_size(operand->dtype);
@@ -92,7 +92,7 @@ static void exchange_strides(td_group *group) {
 
 /* The product of every semiring commutes. */
 static void exchange_sides(td_problem *problem) {
-    td_operand left = problem->operands[TD_LEFT];
+    td_product_operand left = problem->operands[TD_LEFT];
     problem->operands[TD_LEFT] = problem->operands[TD_RIGHT], problem->operands[TD_RIGHT] = left;
     td_group rows;
     td_group_clear(&rows), add_all(&rows, &problem->rows);
@@ -219,7 +219,7 @@ void td_contract(td_runtime *runtime, const td_contraction *contraction) {
     arrange_between(&problem, &problem.columns, TD_RESULT, TD_RIGHT);
     arrange_between(&problem, &problem.depth, TD_LEFT, TD_RIGHT);
     if (problem.is_packed) {
-        td_operand *right = &problem.operands[TD_RIGHT];
+        td_product_operand *right = &problem.operands[TD_RIGHT];
         right->data = (char *)contraction->packed;
         right->element_size = problem.word_size;
         right->is_words = true;

@@ -34,7 +34,7 @@ static int rows_per_tile(const td_problem *problem, int64_t rows, double cycles)
 bool td_matvec_run(td_runtime *runtime, const td_problem *problem) {
     const int matrix = problem->columns.count == 1 ? TD_LEFT : TD_RIGHT;
     const td_group *rows = matrix == TD_LEFT ? &problem->rows : &problem->columns;
-    const td_operand *operands = problem->operands;
+    const td_product_operand *operands = problem->operands;
     if (problem->batch.count > 1 || rows->rank != 1 || rows->count < LEAST_ROWS ||
         problem->depth.count > TD_LONGEST_DOT || !operands[TD_RESULT].is_words ||
         td_group_step(rows, TD_RESULT) != 1)

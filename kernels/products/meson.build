@@ -7,6 +7,8 @@ integer_accumulators = ['bool', 'uint16', 'uint32', 'uint64']
 templates += [
   [files('arithmetic_tmpl.c'), integer_accumulators],
   [files('storage_tmpl.c'), integer_accumulators + ['uint8']],
+  [files('arithmetic_tmpl.c'), blas_dtypes], # narrow products run these with AVX-512 too
+  [files('storage_tmpl.c'), blas_dtypes + half_dtypes],
   [files('scale_tmpl.c'), float_dtypes + complex_dtypes],
 ]
 wide_templates += [

@@ -3,7 +3,7 @@
 #include "kernels/products/problem.h"
 
 typedef struct {
-    td_operand source;
+    td_product_operand source;
     char *packed;
     int64_t word_size, panel, matrix_words, depth;
     int64_t cells, cells_per_tile;
@@ -66,7 +66,7 @@ void td_pack(td_runtime *runtime, const td_view *matrices, void *packed) {
         if (matrices->strides[axis] != 0) add_axis(&batch, matrices, axis);
 
     packing job;
-    job.source = (td_operand){
+    job.source = (td_product_operand){
         matrices->data, td_storage_at(td_level_for_columns(matrices->dtype, columns.count), matrices->dtype),
         (int64_t)td_element_size(matrices->dtype)};
     job.packed = packed;

@@ -61,7 +61,7 @@ double td_microkernel_cycles(const td_problem *problem, const td_group *rows, co
 
 bool td_result_streams(const td_problem *problem, const td_group *consecutive) {
     enum { SHALLOW = 16, LONG_RUN_BYTES = 1024 };
-    const td_operand *result = &problem->operands[TD_RESULT];
+    const td_product_operand *result = &problem->operands[TD_RESULT];
     return result->is_words && td_problem_bytes(problem) >= 2 * TD_STREAM_BYTES &&
            problem->depth.count <= SHALLOW &&
            td_group_run(consecutive, TD_RESULT) * result->element_size >= LONG_RUN_BYTES;
@@ -77,7 +77,7 @@ static double tiles_wanted(double cycles) {
 
 int64_t td_parts_wanted(const td_problem *problem, double cycles, int64_t cells, int64_t depth_blocks) {
     enum { READS_PER_COPY = 32 }; /* keeps the copies small beside the operands */
-    const td_operand *operands = problem->operands;
+    const td_product_operand *operands = problem->operands;
     double parts = tiles_wanted(cycles) / (double)cells;
     double affordable =
         (operands[TD_LEFT].count + operands[TD_RIGHT].count) / READS_PER_COPY / operands[TD_RESULT].count;
@@ -86,9 +86,9 @@ int64_t td_parts_wanted(const td_problem *problem, double cycles, int64_t cells,
     return td_min((int64_t)parts & ~1, depth_blocks);
 }
 
-td_operand td_parts_begin(td_runtime *runtime, const td_problem *problem, int64_t parts) {
+td_product_operand td_parts_begin(td_runtime *runtime, const td_problem *problem, int64_t parts) {
     enum { LAST_VECTOR_BYTES = 64 }; /* which `multiply` may read to its end */
-    td_operand copies = problem->operands[TD_RESULT];
+    td_product_operand copies = problem->operands[TD_RESULT];
     if (parts == 1) return copies;
     copies.dtype = td_accumulator_dtype(copies.dtype);
     copies.storage = storage_at(problem->isa, copies.dtype);
@@ -100,7 +100,7 @@ td_operand td_parts_begin(td_runtime *runtime, const td_problem *problem, int64_
 }
 
 /* Multiplies them by a row of ones. Complex numbers go part by part, as in td_contract_alone. */
-static void add_small_copies(const td_problem *problem, const td_operand *copies, int64_t parts) {
+static void add_small_copies(const td_problem *problem, const td_product_operand *copies, int64_t parts) {
     const td_dtype dtype = td_dtype_part(copies->dtype);
     const td_arithmetic *arithmetic = td_arithmetic_at(problem->isa, problem->semiring, dtype);
     const int columns = (int)copies->count * (dtype == copies->dtype ? 1 : 2);
@@ -111,9 +111,9 @@ static void add_small_copies(const td_problem *problem, const td_operand *copies
                                         .columns = columns, .depth = (int)parts});
 }
 
-static void add_copies(td_runtime *runtime, const td_problem *problem, const td_operand *copies,
+static void add_copies(td_runtime *runtime, const td_problem *problem, const td_product_operand *copies,
                        int64_t parts) {
-    const td_operand *result = &problem->operands[TD_RESULT];
+    const td_product_operand *result = &problem->operands[TD_RESULT];
     td_contraction sum = {
         problem->semiring, {copies->data, NULL, result->data}, {copies->dtype, copies->dtype, result->dtype}};
     td_contraction_add(&sum, parts, (int64_t)result->count, 0, 0);
@@ -121,7 +121,7 @@ static void add_copies(td_runtime *runtime, const td_problem *problem, const td_
     td_contract_alone(runtime, &sum);
 }
 
-void td_parts_finish(td_runtime *runtime, const td_problem *problem, const td_operand *copies,
+void td_parts_finish(td_runtime *runtime, const td_problem *problem, const td_product_operand *copies,
                      int64_t parts) {
     enum { FEW_PARTS = 16, FEW_WORDS = 16 << 10 };
     if (parts == 1) return;

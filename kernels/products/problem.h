@@ -12,9 +12,9 @@ typedef struct {
     double count;
     td_dtype dtype;
     bool is_words; /* the arithmetic can work on it where it lies */
-} td_operand;
+} td_product_operand;
 
-static inline char *td_operand_at(const td_operand *operand, int64_t offset) {
+static inline char *td_operand_at(const td_product_operand *operand, int64_t offset) {
     return operand->data + offset * operand->element_size;
 }
 
@@ -24,7 +24,7 @@ typedef struct {
     td_isa isa; /* of the arithmetic and the storage */
     const td_arithmetic *arithmetic;
     int64_t word_size;
-    td_operand operands[TD_OPERANDS];
+    td_product_operand operands[TD_OPERANDS];
     bool is_packed; /* the right operand is td_pack's panels, and its strides along `batch` count words there
                      */
     td_group batch, rows, columns, depth;
@@ -56,8 +56,9 @@ double td_microkernel_cycles(const td_problem *problem, const td_group *rows, co
 /* Few results with long sums are shared out by depth: each part sums into a copy of the result, in words.
  * td_parts_wanted says how many would pay, where there are `cells` pieces of work without them. */
 int64_t td_parts_wanted(const td_problem *problem, double cycles, int64_t cells, int64_t depth_blocks);
-td_operand td_parts_begin(td_runtime *runtime, const td_problem *problem, int64_t parts);
-void td_parts_finish(td_runtime *runtime, const td_problem *problem, const td_operand *copies, int64_t parts);
+td_product_operand td_parts_begin(td_runtime *runtime, const td_problem *problem, int64_t parts);
+void td_parts_finish(td_runtime *runtime, const td_problem *problem, const td_product_operand *copies,
+                     int64_t parts);
 
 /* The first block of the depth that belongs to a part. */
 static inline int64_t td_part_start(int64_t blocks, int64_t parts, int64_t part) {

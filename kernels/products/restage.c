@@ -17,7 +17,7 @@ static int64_t shortest_step(const td_group *group, int operand) {
     return shortest;
 }
 
-static bool is_scattered(const td_operand *tensor, int operand, td_group *const groups[3]) {
+static bool is_scattered(const td_product_operand *tensor, int operand, td_group *const groups[3]) {
     if (tensor->count * (double)tensor->element_size < LEAST_BYTES) return false;
     const int64_t across = shortest_step(groups[0], operand), down = shortest_step(groups[1], operand);
     const int64_t shortest = across && down ? td_min(across, down) : across + down;
@@ -27,7 +27,7 @@ static bool is_scattered(const td_operand *tensor, int operand, td_group *const 
 bool td_is_gathered_often(const td_problem *problem, int left, const td_group *columns) {
     enum { MOST_BYTES = 8 << 20, DEEP = 128 };
     const int64_t least_row_bytes = problem->isa == TD_ISA_AVX512 ? 4096 : 1024; /* its blocks are wider */
-    const td_operand *operand = &problem->operands[left];
+    const td_product_operand *operand = &problem->operands[left];
     const double bytes = operand->count * (double)operand->element_size;
     return operand->is_words && bytes >= LEAST_BYTES && bytes <= MOST_BYTES && problem->depth.count >= DEEP &&
            columns->count >= least_row_bytes / problem->word_size &&
@@ -36,7 +36,7 @@ bool td_is_gathered_often(const td_problem *problem, int left, const td_group *c
 
 void td_restage(td_runtime *runtime, td_problem *problem, int operand, td_group *const groups[3],
                 td_staged *staged) {
-    td_operand *tensor = &problem->operands[operand];
+    td_product_operand *tensor = &problem->operands[operand];
     td_view *original = &staged->original, *copy = &staged->copy;
     copy->data = NULL;
     const bool has_rows = operand == TD_LEFT && groups[1] == &problem->rows;

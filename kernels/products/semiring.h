@@ -8,6 +8,9 @@
 #include "kernels/products/contract.h"
 #include "kernels/products/vectors.h"
 
+/* Subtracting zero keeps every value, -0 too, and compiles to nothing. */
+TD_INLINE vector splat(lane x) { return x - (vector){0}; }
+
 /* A sum in progress. Most semirings use `first` alone. A complex sum keeps the products with a's real and
  * imaginary parts apart, and log_sum_exp stands for first + log(1 + second). */
 typedef struct {
@@ -157,16 +160,16 @@ TD_INLINE total factors(vector a) { return (total){a}; }
 
 /* Brings the bytes from `bytes` to twice that to the front. */
 TD_INLINE vector upper_half(vector v, size_t bytes) {
-    quads q = (quads)v;
+    td_u64v q = (td_u64v)v;
 #if TD_VECTOR_BYTES == 64
     if (bytes >= 8)
-        return (vector)_mm512_permutexvar_epi64((__m512i)((quads){0, 1, 2, 3, 4, 5, 6, 7} ^ bytes / 8),
+        return (vector)_mm512_permutexvar_epi64((__m512i)((td_u64v){0, 1, 2, 3, 4, 5, 6, 7} ^ bytes / 8),
                                                 (__m512i)q);
 #elif TD_VECTOR_BYTES == 32
-    if (bytes == 16) return (vector)(quads){q[2], q[3], q[0], q[1]};
-    if (bytes == 8) return (vector)(quads){q[1], q[0], q[3], q[2]};
+    if (bytes == 16) return (vector)(td_u64v){q[2], q[3], q[0], q[1]};
+    if (bytes == 8) return (vector)(td_u64v){q[1], q[0], q[3], q[2]};
 #else
-    if (bytes == 8) return (vector)(quads){q[1], q[0]};
+    if (bytes == 8) return (vector)(td_u64v){q[1], q[0]};
 #endif
     return (vector)(q >> (8 * bytes % 64));
 }

@@ -123,15 +123,15 @@ TD_INLINE void gather_transposed(word *to, int64_t row_stride, const elem *from,
 /* Walks a pattern in equal steps without dividing. */
 typedef struct {
     int phase, step, run;
-} cursor;
+} pattern_cursor;
 
-TD_INLINE cursor cursor_at(const td_pattern *pattern, int step) {
-    if (pattern->run < step) return (cursor){0, 0, pattern->run};
-    return (cursor){pattern->phase, step, pattern->run};
+TD_INLINE pattern_cursor cursor_at(const td_pattern *pattern, int step) {
+    if (pattern->run < step) return (pattern_cursor){0, 0, pattern->run};
+    return (pattern_cursor){pattern->phase, step, pattern->run};
 }
 
 /* Whether the next vector's worth is consecutive; moves past it. */
-TD_INLINE bool next_is_consecutive(cursor *at) {
+TD_INLINE bool next_is_consecutive(pattern_cursor *at) {
     bool consecutive = at->phase + LANES <= at->run;
     at->phase += at->step;
     if (at->phase >= at->run) at->phase -= at->run;
@@ -163,7 +163,7 @@ static void gather_by_rows(word *block, int64_t row_stride, int64_t panel_stride
     enum { STREAMS = 8 };
     for (int i = 0; i < rows.count; i += STREAMS) {
         const int height = (int)td_min(STREAMS, rows.count - i);
-        cursor across = cursor_at(&columns, LANES);
+        pattern_cursor across = cursor_at(&columns, LANES);
         for (int j = 0; j < columns.count; j += LANES) {
             const int width = (int)td_min(LANES, columns.count - j);
             word *to = column_of(block, panel_stride, j) + i * row_stride;
@@ -186,7 +186,7 @@ static void gather_by_columns(word *block, int64_t row_stride, int64_t panel_str
     enum { AHEAD = LANES < 8 ? 8 : LANES }; /* the pieces are too short for the prefetcher */
     for (int j = 0; j < columns.count; j += LANES) {
         const int width = (int)td_min(LANES, columns.count - j);
-        cursor down = cursor_at(&rows, LANES);
+        pattern_cursor down = cursor_at(&rows, LANES);
         for (int i = 0; i < rows.count; i += LANES) {
             const int height = (int)td_min(LANES, rows.count - i);
             word *to = column_of(block, panel_stride, j) + i * row_stride;

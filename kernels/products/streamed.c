@@ -10,7 +10,7 @@ enum {
 
 typedef struct {
     const td_problem *problem;
-    td_operand result;
+    td_product_operand result;
     bool along, streams, in_place[TD_OPERANDS];
     bool one_line[2]; /* every line of the operand's rectangle is the same */
     int64_t parts, cells, cells_per_tile, line_stride;
@@ -62,7 +62,7 @@ typedef struct {
 /* Returns the operand's words, and sets the offsets of their lines. */
 static const void *find_lines(const streamed_plan *plan, int operand, int64_t origin, const td_sums *sums,
                               rectangle *copy, const int64_t **offsets) {
-    const td_operand *from = &plan->problem->operands[operand];
+    const td_product_operand *from = &plan->problem->operands[operand];
     const char *source = td_operand_at(from, origin);
     if (plan->in_place[operand]) {
         *offsets = (plan->along ? &plan->results : &plan->depth)->offsets[operand];

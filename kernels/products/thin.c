@@ -15,7 +15,7 @@ enum {
 
 typedef struct {
     const td_problem *problem;
-    td_operand result;
+    td_product_operand result;
     int64_t width, column_blocks, parts, cells, cells_per_tile;
     int64_t left_rows[MOST_ROWS], result_rows[MOST_ROWS];
     td_cut batch;

@@ -15,9 +15,6 @@ typedef wide word;
 typedef part lane;
 #endif
 
-typedef lane vector __attribute__((vector_size(TD_VECTOR_BYTES)));
-typedef uint64_t quads __attribute__((vector_size(TD_VECTOR_BYTES)));
-
 enum { LANES = TD_VECTOR_BYTES / sizeof(word), PANEL = 2 * LANES };
 
 TD_INLINE vector load(const word *from) {
@@ -39,9 +36,6 @@ TD_INLINE void store(word *to, vector v) { memcpy(to, &v, sizeof v); }
 
 /* An address that may lie outside any object. */
 TD_INLINE void prefetch_far(uintptr_t address) { __builtin_prefetch((const void *)address, 0, 2); }
-
-/* Subtracting zero keeps every value, -0 too, and compiles to nothing. */
-TD_INLINE vector splat(lane x) { return x - (vector){0}; }
 
 /* The instruction that adds a product to a vector of floats on x86-64, for the microkernels. */
 #if defined TD_IS_FLOAT32 || defined TD_IS_COMPLEX64

@@ -66,13 +66,13 @@ static void run_tile(const void *context, int64_t tile, void *scratch) {
         const int64_t first = run * plan->items_per_run;
         m.items = (int)td_min(plan->items_per_run, problem->batch.count - first);
         for (int i = TD_LEFT; i <= TD_RIGHT; i++) {
-            const td_operand *from = &problem->operands[i];
+            const td_product_operand *from = &problem->operands[i];
             from->storage->gather_dense(words[i], td_operand_at(from, first * m.item_strides[i]),
                                         (int)(m.items * m.item_strides[i]));
         }
         memset(words[TD_RIGHT] + m.items * m.item_strides[TD_RIGHT] * problem->word_size, 0, WIDEST_VECTOR);
         problem->arithmetic->multiply(&m);
-        const td_operand *to = &problem->operands[TD_RESULT];
+        const td_product_operand *to = &problem->operands[TD_RESULT];
         to->storage->scatter_dense(m.c, td_operand_at(to, first * m.item_strides[TD_RESULT]),
                                    (int)(m.items * m.item_strides[TD_RESULT]));
     }

@@ -1,6 +1,6 @@
 /* Drops dead steps, finds each slot's last use, and fuses chains of elementwise steps. Linear in the steps.
  */
-#include "kernels/isa.h"
+#include "kernels/cpu.h"
 #include "server/graph/plan.h"
 
 static void drop_dead_steps(td_plan *plan) {
@@ -64,7 +64,7 @@ static double moving_nanoseconds(const td_step *step) {
     double bytes = 0;
     for (int i = 0; i < step->input_count; i++) bytes += (double)td_layout_bytes(step->inputs[i]->layout);
     for (int i = 0; i < step->output_count; i++) bytes += (double)td_layout_bytes(step->outputs[i]->layout);
-    return bytes * td_cache_nanoseconds;
+    return bytes * td_cpu.cache_nanoseconds;
 }
 
 static td_status fuse(const chain *self, const td_plan *plan, td_arena *arena, td_step *fused,

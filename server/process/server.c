@@ -134,6 +134,10 @@ static void on_preloaded(bool succeeded) {
            "tensord %s, %" PRId64 " workers, %s kernels, OpenBLAS for %s, %" PRId64 " MiB of memory",
            TD_VERSION, td_settings.workers, td_isa_text(td_isa_active), td_blas_core(),
            td_settings.max_memory >> 20);
+    if (!td_isa_is_tuned(td_isa_active))
+        td_log(TD_LOG_WARN, "slow_kernels",
+               "this build's %s kernels are not optimized; build with -Dall_levels=true",
+               td_isa_text(td_isa_active));
     server.on_ready();
 }
 

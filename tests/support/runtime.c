@@ -50,10 +50,10 @@ typedef struct {
     td_tile_fn *fn;
     const void *context;
     void *scratch;
-} lane;
+} tile_thread;
 
 static void *take_tiles(void *argument) {
-    const lane *self = argument;
+    const tile_thread *self = argument;
     for (int64_t tile; (tile = --*self->remaining) >= 0;) self->fn(self->context, tile, self->scratch);
     return NULL;
 }
@@ -62,12 +62,13 @@ static void for_tiles(td_runtime *base, int64_t tiles, size_t scratch_bytes, td_
                       const void *context) {
     int count = tiles > 1 ? ((test_runtime *)base)->threads : 1;
     _Atomic int64_t remaining = tiles;
-    lane lanes[MAX_THREADS];
+    tile_thread lanes[MAX_THREADS];
     pthread_t ids[MAX_THREADS];
-    lanes[0] = (lane){&remaining, fn, context, td_fresh_scratch(borrow(base, scratch_bytes), scratch_bytes)};
+    lanes[0] =
+        (tile_thread){&remaining, fn, context, td_fresh_scratch(borrow(base, scratch_bytes), scratch_bytes)};
     for (int i = 1; i < count; i++) {
-        lanes[i] =
-            (lane){&remaining, fn, context, td_fresh_scratch(borrow(base, scratch_bytes), scratch_bytes)};
+        lanes[i] = (tile_thread){&remaining, fn, context,
+                                 td_fresh_scratch(borrow(base, scratch_bytes), scratch_bytes)};
         if (pthread_create(&ids[i], NULL, take_tiles, &lanes[i])) abort();
     }
     take_tiles(&lanes[0]);

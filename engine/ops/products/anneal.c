@@ -6,10 +6,10 @@
 /* Exchanges a grandchild with its uncle, if the cost of the two products falls below `tolerance` times what
  * it was. No other node changes: the parent keeps its labels, and they and b's tell what (a c) has to keep.
  */
-static bool rotate(td_tree *tree, td_node *parent, int side, int kept, double tolerance) {
-    td_node *child = &tree->nodes[parent->children[side]];
-    const td_node *a = &tree->nodes[child->children[kept]], *b = &tree->nodes[child->children[!kept]];
-    const td_node *c = &tree->nodes[parent->children[!side]];
+static bool rotate(td_tree *tree, td_einsum_node *parent, int side, int kept, double tolerance) {
+    td_einsum_node *child = &tree->nodes[parent->children[side]];
+    const td_einsum_node *a = &tree->nodes[child->children[kept]], *b = &tree->nodes[child->children[!kept]];
+    const td_einsum_node *c = &tree->nodes[parent->children[!side]];
     const double *extents = tree->extents;
     const uint32_t stamp = ++tree->stamp;
     uint32_t *present = tree->marks[0], *needed = tree->marks[1];
@@ -63,7 +63,7 @@ void td_anneal_sweep(td_tree *tree, double coldness) {
         tolerances[i] = pow((i + td_tree_random(tree)) / TOLERANCES, -1 / coldness);
     tree->work += 20 * TOLERANCES;
     for (int i = tree->node_count - 1; i >= tree->network->operand_count; i--) {
-        td_node *parent = &tree->nodes[i];
+        td_einsum_node *parent = &tree->nodes[i];
         const int draw = (int)(td_tree_random(tree) * 4 * TOLERANCES);
         const int side = is_product(tree, parent->children[draw & 1]) ? draw & 1 : !(draw & 1);
         if (is_product(tree, parent->children[side]))

@@ -89,7 +89,7 @@ static td_status plan(td_call *call) {
 
 /* Intermediates are in the accumulator dtype, so that half floats are rounded once. */
 static void run_step(const td_call *call, const td_schedule *schedule, int number, char **intermediates) {
-    const td_step *step = &schedule->steps[number];
+    const td_einsum_step *step = &schedule->steps[number];
     const td_dtype dtype = call->inputs[0].dtype, words = td_accumulator_dtype(dtype);
     td_contraction product;
     td_contraction_begin(&product, ((const einsum_config *)call->config)->semiring, call->inputs,

@@ -76,7 +76,7 @@ static double score_of(td_greedy *greedy, int32_t label) {
     uint32_t *seen = tree->marks[0], *inside = tree->marks[1];
     double left = 1, taken = 0;
     for (int i = 0; i < greedy->counts[label]; i++) {
-        const td_node *node = &tree->nodes[holders[i]];
+        const td_einsum_node *node = &tree->nodes[holders[i]];
         taken += node->size;
         tree->work += 10 + 4 * node->rank;
         for (int axis = 0; axis < node->rank; axis++) {

@@ -11,10 +11,10 @@ enum { STARTS, LABELS, EXTENTS, JOINS, SECTIONS };
 typedef struct {
     size_t sizes[SECTIONS], total;
     char bytes[];
-} entry;
+} cached_order;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static entry *entries[MOST_ENTRIES]; /* the most recently used first */
+static cached_order *entries[MOST_ENTRIES]; /* the most recently used first */
 static size_t entry_count, bytes_held;
 
 static void measure(const td_network *network, const void *sections[SECTIONS], size_t sizes[SECTIONS]) {
@@ -27,8 +27,8 @@ static void measure(const td_network *network, const void *sections[SECTIONS], s
     sizes[JOINS] = (operands - 1) * sizeof(td_join);
 }
 
-static void put_first(entry *item, size_t old_place) {
-    memmove(entries + 1, entries, old_place * sizeof(entry *));
+static void put_first(cached_order *item, size_t old_place) {
+    memmove(entries + 1, entries, old_place * sizeof(cached_order *));
     entries[0] = item;
 }
 
@@ -62,7 +62,7 @@ void td_remember_order(const td_network *network, const td_join *joins) {
     size_t sizes[SECTIONS];
     measure(network, sections, sizes);
     const size_t total = sizes[STARTS] + sizes[LABELS] + sizes[EXTENTS] + sizes[JOINS];
-    entry *item = total <= MOST_BYTES ? malloc(sizeof *item + total) : NULL;
+    cached_order *item = total <= MOST_BYTES ? malloc(sizeof *item + total) : NULL;
     if (!item) return;
     item->total = 0;
     for (int section = 0; section < SECTIONS; item->total += sizes[section++]) {

@@ -78,7 +78,7 @@ static double size_of(const scheduler *s, const layout *tensor) {
 }
 
 /* Appends the labels of `from` that the node keeps and the list lacks, the fastest first. */
-static int append_in_memory_order(int32_t *labels, int count, const layout *from, const td_node *node) {
+static int append_in_memory_order(int32_t *labels, int count, const layout *from, const td_einsum_node *node) {
     const int first = count;
     for (int axis = 0; axis < from->rank; axis++) {
         const int32_t label = from->labels[axis];
@@ -95,8 +95,8 @@ static int append_in_memory_order(int32_t *labels, int count, const layout *from
 
 /* An intermediate keeps the order of the larger operand, with the other's labels outside, so that the product
  * streams through both. Where it is a batch of real matrices, the batch goes outside them. */
-static void order_labels(const scheduler *s, const layout *large, const layout *small, const td_node *node,
-                         int32_t *labels) {
+static void order_labels(const scheduler *s, const layout *large, const layout *small,
+                         const td_einsum_node *node, int32_t *labels) {
     append_in_memory_order(labels, append_in_memory_order(labels, 0, large, node), small, node);
     int32_t batch[TD_TREE_RANK];
     double rows = 1, columns = 1;
@@ -124,7 +124,7 @@ static size_t word_size(const scheduler *s) {
     return td_element_size(td_accumulator_dtype(s->call->inputs[0].dtype));
 }
 
-static td_status lay_out(scheduler *s, const layout *left, const layout *right, const td_node *node,
+static td_status lay_out(scheduler *s, const layout *left, const layout *right, const td_einsum_node *node,
                          layout *result) {
     int64_t *strides = td_call_allocate(s->call, (size_t)node->rank + 1, sizeof(int64_t) + sizeof(int32_t));
     if (!strides) return s->call->error->code;
@@ -137,7 +137,7 @@ static td_status lay_out(scheduler *s, const layout *left, const layout *right, 
     return TD_OK;
 }
 
-static void account_for(scheduler *s, const td_step *step, double products, double elements) {
+static void account_for(scheduler *s, const td_einsum_step *step, double products, double elements) {
     td_schedule *schedule = s->schedule;
     const int inputs = s->network.operand_count;
     schedule->nanoseconds +=
@@ -156,11 +156,11 @@ static td_status add_step(scheduler *s, layout left, layout right, int32_t node)
     const bool is_output = node == 2 * inputs - 2;
     layout result = term_layout(s, inputs);
     if (!is_output) TD_TRY(lay_out(s, &left, &right, &s->tree.nodes[node], &result));
-    td_step *step = &s->schedule->steps[s->schedule->step_count];
+    td_einsum_step *step = &s->schedule->steps[s->schedule->step_count];
     result.tensor = inputs + s->schedule->step_count++;
     s->layouts[node] = result;
 
-    *step = (td_step){{left.tensor, right.tensor}, 1};
+    *step = (td_einsum_step){{left.tensor, right.tensor}, 1};
     if (right.tensor == 1 && inputs == 2 && right.rank == s->call->inputs[1].rank && right.rank >= 2)
         step->packed_columns = right.rank - 1;
     step->axes = td_call_allocate(s->call, (size_t)left.rank + (size_t)right.rank + 1, sizeof *step->axes);
@@ -232,8 +232,8 @@ static td_status add_empty_sum(scheduler *s) {
     td_product_axis *axes = td_call_allocate(s->call, 2, sizeof *axes);
     if (!axes) return s->call->error->code;
     axes[0] = (td_product_axis){0}, axes[1] = (td_product_axis){results, {0, 0, 1}};
-    td_step *step = &s->schedule->steps[s->schedule->step_count++];
-    *step = (td_step){{0, -1}, results, 2, .axes = axes};
+    td_einsum_step *step = &s->schedule->steps[s->schedule->step_count++];
+    *step = (td_einsum_step){{0, -1}, results, 2, .axes = axes};
     account_for(s, step, 0, (double)results);
     return TD_OK;
 }
@@ -242,7 +242,7 @@ td_status td_make_schedule(td_call *call, td_semiring semiring, const td_network
                            const td_join *joins, td_schedule *schedule) {
     const size_t nodes = 2 * (size_t)network->operand_count - 1;
     scheduler s = {call, semiring, .schedule = schedule};
-    *schedule = (td_schedule){.steps = td_call_allocate(call, nodes, sizeof(td_step))};
+    *schedule = (td_schedule){.steps = td_call_allocate(call, nodes, sizeof(td_einsum_step))};
     s.layouts = schedule->steps ? td_call_allocate(call, nodes, sizeof(layout)) : NULL;
     if (!s.layouts) return call->error->code;
     for (int label = 0; label < network->label_count; label++)

@@ -12,11 +12,11 @@ typedef struct {
     int rank;
     int packed_columns; /* not 0 if input 1 is on the right and all its axes come first: its last one */
     td_product_axis *axes;
-} td_step;
+} td_einsum_step;
 
 typedef struct {
     int step_count;
-    td_step *steps;
+    td_einsum_step *steps;
     size_t peak_bytes; /* of intermediates held at once */
     double nanoseconds;
 } td_schedule;

@@ -4,8 +4,8 @@
 
 bool td_tree_create(td_tree *tree, const td_network *network) {
     const size_t nodes = 2 * (size_t)network->operand_count - 1, labels = (size_t)network->label_count;
-    *tree = (td_tree){network,
-                      calloc(1, nodes * sizeof(td_node) + labels * (sizeof(double) + 3 * sizeof(int32_t)))};
+    *tree = (td_tree){
+        network, calloc(1, nodes * sizeof(td_einsum_node) + labels * (sizeof(double) + 3 * sizeof(int32_t)))};
     if (!tree->nodes) return false;
     tree->extents = (double *)(tree->nodes + nodes);
     tree->holders = (int32_t *)(tree->extents + labels);
@@ -23,7 +23,7 @@ void td_tree_reset(td_tree *tree) {
     for (int label = 0; label < network->label_count; label++) tree->holders[label] = 0;
     for (int i = 0; i < mentions; i++) tree->holders[network->labels[i]]++;
     for (int operand = 0; operand < network->operand_count; operand++) {
-        td_node *node = &tree->nodes[operand];
+        td_einsum_node *node = &tree->nodes[operand];
         node->children[0] = node->children[1] = -1;
         node->rank = 0, node->size = 1, node->products = 0;
         for (int axis = 0; axis < td_term_rank(network, operand); axis++) {
@@ -39,8 +39,8 @@ void td_tree_reset(td_tree *tree) {
 }
 
 int32_t td_tree_join(td_tree *tree, int32_t left, int32_t right) {
-    const td_node *sides[] = {&tree->nodes[left], &tree->nodes[right]};
-    td_node *node = &tree->nodes[tree->node_count];
+    const td_einsum_node *sides[] = {&tree->nodes[left], &tree->nodes[right]};
+    td_einsum_node *node = &tree->nodes[tree->node_count];
     node->children[0] = left, node->children[1] = right;
     node->rank = 0, node->size = node->products = 1;
     const uint32_t stamp = ++tree->stamp;

@@ -15,12 +15,12 @@ typedef struct {
     int rank;
     double size, products;
     int32_t labels[TD_TREE_RANK];
-} td_node;
+} td_einsum_node;
 
 /* The operands come first among the nodes, without the labels that they can sum by themselves. */
 typedef struct {
     const td_network *network;
-    td_node *nodes;
+    td_einsum_node *nodes;
     int node_count;
     double *extents;
     int32_t *holders; /* by label: how many nodes without a parent have it, plus one if the result does */

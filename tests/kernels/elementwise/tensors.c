@@ -65,7 +65,7 @@ void fill_tensor(const td_view *tensor, uint64_t *seed) {
     }
 }
 
-number element(const td_view *tensor, int64_t offset) {
+exact_number element(const td_view *tensor, int64_t offset) {
     const void *at = tensor->data + offset * (int64_t)td_element_size(tensor->dtype);
     switch (tensor->dtype) {
     case TD_INT8: return *(const int8_t *)at;

@@ -4,10 +4,11 @@
 #include <complex.h>
 
 #include "kernels/elementwise/functions.h"
+#include "kernels/elementwise/map.h"
 #include "kernels/isa.h"
 #include "tests/support/levels.h"
 
-typedef long double _Complex number;
+typedef long double _Complex exact_number;
 
 /* Row-major, dirty and of exactly its size, so that a sanitizer sees any access past it. Free its `data`. */
 td_view new_tensor(td_dtype dtype, int rank, const int64_t *shape);
@@ -15,7 +16,7 @@ td_view new_tensor(td_dtype dtype, int rank, const int64_t *shape);
 /* Seeded elements, among them the dtype's ends, small whole numbers and every special value. */
 void fill_tensor(const td_view *tensor, uint64_t *seed);
 
-number element(const td_view *tensor, int64_t offset);
+exact_number element(const td_view *tensor, int64_t offset);
 
 /* Rounds to a float dtype's nearest value, ties to even. */
 long double rounded_to(td_dtype dtype, long double x);

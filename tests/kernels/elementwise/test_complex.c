@@ -8,7 +8,7 @@
 
 TestSuite(complex_functions, .timeout = 300);
 
-static number reference(td_function function, number z, number w) {
+static exact_number reference(td_function function, exact_number z, exact_number w) {
     const long double x = creall(z), y = cimagl(z);
     switch (function) {
     case TD_FN_NEG: return -z;
@@ -37,11 +37,11 @@ static number reference(td_function function, number z, number w) {
     }
 }
 
-static bool is_finite(number z) { return isfinite(creall(z)) && isfinite(cimagl(z)); }
-static bool is_ordinary(number z) { return cabsl(z) > 1e-15 && cabsl(z) < 1e15; }
+static bool is_finite(exact_number z) { return isfinite(creall(z)) && isfinite(cimagl(z)); }
+static bool is_ordinary(exact_number z) { return cabsl(z) > 1e-15 && cabsl(z) < 1e15; }
 
 /* Products, quotients and powers follow their formulas, not C's Annex G, at the ends of the range. */
-static bool is_specified(td_function function, number z, number w) {
+static bool is_specified(td_function function, exact_number z, exact_number w) {
     switch (function) {
     case TD_FN_MUL:
     case TD_FN_DIV: return is_ordinary(z) && is_ordinary(w);
@@ -53,7 +53,7 @@ static bool is_specified(td_function function, number z, number w) {
 }
 
 /* Within 8 epsilons of the magnitude, and part by part where the result is not finite. */
-static bool is_close(td_dtype part, number got, number exact, long double condition) {
+static bool is_close(td_dtype part, exact_number got, exact_number exact, long double condition) {
     const long double epsilon = part == TD_FLOAT32 ? FLT_EPSILON : DBL_EPSILON;
     const long double least = part == TD_FLOAT32 ? FLT_MIN : DBL_MIN;
     const long double pairs[2][2] = {{creall(got), creall(exact)}, {cimagl(got), cimagl(exact)}};
@@ -73,9 +73,9 @@ static void check(td_function function, const td_view inputs[2]) {
     cr_assert_eq(map_one(td_function_loop(function, dtype), td_function_arity(function), inputs, &output),
                  -1);
     for (int64_t i = 0; i < output.shape[0]; i++) {
-        const number z = element(&inputs[0], i), w = element(&inputs[1], i), got = element(&output, i);
+        const exact_number z = element(&inputs[0], i), w = element(&inputs[1], i), got = element(&output, i);
         if (!is_specified(function, z, w)) continue;
-        const number exact = reference(function, z, w);
+        const exact_number exact = reference(function, z, w);
         const long double condition = function == TD_FN_POW ? 1 + cabsl(w * clogl(z)) : 1;
         if (is_close(td_dtype_part(dtype), got, exact, condition)) continue;
         cr_expect_fail(

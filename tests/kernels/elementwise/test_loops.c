@@ -85,7 +85,7 @@ static long double float_reference(td_function function, double a, double b, dou
     }
 }
 
-static number reference(td_function function, td_dtype dtype, const number x[3]) {
+static exact_number reference(td_function function, td_dtype dtype, const exact_number x[3]) {
     const long double a = creall(x[0]), b = creall(x[1]), c = creall(x[2]);
     switch (function) {
     case TD_FN_EQ: return x[0] == x[1];
@@ -113,7 +113,7 @@ static void admit(td_function function, const td_view *b) {
     }
 }
 
-static bool is_same_number(number a, number b) {
+static bool is_same_number(exact_number a, exact_number b) {
     return is_same(creall(a), creall(b)) && is_same(cimagl(a), cimagl(b));
 }
 
@@ -133,9 +133,9 @@ static void check(td_function function, td_dtype dtype, int64_t count, int scala
     if (map_one(loop, td_function_arity(function), inputs, &output) != -1)
         cr_assert_fail("function %d refused", function);
     for (int64_t i = 0; i < count; i++) {
-        const number x[] = {element(&inputs[0], scalar == LEFT ? 0 : i),
-                            element(&inputs[1], scalar == RIGHT ? 0 : i), element(&inputs[2], i)};
-        const number expected = reference(function, dtype, x), got = element(&output, i);
+        const exact_number x[] = {element(&inputs[0], scalar == LEFT ? 0 : i),
+                                  element(&inputs[1], scalar == RIGHT ? 0 : i), element(&inputs[2], i)};
+        const exact_number expected = reference(function, dtype, x), got = element(&output, i);
         if (!is_same_number(got, expected))
             cr_assert_fail("function %d, %s, %s: (%La, %La, %La) gave %La, not %La", function,
                            td_dtype_text(dtype), td_isa_text(td_isa_active), creall(x[0]), creall(x[1]),
@@ -239,7 +239,7 @@ Test(loops, every_byte_by_every_divisor) {
     }
 }
 
-static number converted(number x, td_dtype from, td_dtype to) {
+static exact_number converted(exact_number x, td_dtype from, td_dtype to) {
     const long double real = creall(x);
     if (to == TD_BOOL) return x != 0;
     if (td_dtype_in(to, TD_SET_FLOAT)) return rounded_to(to, real);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "kernels/cpu.h"
 #include "tests/kernels/elementwise/tensors.h"
 #include "tests/support/random.h"
 #include "tests/support/runtime.h"
@@ -164,8 +165,8 @@ Test(map, a_fused_program_gives_the_bits_of_its_steps) {
 }
 
 Test(map, outputs_larger_than_the_cache) {
-    td_cache_bytes = 8 << 20;
-    const int64_t count = (int64_t)td_cache_bytes / 4 + 37;
+    td_cpu.cache_bytes = 8 << 20;
+    const int64_t count = (int64_t)td_cpu.cache_bytes / 4 + 37;
     td_view inputs[] = {new_tensor(TD_INT32, 1, &count), {(char *)&(int32_t){1000}, TD_INT32}};
     td_view outputs[] = {new_tensor(TD_INT32, 1, &count), new_tensor(TD_BOOL, 1, &count)};
     for (int32_t i = 0; i < count; i++) ((int32_t *)inputs[0].data)[i] = i % 4001;

@@ -18,9 +18,9 @@ typedef struct {
     td_runtime *runtime;
     td_dtype dtype;
     int64_t shape[RANK];
-} trial;
+} assembly_trial;
 
-static strided input(const trial *t, const int64_t *shape) {
+static strided input(const assembly_trial *t, const int64_t *shape) {
     return strided_new(t->seed, t->dtype, RANK, shape, random_below(t->seed, 2) ? 0 : ANY_LAYOUT);
 }
 
@@ -34,11 +34,11 @@ static void expect(const td_view *out, int64_t position, const void *element) {
         cr_assert_fail("%s differs at %lld", td_dtype_text(out->dtype), (long long)position);
 }
 
-static void run_trials(void (*check)(const trial *)) {
+static void run_trials(void (*check)(const assembly_trial *)) {
     static const int64_t large[][RANK] = {{1, 2, 40000}, {2, 190, 200}, {1, 30000, 3}, {9000, 3, 3}};
     uint64_t seed = 1;
     for (int round = 0; round < 630; round++) {
-        trial t = {&seed, test_runtime_new(1 + round % 3), (td_dtype)(round % TD_DTYPE_COUNT)};
+        assembly_trial t = {&seed, test_runtime_new(1 + round % 3), (td_dtype)(round % TD_DTYPE_COUNT)};
         for (int axis = 0; axis < RANK; axis++)
             t.shape[axis] = round < 600 ? 1 + random_below(&seed, 2 << 2 * axis) : large[round / 2 % 4][axis];
         td_isa_active = round % 2 ? td_isa_detect() : TD_ISA_BASELINE;
@@ -47,7 +47,7 @@ static void run_trials(void (*check)(const trial *)) {
     }
 }
 
-static void check_concatenate(const trial *t) {
+static void check_concatenate(const assembly_trial *t) {
     enum { COUNT = 4 };
     int axis = (int)random_below(t->seed, RANK);
     strided pieces[COUNT], out = strided_new(t->seed, t->dtype, RANK, t->shape, 0);
@@ -71,7 +71,7 @@ static void check_concatenate(const trial *t) {
     free(out.memory);
 }
 
-static void check_pad(const trial *t) {
+static void check_pad(const assembly_trial *t) {
     td_placement placements[RANK];
     int64_t shape[RANK];
     for (int axis = 0; axis < RANK; axis++) {
@@ -95,7 +95,7 @@ static void check_pad(const trial *t) {
     free(out.memory);
 }
 
-static void check_triangle(const trial *t) {
+static void check_triangle(const assembly_trial *t) {
     strided source = input(t, t->shape), out = strided_new(t->seed, t->dtype, RANK, t->shape, 0);
     int64_t k = random_below(t->seed, t->shape[1] + t->shape[2] + 3) - t->shape[1] - 1;
     bool upper = random_below(t->seed, 2);
@@ -108,7 +108,7 @@ static void check_triangle(const trial *t) {
     free(out.memory);
 }
 
-static void check_iota(const trial *t) {
+static void check_iota(const assembly_trial *t) {
     strided out = strided_new(t->seed, t->dtype, RANK, t->shape, 0);
     int axis = (int)random_below(t->seed, RANK);
     td_iota(t->runtime, &out.view, axis);

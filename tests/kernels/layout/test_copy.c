@@ -1,5 +1,6 @@
 #include <criterion/criterion.h>
 
+#include "kernels/cpu.h"
 #include "kernels/isa.h"
 #include "kernels/layout/block.h"
 #include "kernels/layout/copy.h"
@@ -105,7 +106,7 @@ Test(copy, long_runs_at_nearly_the_same_place_in_a_page) {
 }
 
 Test(copy, targets_that_bypass_the_cache) {
-    td_cache_bytes = TD_STREAM_BYTES;
+    td_cpu.cache_bytes = TD_STREAM_BYTES;
     int64_t shape[] = {1031, TD_STREAM_BYTES / 16 / 1024 + 3};
     check_reversed_axes(TD_COMPLEX128, 2, shape, 2);
     uint64_t seed = 3;

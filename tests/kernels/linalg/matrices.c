@@ -16,7 +16,7 @@ void free_batches(void) {
     while (block_count > 0) free(blocks[--block_count]);
 }
 
-td_view new_batch(td_dtype dtype, int64_t count, int64_t rows, int64_t columns, layout order) {
+td_view new_batch(td_dtype dtype, int64_t count, int64_t rows, int64_t columns, matrix_layout order) {
     td_view x = {NULL, dtype, 3, {count, rows, columns}, {rows * columns, columns, 1}};
     size_t size = td_element_size(dtype), bytes = td_view_bytes(&x) * (order == GAPS_AND_BACKWARDS ? 2 : 1);
     if (block_count == TD_COUNT_OF(blocks) || posix_memalign(&blocks[block_count], 64, bytes + !bytes))
@@ -62,7 +62,7 @@ void set(const td_view *x, int64_t index, int64_t row, int64_t column, double co
         for (int64_t i = 0; i < (x).shape[1]; i++)                                                           \
             for (int64_t j = 0; j < (x).shape[2]; j++)
 
-td_view random_batch(td_dtype dtype, int64_t count, int64_t rows, int64_t columns, layout order) {
+td_view random_batch(td_dtype dtype, int64_t count, int64_t rows, int64_t columns, matrix_layout order) {
     static uint64_t seed = 1;
     td_view x = new_batch(dtype, count, rows, columns, order);
     EACH_ELEMENT(x) {
@@ -72,7 +72,7 @@ td_view random_batch(td_dtype dtype, int64_t count, int64_t rows, int64_t column
     return x;
 }
 
-td_view definite_batch(td_dtype dtype, int64_t count, int64_t n, layout order) {
+td_view definite_batch(td_dtype dtype, int64_t count, int64_t n, matrix_layout order) {
     td_view x = random_batch(dtype, count, n, n, order);
     EACH_ELEMENT(x) {
         if (j <= i) set(&x, index, i, j, i == j ? 1.5 : conj(get(&x, index, j, i)));

@@ -5,7 +5,7 @@
 
 #include "kernels/linalg/linalg.h"
 
-typedef enum { ROW_MAJOR, COLUMN_MAJOR, GAPS_AND_BACKWARDS, LAYOUTS } layout;
+typedef enum { ROW_MAJOR, COLUMN_MAJOR, GAPS_AND_BACKWARDS, LAYOUTS } matrix_layout;
 
 extern const td_dtype linalg_dtypes[4];
 static inline bool is_single(td_dtype dtype) { return td_dtype_part(dtype) == TD_FLOAT32; }
@@ -14,13 +14,13 @@ static inline bool is_single(td_dtype dtype) { return td_dtype_part(dtype) == TD
 void free_batches(void);
 
 /* A view of rank 3, full of NaN, in a block of exactly its size. */
-td_view new_batch(td_dtype dtype, int64_t count, int64_t rows, int64_t columns, layout order);
+td_view new_batch(td_dtype dtype, int64_t count, int64_t rows, int64_t columns, matrix_layout order);
 
 /* Parts between -1 and 1. */
-td_view random_batch(td_dtype dtype, int64_t count, int64_t rows, int64_t columns, layout order);
+td_view random_batch(td_dtype dtype, int64_t count, int64_t rows, int64_t columns, matrix_layout order);
 
 /* Hermitian, and positive definite by a dominant diagonal. */
-td_view definite_batch(td_dtype dtype, int64_t count, int64_t n, layout order);
+td_view definite_batch(td_dtype dtype, int64_t count, int64_t n, matrix_layout order);
 
 /* An axis of extent 1 broadcasts. Setting an element of a real dtype drops the imaginary part. */
 double complex get(const td_view *x, int64_t index, int64_t row, int64_t column);

@@ -13,11 +13,11 @@ TestSuite(factorizations, .timeout = 300);
 typedef struct {
     td_dtype dtype;
     int64_t count, m, n;
-    layout order;
+    matrix_layout order;
     bool flag; /* a property's first option */
-} trial;
+} linalg_trial;
 
-static trial now;
+static linalg_trial now;
 
 /* Rounding errors grow about as fast as the order. */
 #define CLOSE(a, b, size)                                                                                    \
@@ -48,12 +48,12 @@ static void try_shape(void (*property)(void), int64_t count, int64_t m, int64_t 
             /* Past the lanes, the levels share their code; there each takes half of the dtypes. */
             if (td_max(m, n) > 16 && (turn + (unsigned)dtype) % (td_isa_detect() + 1) != isa) continue;
             td_isa_active = isa;
-            now = (trial){linalg_dtypes[dtype],
-                          count,
-                          m,
-                          n,
-                          (turn + (unsigned)dtype) % LAYOUTS,
-                          (turn + (unsigned)dtype / 2) % 2};
+            now = (linalg_trial){linalg_dtypes[dtype],
+                                 count,
+                                 m,
+                                 n,
+                                 (turn + (unsigned)dtype) % LAYOUTS,
+                                 (turn + (unsigned)dtype / 2) % 2};
             property();
             free_batches();
         }

@@ -9,8 +9,8 @@
 TestSuite(products, .timeout = 300);
 
 /* Calls `check` at each ISA level with every dtype and each semiring that it has. */
-static void for_each_arithmetic(void (*check)(trial *t)) {
-    trial t = {0};
+static void for_each_arithmetic(void (*check)(product_trial *t)) {
+    product_trial t = {0};
     FOR_EACH_ISA {
         for (t.semiring = 0; t.semiring < TD_SEMIRING_COUNT; t.semiring++)
             for (t.dtype = 0; t.dtype <= TD_COMPLEX128; t.dtype++)
@@ -18,13 +18,14 @@ static void for_each_arithmetic(void (*check)(trial *t)) {
     }
 }
 
-static void set_matrices(trial *t, const char *equation, int64_t batch, int64_t m, int64_t n, int64_t k) {
+static void set_matrices(product_trial *t, const char *equation, int64_t batch, int64_t m, int64_t n,
+                         int64_t k) {
     t->equation = equation, t->seed++;
     t->extents['b' - 'a'] = batch, t->extents['i' - 'a'] = m, t->extents['j' - 'a'] = n,
                      t->extents['k' - 'a'] = k;
 }
 
-static void check_edges(trial *t) {
+static void check_edges(product_trial *t) {
     for (int size = 0; size <= 70; size++) {
         t->special = td_dtype_in(t->dtype, TD_SET_FLOAT) && size % 3 == 0;
         set_matrices(t, "ik,kj->ij", 1, 1 + size % 13, size, 5), check_trial(t);
@@ -43,7 +44,7 @@ Test(products, every_edge_of_a_broad_strip) {
         for (size_t d = 0; d < TD_COUNT_OF(dtypes); d++) {
             const int64_t lanes = 64 / (int64_t)td_element_size(dtypes[d]);
             for (int edge = 0; edge < 24; edge++) {
-                trial t = {.dtype = dtypes[d], .packed = edge % 5 == 0, .seed = (uint64_t)edge};
+                product_trial t = {.dtype = dtypes[d], .packed = edge % 5 == 0, .seed = (uint64_t)edge};
                 t.special = td_dtype_in(t.dtype, TD_SET_FLOAT) && edge % 7 == 0;
                 set_matrices(&t, edge % 5 == 1 ? "bki,bkj->bij" : "bik,bkj->bij", 1 + edge % 2, 5 + edge % 13,
                              (2 + edge / 3) * lanes + edge % 3 - 1, 16 + edge % 4 * 17);
@@ -63,7 +64,7 @@ Test(products, short_rows_of_narrow_elements) {
         for (size_t d = 0; d < TD_COUNT_OF(dtypes); d++)
             for (size_t s = 0; s < TD_COUNT_OF(shapes); s++)
                 for (trial_layout layout = 0; layout <= LAYOUT_STRIDED; layout++) {
-                    trial t = {.dtype = dtypes[d], .layout = layout, .threads = 2, .seed = s};
+                    product_trial t = {.dtype = dtypes[d], .layout = layout, .threads = 2, .seed = s};
                     set_matrices(&t, "bik,bkj->bij", shapes[s][0], shapes[s][1], shapes[s][2], shapes[s][3]);
                     check_trial(&t);
                 }
@@ -71,7 +72,7 @@ Test(products, short_rows_of_narrow_elements) {
 }
 
 /* A part of one run of matrices, several with a remainder, and a side past the limit. */
-static void check_small_batches(trial *t) {
+static void check_small_batches(product_trial *t) {
     static const int shapes[][4] = {{5, 4, 4, 4},    {531, 3, 3, 3}, {90, 2, 7, 9},
                                     {21, 13, 18, 3}, {9, 32, 5, 32}, {3, 33, 5, 4}};
     for (size_t s = 0; s < TD_COUNT_OF(shapes); s++) {
@@ -84,7 +85,7 @@ static void check_small_batches(trial *t) {
 
 Test(products, dense_batches_of_small_matrices) { for_each_arithmetic(check_small_batches); }
 
-static void check_layouts(trial *t) {
+static void check_layouts(product_trial *t) {
     static const char *const equations[] = {"bik,bkj->bij",    "ik,jk->ij",     "i,j->ij",      "bk,bk->b",
                                             "k,kj->j",         "bi,b->bi",      "ik->i",        "bik->k",
                                             "k,k->",           "ik,j->ij",      "bij,bij->bij", ",->",
@@ -111,7 +112,7 @@ static void check_layouts(trial *t) {
 
 Test(products, any_roles_in_any_layout) { for_each_arithmetic(check_layouts); }
 
-static void check_packed(trial *t) {
+static void check_packed(product_trial *t) {
     t->packed = true;
     set_matrices(t, "k,kj->j", 1, 1, 77, 300), check_trial(t);
     set_matrices(t, "bik,kj->bij", 2, 7, 40, 9), check_trial(t);
@@ -153,11 +154,11 @@ Test(products, past_the_block_sizes) {
     FOR_EACH_ISA {
         for (size_t i = 0; i < TD_COUNT_OF(cases); i++)
             for (size_t round = 0; round < 3; round++) {
-                trial t = {.dtype = dtypes[round ? (2 * i + round) % TD_COUNT_OF(dtypes) : 0],
-                           .packed = cases[i].packed,
-                           .layout = (trial_layout)round,
-                           .threads = 1 + (int)round,
-                           .seed = i};
+                product_trial t = {.dtype = dtypes[round ? (2 * i + round) % TD_COUNT_OF(dtypes) : 0],
+                                   .packed = cases[i].packed,
+                                   .layout = (trial_layout)round,
+                                   .threads = 1 + (int)round,
+                                   .seed = i};
                 set_matrices(&t, cases[i].equation, cases[i].batch, cases[i].m, cases[i].n, cases[i].k);
                 check_trial(&t);
             }
@@ -167,7 +168,7 @@ Test(products, past_the_block_sizes) {
 /* Each case has a matrix of at least this size, which is read in several streams. */
 enum { STREAMED_BYTES = 128 << 10 };
 
-static void check_few_rows(trial *t) {
+static void check_few_rows(product_trial *t) {
     const int64_t elements = STREAMED_BYTES / (int64_t)td_element_size(t->dtype);
     t->special = td_dtype_in(t->dtype, TD_SET_FLOAT) && t->semiring != TD_PLUS_TIMES;
     set_matrices(t, "k,kj->j", 1, 1, 288, elements / 288 + 1), check_trial(t);
@@ -177,7 +178,7 @@ static void check_few_rows(trial *t) {
 Test(products, few_rows_by_a_large_matrix_in_each_arithmetic) { for_each_arithmetic(check_few_rows); }
 
 /* One tile and several, each with rows left over from the fours, and the matrix on either side. */
-static void check_matrix_by_vector(trial *t) {
+static void check_matrix_by_vector(product_trial *t) {
     t->threads = 2;
     t->special = td_dtype_in(t->dtype, TD_SET_FLOAT) && t->semiring != TD_PLUS_TIMES;
     set_matrices(t, "ik,k->i", 1, 35, 1, 515), check_trial(t);
@@ -205,7 +206,7 @@ Test(products, large_matrices_and_vectors) {
     FOR_EACH_ISA {
         for (size_t i = 0; i < TD_COUNT_OF(cases); i++)
             for (size_t d = 0; d < TD_COUNT_OF(dtypes); d++) {
-                trial t = {.dtype = dtypes[d], .threads = 2, .seed = i};
+                product_trial t = {.dtype = dtypes[d], .threads = 2, .seed = i};
                 set_matrices(&t, cases[i].equation, cases[i].batch, cases[i].m, cases[i].n, cases[i].k);
                 check_trial(&t);
             }
@@ -213,8 +214,8 @@ Test(products, large_matrices_and_vectors) {
 }
 
 Test(products, many_short_axes) {
-    trial t = {"abcdefghijklmn,nqcrhsop->pabdqefgrijksolm", .dtype = TD_FLOAT64, .layout = LAYOUT_SHUFFLED,
-               .threads = 2};
+    product_trial t = {"abcdefghijklmn,nqcrhsop->pabdqefgrijksolm", .dtype = TD_FLOAT64,
+                       .layout = LAYOUT_SHUFFLED, .threads = 2};
     for (int letter = 0; letter < 19; letter++) t.extents[letter] = 2;
     FOR_EACH_ISA {
         for (t.seed = 0; t.seed < 4; t.seed++) check_trial(&t);
@@ -222,6 +223,7 @@ Test(products, many_short_axes) {
 }
 
 Test(products, scratch_is_of_the_order_of_the_operands) {
-    trial t = {"ik,kj->ij", {AXIS('i') = 150, AXIS('j') = 150, AXIS('k') = 150}, TD_FLOAT32, TD_MAX_PLUS};
+    product_trial t = {
+        "ik,kj->ij", {AXIS('i') = 150, AXIS('j') = 150, AXIS('k') = 150}, TD_FLOAT32, TD_MAX_PLUS};
     cr_expect_leq(check_trial(&t), sizeof(float) * 3 * 150 * 150);
 }

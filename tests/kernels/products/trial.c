@@ -15,16 +15,16 @@
 typedef struct {
     uint64_t bits;
     double real, imaginary;
-} number;
+} reference_value;
 
 typedef struct {
     td_view view;
     char *memory; /* no larger than the view needs, so that a sanitizer sees a stray access */
-    number *numbers;
+    reference_value *numbers;
     int64_t span, origin, strides[26];
 } tensor;
 
-static void store_number(number value, td_dtype dtype, char *element) {
+static void store_number(reference_value value, td_dtype dtype, char *element) {
     if (td_dtype_in(dtype, TD_SET_INEXACT))
         td_scalar_store((td_scalar){TD_SCALAR_COMPLEX, .real = value.real, .imaginary = value.imaginary},
                         dtype, element);
@@ -32,8 +32,8 @@ static void store_number(number value, td_dtype dtype, char *element) {
         memcpy(element, &value.bits, td_element_size(dtype));
 }
 
-static number draw(const trial *t, int64_t span, uint64_t *random) {
-    number value = {random_bits(random), (double)random_below(random, 9) - 4, 0};
+static reference_value draw(const product_trial *t, int64_t span, uint64_t *random) {
+    reference_value value = {random_bits(random), (double)random_below(random, 9) - 4, 0};
     if (t->dtype == TD_BOOL) value.bits = value.bits % 8 == 0;
     if (td_dtype_in(t->dtype, TD_SET_COMPLEX)) value.imaginary = (double)random_below(random, 5) - 2;
     if (t->special && random_below(random, span) < 2)
@@ -42,7 +42,8 @@ static number draw(const trial *t, int64_t span, uint64_t *random) {
     return value;
 }
 
-static void make_tensor(tensor *x, const trial *t, const char *labels, bool is_input, uint64_t *random) {
+static void make_tensor(tensor *x, const product_trial *t, const char *labels, bool is_input,
+                        uint64_t *random) {
     *x = (tensor){{.dtype = t->dtype, .rank = (int)strcspn(labels, ",-")}, .span = 1};
     int order[TD_MAX_RANK] = {0};
     for (int i = 0; i < x->view.rank; i++) {
@@ -61,7 +62,7 @@ static void make_tensor(tensor *x, const trial *t, const char *labels, bool is_i
     }
     const size_t size = td_element_size(t->dtype);
     x->memory = malloc((size_t)x->span * size);
-    x->numbers = calloc((size_t)x->span, sizeof(number));
+    x->numbers = calloc((size_t)x->span, sizeof(reference_value));
     x->view.data = x->memory + (size_t)x->origin * size;
     memset(x->memory, 0xff, (size_t)x->span * size);
     for (int64_t i = 0; is_input && i < x->span; i++)
@@ -71,18 +72,18 @@ static void make_tensor(tensor *x, const trial *t, const char *labels, bool is_i
 static double larger(double x, double y) { return isnan(x) || x > y ? x : y; }
 static double smaller(double x, double y) { return isnan(x) || x < y ? x : y; }
 
-static number zero_of(td_semiring semiring) {
-    if (semiring == TD_PLUS_TIMES || semiring == TD_MAX_TIMES) return (number){0};
-    return (number){0, semiring == TD_MIN_PLUS ? INFINITY : -INFINITY};
+static reference_value zero_of(td_semiring semiring) {
+    if (semiring == TD_PLUS_TIMES || semiring == TD_MAX_TIMES) return (reference_value){0};
+    return (reference_value){0, semiring == TD_MIN_PLUS ? INFINITY : -INFINITY};
 }
 
-static number one_of(td_semiring semiring) {
-    return (number){1, semiring == TD_PLUS_TIMES || semiring == TD_MAX_TIMES ? 1
-                       : semiring == TD_MAX_MIN                              ? INFINITY
-                                                                             : 0};
+static reference_value one_of(td_semiring semiring) {
+    return (reference_value){1, semiring == TD_PLUS_TIMES || semiring == TD_MAX_TIMES ? 1
+                                : semiring == TD_MAX_MIN                              ? INFINITY
+                                                                                      : 0};
 }
 
-static void add_product(const trial *t, number *sum, number a, number b) {
+static void add_product(const product_trial *t, reference_value *sum, reference_value a, reference_value b) {
     switch (t->semiring) {
     case TD_MAX_PLUS: sum->real = larger(sum->real, a.real + b.real); break;
     case TD_MIN_PLUS: sum->real = smaller(sum->real, a.real + b.real); break;
@@ -98,15 +99,15 @@ static void add_product(const trial *t, number *sum, number a, number b) {
     }
 }
 
-static void sum_by_definition(const trial *t, const td_product_axis *axis, int rank, const number *a,
-                              const number *b, number *sum) {
+static void sum_by_definition(const product_trial *t, const td_product_axis *axis, int rank,
+                              const reference_value *a, const reference_value *b, reference_value *sum) {
     if (rank == 0) add_product(t, sum, *a, *b);
     for (int64_t i = 0; rank > 0 && i < axis->extent; i++)
         sum_by_definition(t, axis + 1, rank - 1, a + i * axis->strides[TD_LEFT],
                           b + i * axis->strides[TD_RIGHT], sum + i * axis->strides[TD_RESULT]);
 }
 
-static bool matches(const trial *t, const char *got, number want) {
+static bool matches(const product_trial *t, const char *got, reference_value want) {
     _Alignas(16) char rounded[16];
     store_number(want, t->dtype, rounded);
     if (!td_dtype_in(t->dtype, TD_SET_INEXACT)) return memcmp(got, rounded, td_element_size(t->dtype)) == 0;
@@ -117,7 +118,7 @@ static bool matches(const trial *t, const char *got, number want) {
     return fabs(x.real - y.real) <= tolerance * (1 + fabs(y.real));
 }
 
-size_t check_trial(const trial *t) {
+size_t check_trial(const product_trial *t) {
     uint64_t random = t->seed;
     const char *comma = strchr(t->equation, ','), *second = comma ? comma + 1 : "";
     tensor left, right, result;
