@@ -1,4 +1,5 @@
-/* jemalloc, which backs the small buffers. Without it (under a sanitizer, say) these do nothing. */
+/* jemalloc, which serves the libraries and the few allocations that are not buffers. Without it (under a
+ * sanitizer, say) these do nothing. */
 #pragma once
 
 #include <stddef.h>

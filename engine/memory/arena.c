@@ -26,7 +26,7 @@ void *td_arena_allocate_slowly(td_arena *arena, size_t bytes, td_error *error) {
     bool is_modest = arena->bytes + bytes < 4 * FIRST_BLOCK && bytes <= FIRST_BLOCK;
     td_buffer *block = td_buffer_new(block_bytes, is_modest ? TD_NEED_REQUEST : TD_NEED_TENSOR);
     if (!block) {
-        td_memory_refusal(block_bytes, error);
+        td_memory_refusal_beside(block_bytes, arena->bytes, error);
         return NULL;
     }
     td_arena_adopt(arena, block);

@@ -4,30 +4,24 @@
 #include <stdatomic.h>
 
 #include "base/error.h"
+#include "engine/memory/budget.h"
 
 enum { TD_MAX_WORKERS = 64 }; /* OpenBLAS leaks buffers past twice as many callers */
 
 typedef struct td_pool td_pool;
+typedef struct td_slab td_slab;
 
 /* The data follows the header, aligned to 64 bytes. */
 typedef struct td_buffer {
     _Alignas(64) _Atomic uint32_t references;
     bool is_mapped, is_huge;
+    uint16_t slot;
+    td_slab *slab;        /* NULL if it has pages of its own */
     size_t size, charged; /* the header included; less is charged while an upload is arriving */
     td_pool *home;
     struct td_buffer *next, *previous; /* for the list of whoever allocated it */
     uint64_t idle_since;
 } td_buffer;
-
-/* How far into the budget an allocation may reach. */
-typedef enum {
-    TD_NEED_TENSOR,  /* leaves a reserve, so that a full daemon can still take a `drop` or a `get` */
-    TD_NEED_REQUEST, /* may use the reserve */
-    TD_NEED_REPLY,   /* small and owed to a client: may overdraw, and the connection then stops reading */
-} td_need;
-
-void td_memory_init(size_t limit);
-size_t td_memory_limit(void);
 
 /* Gives the calling thread its own pool: 0 is the loop's, which threads share until they call this. */
 void td_pool_adopt(int index);
@@ -39,7 +33,8 @@ td_status td_memory_refusal(size_t bytes, td_error *error);
 /* The same for a request that holds `held` bytes already: waiting helps only if both fit an idle daemon. */
 td_status td_memory_refusal_beside(size_t bytes, size_t held, td_error *error);
 
-/* For bytes that have only been announced: nothing is charged until td_buffer_arrived reports them. */
+/* For bytes that have only been announced: nothing is charged until td_buffer_arrived reports them. With
+ * `may_reuse` it may be a buffer that is `charged` in full already. */
 td_buffer *td_buffer_announce(size_t bytes, bool may_reuse);
 bool td_buffer_arrived(td_buffer *buffer, size_t bytes);
 
@@ -68,8 +63,16 @@ bool td_buffer_seize(td_buffer *buffer, uint32_t holders);
 void td_buffer_let_go(td_buffer *buffer);
 bool td_buffer_try_retain(td_buffer *buffer);
 
+/* For a cache of buffers that can be made again. The bytes that it counts here are `cached`, not `used`.
+ * `release` is called before an allocation is refused: on that thread, with none of this folder's locks held.
+ */
+void td_memory_count_reclaimable(ptrdiff_t change);
+void td_memory_set_reclaimer(void (*release)(size_t wanted));
+
+/* `fragmented` is the gaps on pages that small buffers lie on. The first three together are within the limit.
+ */
 typedef struct {
-    size_t used, cached, limit;
+    size_t used, cached, fragmented, limit;
 } td_memory_usage;
 td_memory_usage td_memory_now(void);
 
@@ -81,6 +84,6 @@ typedef struct {
 } td_pool_counts;
 td_pool_counts td_pool_count(void);
 
-/* Call once a second: frees what has lain unused in the pools for a while. */
+/* Call once a second while there is idle memory: frees what has lain unused in the pools for a while. */
 void td_pools_age(void);
-void td_pools_empty(void);
+bool td_pools_have_idle_memory(void);

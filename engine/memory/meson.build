@@ -1,1 +1,1 @@
-memory_sources = files('allocator.c', 'arena.c', 'buffer.c', 'pages.c', 'shm.c')
+memory_sources = files('allocator.c', 'arena.c', 'budget.c', 'buffer.c', 'pages.c', 'pool.c', 'shm.c', 'slab.c')

@@ -9,21 +9,20 @@
 enum { MAX_MAPPINGS = 30000 };
 static _Atomic int mapping_count;
 
-static void *map(size_t size, bool huge) {
+void *td_pages_map(size_t size, bool huge) {
     size_t slack = size >= TD_HUGE_PAGE_BYTES ? TD_HUGE_PAGE_BYTES : 0;
     char *start = mmap(NULL, size + slack, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (start == MAP_FAILED) return NULL;
-    if (!slack) return start;
-    size_t before = td_size_align((uintptr_t)start, slack) - (uintptr_t)start;
+    size_t before = slack ? td_size_align((uintptr_t)start, slack) - (uintptr_t)start : 0;
     if (before) munmap(start, before);
-    munmap(start + before + size, slack - before);
-    madvise(start + before, size, huge ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
+    if (slack) munmap(start + before + size, slack - before);
+    if (slack || !huge) madvise(start + before, size, huge ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
     return start + before;
 }
 
 td_buffer *td_pages_allocate(size_t size, bool huge) {
-    bool is_mapped = size > TD_MAPPED_BYTES && mapping_count < MAX_MAPPINGS;
-    td_buffer *buffer = is_mapped ? map(size, huge) : aligned_alloc(_Alignof(td_buffer), size);
+    bool is_mapped = mapping_count < MAX_MAPPINGS;
+    td_buffer *buffer = is_mapped ? td_pages_map(size, huge) : aligned_alloc(td_page_bytes(), size);
     if (!buffer) return NULL;
     if (is_mapped) mapping_count++;
     *buffer = (td_buffer){
@@ -36,6 +35,7 @@ void td_pages_free(td_buffer *buffer) {
         munmap(buffer, buffer->size);
         mapping_count--;
     } else {
+        madvise(buffer, buffer->size, MADV_DONTNEED); /* malloc might keep the pages */
         free(buffer);
     }
 }

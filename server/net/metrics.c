@@ -71,6 +71,8 @@ void td_write_metrics(FILE *out) {
         {"tensord_memory_used_bytes", "Bytes of the budget in use.", (double)memory.used},
         {"tensord_memory_resident_bytes", "Bytes of resident tensors.", (double)store.bytes},
         {"tensord_memory_cached_bytes", "Bytes idle in the buffer pools.", (double)memory.cached},
+        {"tensord_memory_fragmented_bytes", "Bytes of the budget in gaps between small buffers.",
+         (double)memory.fragmented},
         {"tensord_memory_limit_bytes", "The value of --max-memory.", (double)memory.limit},
         {"tensord_allocator_allocated_bytes", "Bytes that jemalloc has handed out.",
          (double)td_allocator_bytes()},

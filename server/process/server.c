@@ -73,7 +73,7 @@ static void on_housekeeping(uv_timer_t *timer) {
         td_dispatch_give_up(hung);
         drain(TD_EXIT_RESTART, "a worker hangs");
     }
-    if (td_memory_now().cached == 0 && td_dispatch_count().with_workers == 0) uv_timer_stop(timer);
+    if (!td_pools_have_idle_memory() && td_dispatch_count().with_workers == 0) uv_timer_stop(timer);
 }
 
 static void on_expiry(uv_timer_t *timer) {
@@ -91,7 +91,7 @@ static void set_alarms(void) {
         uv_timer_start(&server.expiry, on_expiry, td_milliseconds_until(expiry), 0);
     }
     if (!uv_is_active((uv_handle_t *)&server.housekeeping) &&
-        (td_memory_now().cached > 0 || td_dispatch_count().with_workers > 0))
+        (td_pools_have_idle_memory() || td_dispatch_count().with_workers > 0))
         uv_timer_start(&server.housekeeping, on_housekeeping, 1000, 1000);
 }
 

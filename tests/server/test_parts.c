@@ -52,23 +52,6 @@ Test(parts, turns_wait_only_for_overlapping_writes) {
     cr_assert_eq(freed, &turns[4]);
 }
 
-Test(parts, pools_reuse_yield_and_age) {
-    td_memory_init(16 << 20);
-    td_buffer *first = td_buffer_new(10 << 20, TD_NEED_TENSOR);
-    cr_assert(first && (uintptr_t)td_buffer_data(first) % 64 == 0);
-    cr_assert_null(td_buffer_new(10 << 20, TD_NEED_TENSOR));
-    cr_assert_null(td_buffer_new(SIZE_MAX, TD_NEED_TENSOR));
-    td_buffer_release(first);
-    cr_assert_eq(td_buffer_new(10 << 20, TD_NEED_TENSOR), first);
-    td_buffer_release(first);
-    td_buffer *other = td_buffer_new(15 << 20, TD_NEED_TENSOR);
-    cr_assert(other && td_memory_now().cached == 0);
-    td_buffer_release(other);
-    cr_assert(td_memory_now().used == 0 && td_memory_now().cached > 0);
-    for (int second = 0; second < 12; second++) td_pools_age();
-    cr_assert_eq(td_memory_now().cached, 0);
-}
-
 Test(parts, a_reply_that_does_not_fit_is_taken_back_whole) {
     td_memory_init(1 << 20);
     td_output output = {0};

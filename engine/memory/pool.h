@@ -1,0 +1,20 @@
+/* Each thread's idle buffers, kept because first touching fresh memory costs more than most kernels. */
+#pragma once
+
+#include "engine/memory/buffer.h"
+
+/* A buffer of `size` or a little more, or NULL. */
+td_buffer *td_pool_take(size_t size);
+
+/* The calling thread's. */
+td_pool *td_pool_own(void);
+
+/* Into the buffer's `home`; false if that is full. */
+bool td_pool_put(td_buffer *buffer);
+
+size_t td_pools_bytes(void);
+
+/* These give a list of buffers that have left the pools: about `wanted` bytes, large buffers first; and, when
+ * called once a second, those that have been idle for long. */
+td_buffer *td_pools_evict(size_t wanted);
+td_buffer *td_pools_expire(void);

@@ -1,0 +1,1 @@
+suites += {'memory': {'sources': files('test_budget.c'), 'dependencies': engine}}
