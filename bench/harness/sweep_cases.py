@@ -50,14 +50,22 @@ class Sizes:
         yield "transposed", transposed(make(self.square, 1))
 
     def unary(self, op: str) -> Layouts:
-        fill: Fill = "positive" if op in ("sqrt", "rsqrt", "log", "log1p", "tan") else "signed"
-        return self.plain(single(op, self.x(self.square, fill)))
+        fill: Fill = (
+            "positive" if op in ("sqrt", "rsqrt", "log", "log1p", "log2", "log10", "tan") else "signed"
+        )
+        scale = {"asin": 0.6, "acos": 0.6, "atanh": 0.6, "erfinv": 0.6, "acosh": 2.5}.get(op)
+        x = Input(self.square, self.dtype, "positive", scale) if scale else self.x(self.square, fill)
+        return self.plain(single(op, x))
 
     def binary(self, op: str) -> Layouts:
         fills: dict[str, tuple[Fill, Fill]] = {
             "pow": ("positive", "small"),
             "div": ("positive", "positive"),
             "rem": ("signed", "positive"),
+            "floor_divide": ("signed", "positive"),
+            "remainder": ("signed", "positive"),
+            "left_shift": ("signed", "small"),
+            "right_shift": ("signed", "small"),
         }
         left, right = fills.get(op, ("signed", "signed"))
         config = {"direction": "eq" if "complex" in self.dtype else "lt"} if op == "compare" else {}
@@ -235,8 +243,10 @@ class Sizes:
 
 _FAMILIES: dict[Callable[[Sizes, str], Layouts], str] = {
     Sizes.unary: "neg abs sign conj real imag sqrt rsqrt exp expm1 log log1p sin cos tan tanh floor "
-    "ceil round erf sigmoid silu relu leaky_relu gelu is_nan is_finite not",
-    Sizes.binary: "add sub mul div pow rem maximum minimum atan2 complex and or xor compare select clamp",
+    "ceil round erf sigmoid silu relu leaky_relu gelu is_nan is_finite not log2 log10 asin acos atan "
+    "sinh cosh asinh acosh atanh trunc erfc erfinv lgamma is_inf signbit",
+    Sizes.binary: "add sub mul div pow rem maximum minimum atan2 complex and or xor compare select clamp "
+    "floor_divide remainder hypot logaddexp copysign nextafter left_shift right_shift",
     Sizes.convert: "convert",
     Sizes.reduction: "reduce_sum reduce_prod reduce_max reduce_min reduce_mean logsumexp",
     Sizes.on_axis: "argmax argmin cumsum softmax log_softmax sort argsort top_k",

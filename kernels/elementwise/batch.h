@@ -46,11 +46,11 @@ TD_INLINE void put(bool streams, elem *to, vector x) {
 /* Defines a loop and its streaming twin. The function's body follows. */
 #define TWIN_LOOPS(name)                                                                                     \
     TD_INLINE void name##_body(bool streams, int64_t count, const void *const *operands, elem *result,       \
-                               double parameter);                                                            \
-    LOOP(name) { return name##_body(false, count, operands, result, parameter), true; }                      \
-    LOOP(name##_streaming) { return name##_body(true, count, operands, result, parameter), true; }           \
+                               const double *parameters);                                                    \
+    LOOP(name) { return name##_body(false, count, operands, result, parameters), true; }                     \
+    LOOP(name##_streaming) { return name##_body(true, count, operands, result, parameters), true; }          \
     TD_INLINE void name##_body(bool streams, int64_t count, const void *const *operands, elem *result,       \
-                               __attribute__((unused)) double parameter)
+                               __attribute__((unused)) const double *parameters)
 #define TWINS(name, nanoseconds)                                                                             \
     { name##_loop, nanoseconds, name##_streaming_loop }
 
@@ -80,6 +80,19 @@ TD_INLINE void put(bool streams, elem *to, vector x) {
 #define VECTOR_UNARY(name, expression) VECTOR_LOOP(name, 1, BATCH, expression)
 #define SERIAL_UNARY(name, expression) VECTOR_LOOP(name, 1, 1, expression)
 #define SERIAL_BINARY(name, expression) VECTOR_LOOP(name, 2, 1, expression)
+
+/* The same for a function that is seldom used, with as little code as can be. */
+#define RARE_LOOP(name, arity, expression)                                                                   \
+    LOOP(name) {                                                                                             \
+        const elem *as = operands[0], *bs = operands[(arity)-1];                                             \
+        for (int64_t i = 0; i < count; i += LANES) {                                                         \
+            __attribute__((unused)) const vector a = td_load(as + i), b = td_load(bs + i);                   \
+            td_store((elem *)result + i, expression);                                                        \
+        }                                                                                                    \
+        return true;                                                                                         \
+    }
+#define RARE_UNARY(name, expression) RARE_LOOP(name, 1, expression)
+#define RARE_BINARY(name, expression) RARE_LOOP(name, 2, expression)
 
 #define VECTOR_BINARY(name, expression)                                                                      \
     VECTOR_LOOP(name, 2, BATCH, expression)                                                                  \

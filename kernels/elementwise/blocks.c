@@ -82,13 +82,13 @@ static __attribute__((noinline)) bool run_converted(const td_map_step *step, con
                                                     void *result) {
     for (int i = 0; i < step->arity; i++) {
         if (!plan->convert_operand[i]) continue;
-        plan->convert_operand[i](count, &operands[i], work->converted[i].bytes, 0);
+        plan->convert_operand[i](count, &operands[i], work->converted[i].bytes, NULL);
         operands[i] = work->converted[i].bytes;
     }
-    if (!plan->convert_result) return step->loop.fn(count, operands, result, step->loop.parameter);
+    if (!plan->convert_result) return step->loop.fn(count, operands, result, step->loop.parameters);
     void *wide = work->converted[TD_MAP_MAX_ARITY].bytes;
-    return step->loop.fn(count, operands, wide, step->loop.parameter) &&
-           plan->convert_result(count, (const void *[]){wide}, result, 0);
+    return step->loop.fn(count, operands, wide, step->loop.parameters) &&
+           plan->convert_result(count, (const void *[]){wide}, result, NULL);
 }
 
 static inline bool run_step(const td_map_step *step, const td_step_plan *plan, workspace *work, int64_t count,
@@ -97,7 +97,8 @@ static inline bool run_step(const td_map_step *step, const td_step_plan *plan, w
     if (step->arity > 1) operands[1] = work->values[step->operands[1]];
     if (step->arity > 2) operands[2] = work->values[step->operands[2]];
     if (plan->converts) return run_converted(step, plan, work, count, operands, result);
-    return (streams ? step->loop.streaming_fn : step->loop.fn)(count, operands, result, step->loop.parameter);
+    return (streams ? step->loop.streaming_fn : step->loop.fn)(count, operands, result,
+                                                               step->loop.parameters);
 }
 
 static inline char *output_at(const td_view *output, int64_t position) {

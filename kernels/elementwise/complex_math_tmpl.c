@@ -23,6 +23,12 @@ static elem exact_log1p(elem z) {
     return from_parts(LIBRARY_NAME(log1p)(x * (2 + x) + y * y) / 2, LIBRARY_NAME(atan2)(y, 1 + x));
 }
 
+/* At infinity C gives the zero the sign of sin 2y, and the array API that of y. */
+static elem exact_tanh(elem z) {
+    const elem w = LIBRARY_NAME(ctanh)(z);
+    return isinf(__real__ z) ? from_parts(__real__ w, LIBRARY_NAME(copysign)(0, __imag__ z)) : w;
+}
+
 static elem exact_pow(elem z, elem w) {
     if (w == 0) return 1;
     if (z == 0) return __real__ w > 0 ? 0 : from_parts(NAN, NAN);
@@ -66,7 +72,7 @@ TD_INLINE pair exp_of(pair z) {
 
 TD_INLINE pair expm1_of(pair z) {
     vector half_sine = library_sin(z.im / 2);
-    pair y = {library_expm1(z.re) * library_cos(z.im) - 2 * half_sine * half_sine,
+    pair y = {library_expm1(z.re) * library_cos(z.im) - 2 * half_sine * half_sine + 0,
               td_exp(z.re) * library_sin(z.im)};
     return mended(y, is_moderate(z.re, z.im), z, exact_expm1);
 }
@@ -77,12 +83,14 @@ TD_INLINE vector log_magnitude(vector square, vector square_less_one) {
     return td_select(near, library_log1p(keep(near, square_less_one)), library_log(square)) / 2;
 }
 
-TD_INLINE pair log_of(pair z) {
+static pair log_of(pair z) {
     vector square = norm(z), x = td_vabs(z.re), y = td_vabs(z.im), large = td_vmax(x, y),
            small = td_vmin(x, y);
     pair w = {log_magnitude(square, td_fma(large - 1, large + 1, small * small)), library_atan2(z.im, z.re)};
     return mended(w, is_ordinary(square), z, LIBRARY_NAME(clog));
 }
+
+TD_INLINE pair divided(pair z, double by) { return (pair){z.re / (part)by, z.im / (part)by}; }
 
 TD_INLINE pair log1p_of(pair z) {
     vector square = norm((pair){1 + z.re, z.im});
@@ -118,11 +126,23 @@ TD_INLINE pair cos_of(pair z) {
     return mended(w, is_moderate(z.im, z.re), z, LIBRARY_NAME(ccos));
 }
 
+TD_INLINE pair sinh_of(pair z) {
+    hyperbolic h = hyperbolic_of(z.re);
+    pair w = {h.sinh * library_cos(z.im), h.cosh * library_sin(z.im)};
+    return mended(w, is_moderate(z.re, z.im), z, LIBRARY_NAME(csinh));
+}
+
+TD_INLINE pair cosh_of(pair z) {
+    hyperbolic h = hyperbolic_of(z.re);
+    pair w = {h.cosh * library_cos(z.im), h.sinh * library_sin(z.im)};
+    return mended(w, is_moderate(z.re, z.im), z, LIBRARY_NAME(ccosh));
+}
+
 TD_INLINE pair tanh_of(pair z) {
     hyperbolic h = hyperbolic_of(z.re);
     vector cosine = library_cos(z.im), scale = h.sinh * h.sinh + cosine * cosine;
     pair w = {h.sinh * h.cosh / scale, library_sin(z.im) * cosine / scale};
-    return mended(w, is_moderate(z.re, z.im), z, LIBRARY_NAME(ctanh));
+    return mended(w, is_moderate(z.re, z.im), z, exact_tanh);
 }
 
 TD_INLINE pair swapped(pair z) { return (pair){z.im, z.re}; }
@@ -164,22 +184,32 @@ PAIR_UNARY(exp, store_pair, exp_of(a))
 PAIR_UNARY(expm1, store_pair, expm1_of(a))
 PAIR_UNARY(log, store_pair, log_of(a))
 PAIR_UNARY(log1p, store_pair, log1p_of(a))
+PAIR_UNARY(log2, store_pair, divided(log_of(a), M_LN2))
+PAIR_UNARY(log10, store_pair, divided(log_of(a), M_LN10))
 PAIR_UNARY(sin, store_pair, sin_of(a))
 PAIR_UNARY(cos, store_pair, cos_of(a))
 PAIR_UNARY(tan, store_pair, swapped(tanh_of(swapped(a))))
+PAIR_UNARY(sinh, store_pair, sinh_of(a))
+PAIR_UNARY(cosh, store_pair, cosh_of(a))
 PAIR_UNARY(tanh, store_pair, tanh_of(a))
 PAIR_BINARY(pow, power_of(a, b))
+CALLS(asin, LIBRARY_NAME(casin))
+CALLS(acos, LIBRARY_NAME(cacos))
+CALLS(atan, LIBRARY_NAME(catan))
+CALLS(asinh, LIBRARY_NAME(casinh))
+CALLS(acosh, LIBRARY_NAME(cacosh))
+CALLS(atanh, LIBRARY_NAME(catanh))
 
 const td_loop_table TD_NAME(math_loops) = {{
-    [TD_FN_SQRT] = {sqrt_loop, 4 * LIGHT},
-    [TD_FN_RSQRT] = {rsqrt_loop, 6 * LIGHT},
-    [TD_FN_EXP] = {exp_loop, 8 * LIGHT},
-    [TD_FN_EXPM1] = {expm1_loop, 12 * LIGHT},
-    [TD_FN_LOG] = {log_loop, 12 * LIGHT},
-    [TD_FN_LOG1P] = {log1p_loop, 12 * LIGHT},
-    [TD_FN_SIN] = {sin_loop, 12 * LIGHT},
-    [TD_FN_COS] = {cos_loop, 12 * LIGHT},
-    [TD_FN_TAN] = {tan_loop, 12 * LIGHT},
-    [TD_FN_TANH] = {tanh_loop, 12 * LIGHT},
+    [TD_FN_SQRT] = {sqrt_loop, 4 * LIGHT},  [TD_FN_RSQRT] = {rsqrt_loop, 6 * LIGHT},
+    [TD_FN_EXP] = {exp_loop, 8 * LIGHT},    [TD_FN_EXPM1] = {expm1_loop, 12 * LIGHT},
+    [TD_FN_LOG] = {log_loop, 12 * LIGHT},   [TD_FN_LOG1P] = {log1p_loop, 12 * LIGHT},
+    [TD_FN_LOG2] = {log2_loop, 12 * LIGHT}, [TD_FN_LOG10] = {log10_loop, 12 * LIGHT},
+    [TD_FN_SIN] = {sin_loop, 12 * LIGHT},   [TD_FN_COS] = {cos_loop, 12 * LIGHT},
+    [TD_FN_TAN] = {tan_loop, 12 * LIGHT},   [TD_FN_SINH] = {sinh_loop, 12 * LIGHT},
+    [TD_FN_COSH] = {cosh_loop, 12 * LIGHT}, [TD_FN_TANH] = {tanh_loop, 12 * LIGHT},
+    [TD_FN_ASIN] = {asin_loop, 60},         [TD_FN_ACOS] = {acos_loop, 60},
+    [TD_FN_ATAN] = {atan_loop, 60},         [TD_FN_ASINH] = {asinh_loop, 60},
+    [TD_FN_ACOSH] = {acosh_loop, 60},       [TD_FN_ATANH] = {atanh_loop, 60},
     [TD_FN_POW] = {pow_loop, 24 * LIGHT},
 }};

@@ -54,8 +54,8 @@ LOOP(to_part) {
 
 UNARY(parts_to_float32, part, float, a)
 UNARY(parts_to_float64, part, double, a)
-LOOP(to_complex64) { return parts_to_float32_loop(2 * count, operands, result, 0); }
-LOOP(to_complex128) { return parts_to_float64_loop(2 * count, operands, result, 0); }
+LOOP(to_complex64) { return parts_to_float32_loop(2 * count, operands, result, NULL); }
+LOOP(to_complex128) { return parts_to_float64_loop(2 * count, operands, result, NULL); }
 
 const td_conversion_table TD_NAME(conversions) = {{
     [TD_BOOL] = to_bool_loop,
@@ -193,7 +193,7 @@ TD_INLINE bool packs_grain(__attribute__((unused)) const int32_t *whole,
             type##_t *to = (type##_t *)result + start;                                                       \
             int32_t whole[TD_LOOP_GRAIN];                                                                    \
             if (!clamp_grain(from, (elem)(lowest), (elem)(highest), whole))                                  \
-                any_##type##_loop(TD_LOOP_GRAIN, (const void *[]){from}, to, 0);                             \
+                any_##type##_loop(TD_LOOP_GRAIN, (const void *[]){from}, to, NULL);                          \
             else if (sizeof *to > 1 || !packs_grain(whole, (lowest) < 0, to))                                \
                 for (int i = 0; i < TD_LOOP_GRAIN; i++) to[i] = (type##_t)whole[i];                          \
         }                                                                                                    \

@@ -22,11 +22,6 @@ TD_INLINE vector smaller(vector a, vector b) {
 }
 #endif
 
-TD_INLINE vector round_down(vector x) {
-    vector whole = nearest(x);
-    return whole - keep(whole > x, splat(1));
-}
-
 /* fmod. While the quotient is small, the float one is at most 1 too large, and a fused multiply-add gives the
  * remainder exactly. */
 TD_INLINE vector remainder_of(vector a, vector b) {
@@ -42,7 +37,12 @@ TD_INLINE vector remainder_of(vector a, vector b) {
     return td_load(rest);
 }
 
-LOOP(is_nan) { return ne_loop(count, (const void *[]){operands[0], operands[0]}, result, 0); }
+/* Python's %, from fmod. */
+TD_INLINE vector with_sign_of_divisor(vector rest, vector b) {
+    return with_sign(rest + keep((rest != 0) & ((rest < 0) ^ (b < 0)), b), b);
+}
+
+LOOP(is_nan) { return ne_loop(count, (const void *[]){operands[0], operands[0]}, result, NULL); }
 #ifdef TD_PACKS_BYTES
 LOOP(is_finite) {
     const elem_vector *xs = operands[0];
@@ -63,14 +63,22 @@ VECTOR_UNARY(floor, round_down(a))
 VECTOR_UNARY(ceil, -round_down(-a))
 VECTOR_UNARY(round, nearest(a))
 VECTOR_UNARY(relu, td_vmax(splat(0), a))
-VECTOR_UNARY(leaky_relu, td_select(a < 0, (elem)parameter *a, a))
 VECTOR_BINARY(add, a + b)
 VECTOR_BINARY(sub, a - b)
 VECTOR_BINARY(mul, (a * b))
 VECTOR_BINARY(div, a / b)
-SERIAL_BINARY(rem, remainder_of(a, b))
+RARE_BINARY(rem, remainder_of(a, b))
+RARE_BINARY(remainder, with_sign_of_divisor(remainder_of(a, b), b))
 VECTOR_BINARY(maximum, larger(a, b))
 VECTOR_BINARY(minimum, smaller(a, b))
+
+TWIN_LOOPS(leaky_relu) {
+    const elem *xs = operands[0], slope = (elem)parameters[0];
+    for (int64_t i = 0; i < count; i += BATCH_LANES) FOR_BATCH {
+            const vector x = td_load(xs + i + k * LANES);
+            put(streams, result + i + k * LANES, td_select(x < 0, slope * x, x));
+        }
+}
 
 TWIN_LOOPS(clamp) {
     const elem *xs = operands[0], *lower = operands[1], *upper = operands[2];
@@ -91,6 +99,7 @@ LOOP(from_parts) {
 
 const td_loop_table TD_NAME(arithmetic_loops) = {{
     ORDERED_ENTRIES,
+    UNORDERED_ENTRIES,
     [TD_FN_NEG] = TWINS(neg, LIGHT),
     [TD_FN_ABS] = TWINS(abs, LIGHT),
     [TD_FN_SIGN] = TWINS(sign, LIGHT),
@@ -110,7 +119,8 @@ const td_loop_table TD_NAME(arithmetic_loops) = {{
     [TD_FN_SUB] = BINARY_ENTRY(sub, LIGHT),
     [TD_FN_MUL] = BINARY_ENTRY(mul, LIGHT),
     [TD_FN_DIV] = BINARY_ENTRY(div, 2 * LIGHT),
-    [TD_FN_REM] = TWINS(rem, 20), /* far less if quotients are small, far more if they are astronomical */
+    [TD_FN_REM] = {rem_loop, 20}, /* far less if quotients are small, far more if they are astronomical */
+    [TD_FN_REMAINDER] = {remainder_loop, 20},
     [TD_FN_MAXIMUM] = BINARY_ENTRY(maximum, LIGHT),
     [TD_FN_MINIMUM] = BINARY_ENTRY(minimum, LIGHT),
     [TD_FN_COMPLEX] = {from_parts_loop, 2 * LIGHT},

@@ -30,6 +30,8 @@ TD_INLINE vector or_sign(vector x, vector sign) {
     return (vector)((vector_mask)x | ((vector_mask)sign & (vector_mask)splat(-0.0F)));
 }
 
+TD_INLINE vector with_sign(vector x, vector sign) { return or_sign(td_vabs(x), sign); }
+
 /* To the nearest whole number, ties to even. */
 TD_INLINE vector nearest(vector x) {
 #if defined __AVX512F__
@@ -43,6 +45,11 @@ TD_INLINE vector nearest(vector x) {
 #endif
 }
 
+TD_INLINE vector round_down(vector x) {
+    vector whole = nearest(x);
+    return whole - keep(whole > x, splat(1));
+}
+
 TD_INLINE vector square_root(vector x) {
 #ifdef __SSE2__
     return BY_WIDTH(TD_X86(sqrt_ps), TD_X86(sqrt_pd))(x);
@@ -50,4 +57,17 @@ TD_INLINE vector square_root(vector x) {
     for (int i = 0; i < LANES; i++) x[i] = BY_WIDTH(__builtin_sqrtf, __builtin_sqrt)(x[i]);
     return x;
 #endif
+}
+
+/* hypot, where an infinity wins over a NaN. A power of two keeps the squares in range, and costs no digits.
+ */
+TD_INLINE vector hypotenuse(vector a, vector b) {
+    const part far = BY_WIDTH(0x1p50F, 0x1p500), shift = BY_WIDTH(0x1p90F, 0x1p700);
+    const vector x = td_vabs(a), y = td_vabs(b), large = td_vmax(x, y);
+    const vector scale =
+        td_select(large > far, splat(1 / shift), td_select(large < 1 / far, splat(shift), splat(1)));
+    const vector inverse = (vector)(2 * (vector_mask)splat(1) - (vector_mask)scale);
+    const vector first = large * scale, second = td_vmin(y, x) * scale;
+    const vector size = square_root(td_fma(first, first, second * second)) * inverse;
+    return td_select((x == INFINITE) | (y == INFINITE), splat(INFINITE), size);
 }

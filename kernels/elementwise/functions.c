@@ -4,6 +4,7 @@
 
 TD_DISPATCH(td_loop_table, arithmetic_loops, TD_EACH_DTYPE)
 TD_DISPATCH(td_loop_table, math_loops, TD_EACH_BLAS)
+TD_DISPATCH(td_loop_table, rare_loops, TD_EACH_NATIVE_FLOAT)
 TD_DISPATCH(td_conversion_table, conversions, TD_EACH_DTYPE)
 
 td_dtype td_function_dtype(td_function function, td_dtype dtype) {
@@ -11,17 +12,23 @@ td_dtype td_function_dtype(td_function function, td_dtype dtype) {
     case TD_FN_ABS:
     case TD_FN_REAL:
     case TD_FN_IMAG: return td_dtype_part(dtype);
-    case TD_FN_IS_NAN:
-    case TD_FN_IS_FINITE:
+    case TD_FN_IS_NAN ... TD_FN_SIGNBIT:
     case TD_FN_EQ ... TD_FN_GE: return TD_BOOL;
     case TD_FN_COMPLEX: return dtype == TD_FLOAT64 ? TD_COMPLEX128 : TD_COMPLEX64;
     default: return dtype;
     }
 }
 
+static td_dtype unsigned_twin(td_dtype dtype) { return dtype - TD_INT8 + TD_UINT8; }
+
+/* A signed dtype has no loop of its own where that of the unsigned one gives the same bits. */
 static td_loop_entry find_entry(td_function function, td_dtype dtype) {
     td_loop_entry entry = arithmetic_loops_for(dtype)->of[function];
-    return entry.fn || !td_dtype_in(dtype, TD_SET_BLAS) ? entry : math_loops_for(dtype)->of[function];
+    if (entry.fn) return entry;
+    if (td_dtype_in(dtype, TD_SET_SIGNED)) return arithmetic_loops_for(unsigned_twin(dtype))->of[function];
+    if (!td_dtype_in(dtype, TD_SET_BLAS)) return entry;
+    entry = math_loops_for(dtype)->of[function];
+    return entry.fn || td_dtype_in(dtype, TD_SET_COMPLEX) ? entry : rare_loops_for(dtype)->of[function];
 }
 
 static bool changes_nothing(td_function function, td_dtype dtype) {
@@ -53,8 +60,7 @@ td_loop td_function_loop(td_function function, td_dtype dtype) {
 
 td_loop_fn *td_direct_conversion(td_dtype from, td_dtype to) {
     /* Wrapping to a signed dtype gives the same bits as wrapping to the unsigned one. */
-    if (td_dtype_in(from, TD_SET_INT | TD_SET_BOOL) && td_dtype_in(to, TD_SET_SIGNED))
-        to = to - TD_INT8 + TD_UINT8;
+    if (td_dtype_in(from, TD_SET_INT | TD_SET_BOOL) && td_dtype_in(to, TD_SET_SIGNED)) to = unsigned_twin(to);
     return conversions_for(from)->to[to];
 }
 

@@ -1,4 +1,5 @@
-/* Arithmetic and logic on the integers and bool. */
+/* Arithmetic and logic on the integers and bool. A loop that ignores the sign is built only for the unsigned
+ * dtypes. */
 #include "kernels/elementwise/ordered.h"
 
 static inline elem larger(elem a, elem b) { return (elem)(a > b ? a : b); }
@@ -6,15 +7,21 @@ static inline elem smaller(elem a, elem b) { return (elem)(a < b ? a : b); }
 
 LIGHT_BINARY(maximum, elem, larger(a, b))
 LIGHT_BINARY(minimum, elem, smaller(a, b))
+
+#ifndef TD_IS_SIGNED
 LIGHT_BINARY(bit_and, elem, (a & b))
 LIGHT_BINARY(bit_or, elem, a | b)
 LIGHT_BINARY(bit_xor, elem, a ^ b)
+#endif
 
 #ifdef TD_IS_BOOL
 UNARY(bit_not, elem, elem, a == 0)
 #else
 #include "kernels/elementwise/one_divisor.h"
 
+#define WIDTH (8 * sizeof(elem))
+
+#ifdef TD_IS_UNSIGNED
 UNARY(bit_not, elem, elem, ~a)
 UNARY(copy, elem, elem, a)
 UNARY(zero, elem, elem, 0)
@@ -50,17 +57,18 @@ SCALAR_LOOPS(mul) {
 #else
 LIGHT_BINARY(mul, elem, widen(a) * widen(b))
 #endif
-TERNARY(clamp, elem, elem, smaller(larger(a, b), c))
-
-#ifdef TD_IS_SIGNED
+UNARY(sign, elem, elem, a != 0)
+BINARY(left_shift, elem, elem, b < WIDTH ? widen(a) << (b & (WIDTH - 1)) : 0)
+BINARY(right_shift, elem, elem, b < WIDTH ? a >> (b & (WIDTH - 1)) : 0)
+#define abs_loop copy_loop
+#define relu_loop copy_loop
+#else
 UNARY(abs, elem, elem, a < 0 ? -widen(a) : widen(a))
 UNARY(sign, elem, elem, smaller(larger(a, -1), 1))
 UNARY(relu, elem, elem, larger(a, 0))
-#else
-UNARY(sign, elem, elem, a != 0)
-#define abs_loop copy_loop
-#define relu_loop copy_loop
+BINARY(right_shift, elem, elem, a >> (widen(b) < WIDTH ? widen(b) : WIDTH - 1))
 #endif
+TERNARY(clamp, elem, elem, smaller(larger(a, b), c))
 
 /* Only floats have a vector division. With a mantissa wider than the integers, its truncation is exact.
  * A divisor of 0 is refused, but is still divided by: as padding, or when shared memory changes. */
@@ -77,7 +85,7 @@ static inline elem quotient(elem a, elem b) {
 }
 
 BINARY(quotient, elem, elem, quotient(a, b))
-BINARY(remainder, elem, elem, widen(a) - widen(quotient(a, b)) * widen(b))
+BINARY(residue, elem, elem, widen(a) - widen(quotient(a, b)) * widen(b))
 
 static bool is_uniform(const elem *values, int64_t count) {
     if (values[0] != values[count - 1]) return false;
@@ -100,11 +108,38 @@ TD_INLINE bool divide(int64_t count, const void *const *operands, bool remainder
         return true;
     }
     return !has_zero(divisors, count) &&
-           (remainder ? remainder_loop : quotient_loop)(count, operands, result, 0);
+           (remainder ? residue_loop : quotient_loop)(count, operands, result, NULL);
 }
 
-LOOP(div) { return divide(count, operands, false, result); }
-LOOP(rem) { return divide(count, operands, true, result); }
+__attribute__((noinline)) LOOP(div) { return divide(count, operands, false, result); }
+__attribute__((noinline)) LOOP(rem) { return divide(count, operands, true, result); }
+
+#ifdef TD_IS_SIGNED
+/* Division that rounds down differs where the truncated one leaves a rest with the wrong sign. */
+TD_INLINE bool divide_down(int64_t count, const void *const *operands, bool remainder, elem *result) {
+    elem truncated[2048 / sizeof(elem)];
+    for (int64_t start = 0; start < count; start += TD_COUNT_OF(truncated)) {
+        const int64_t length = td_min(count - start, TD_COUNT_OF(truncated)),
+                      padded = td_whole_grains(length);
+        const elem *as = (const elem *)operands[0] + start, *bs = (const elem *)operands[1] + start;
+        if (!(remainder ? rem_loop : div_loop)(length, (const void *[]){as, bs}, truncated, NULL))
+            return false;
+        INDEPENDENT for (int64_t i = 0; i < padded; i++) {
+            const elem b = bs[i], x = truncated[i];
+            const elem rest = narrow(remainder ? widen(x) : widen(as[i]) - widen(x) * widen(b));
+            const wide is_over = (rest != 0) & ((rest ^ b) < 0);
+            result[start + i] = narrow(remainder ? widen(x) + (-is_over & widen(b)) : widen(x) - is_over);
+        }
+    }
+    return true;
+}
+
+LOOP(floor_divide) { return divide_down(count, operands, false, result); }
+LOOP(remainder) { return divide_down(count, operands, true, result); }
+#else
+#define floor_divide_loop div_loop
+#define remainder_loop rem_loop
+#endif
 
 /* With one exponent, only its set bits cost a product. */
 static void raise_all(const elem *bases, uint64_t exponent, int64_t count, elem *result) {
@@ -152,24 +187,33 @@ const td_loop_table TD_NAME(arithmetic_loops) = {{
     ORDERED_ENTRIES,
     [TD_FN_MAXIMUM] = LIGHT_ENTRY(maximum),
     [TD_FN_MINIMUM] = LIGHT_ENTRY(minimum),
+#ifndef TD_IS_SIGNED
+    UNORDERED_ENTRIES,
     [TD_FN_AND] = LIGHT_ENTRY(bit_and),
     [TD_FN_OR] = LIGHT_ENTRY(bit_or),
     [TD_FN_XOR] = LIGHT_ENTRY(bit_xor),
     [TD_FN_NOT] = {bit_not_loop, LIGHT},
-#ifndef TD_IS_BOOL
+#endif
+#ifdef TD_IS_UNSIGNED
     [TD_FN_NEG] = {neg_loop, LIGHT},
-    [TD_FN_ABS] = {abs_loop, LIGHT},
-    [TD_FN_SIGN] = {sign_loop, LIGHT},
     [TD_FN_CONJ] = {copy_loop, LIGHT},
     [TD_FN_REAL] = {copy_loop, LIGHT},
     [TD_FN_IMAG] = {zero_loop, LIGHT},
-    [TD_FN_RELU] = {relu_loop, LIGHT},
     [TD_FN_ADD] = LIGHT_ENTRY(add),
     [TD_FN_SUB] = LIGHT_ENTRY(sub),
     [TD_FN_MUL] = LIGHT_ENTRY(mul),
+    [TD_FN_LEFT_SHIFT] = {left_shift_loop, 2 * LIGHT},
+#endif
+#ifdef TD_IS_INT
+    [TD_FN_ABS] = {abs_loop, LIGHT},
+    [TD_FN_SIGN] = {sign_loop, LIGHT},
+    [TD_FN_RELU] = {relu_loop, LIGHT},
     [TD_FN_DIV] = {div_loop, 8 * LIGHT},
     [TD_FN_REM] = {rem_loop, 8 * LIGHT},
+    [TD_FN_FLOOR_DIVIDE] = {floor_divide_loop, 9 * LIGHT},
+    [TD_FN_REMAINDER] = {remainder_loop, 9 * LIGHT},
     [TD_FN_POW] = {pow_loop, 16 * LIGHT},
+    [TD_FN_RIGHT_SHIFT] = {right_shift_loop, 2 * LIGHT},
     [TD_FN_CLAMP] = {clamp_loop, LIGHT},
 #endif
 }};

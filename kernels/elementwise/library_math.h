@@ -39,9 +39,28 @@
 LIBRARY_UNARY(expm1)
 LIBRARY_UNARY(log)
 LIBRARY_UNARY(log1p)
+LIBRARY_UNARY(log2)
+LIBRARY_UNARY(log10)
 LIBRARY_UNARY(sin)
 LIBRARY_UNARY(cos)
 LIBRARY_UNARY(tan)
+LIBRARY_UNARY(asin)
+LIBRARY_UNARY(acos)
+LIBRARY_UNARY(atan)
+LIBRARY_UNARY(sinh)
+LIBRARY_UNARY(cosh)
+LIBRARY_UNARY(asinh)
+LIBRARY_UNARY(acosh)
+LIBRARY_UNARY(atanh)
 LIBRARY_UNARY(erf)
+LIBRARY_UNARY(erfc)
 LIBRARY_BINARY(pow)
 LIBRARY_BINARY(atan2)
+
+/* The library leaves its vector code for every lane at or below the pole, so those are answered here. */
+TD_INLINE vector logarithm(vector (*function)(vector), part pole, vector x) {
+    vector_mask outside = x <= pole;
+    if (!td_any(outside)) return function(x);
+    vector y = function(td_select(outside, splat(1), x));
+    return nan_where(x < pole, td_select(outside, splat(-INFINITE), y));
+}

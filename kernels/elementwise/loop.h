@@ -2,6 +2,8 @@
  * of its operands a, b and c, and the compiler vectorizes it. */
 #pragma once
 
+#include <string.h>
+
 #include "base/checked.h"
 #include "kernels/elementwise/functions.h"
 
@@ -20,7 +22,7 @@
 
 #define LOOP(name)                                                                                           \
     static bool name##_loop(int64_t count, const void *const *operands, void *result,                        \
-                            __attribute__((unused)) double parameter)
+                            __attribute__((unused)) const double *parameters)
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types */
 #define UNARY(name, in_type, out_type, expression)                                                           \
@@ -40,6 +42,15 @@
             const in_type a = as[i], b = bs[i];                                                              \
             ((out_type *)result)[i] = (out_type)(expression);                                                \
         }                                                                                                    \
+        return true;                                                                                         \
+    }
+
+/* A call for each element, which is too slow to spend on the padding. */
+#define CALLS(name, function)                                                                                \
+    LOOP(name) {                                                                                             \
+        const elem *as = operands[0];                                                                        \
+        for (int64_t i = 0; i < count; i++) ((elem *)result)[i] = (elem)function(as[i]);                     \
+        memset((elem *)result + count, 0, (size_t)(td_whole_grains(count) - count) * sizeof(elem));          \
         return true;                                                                                         \
     }
 

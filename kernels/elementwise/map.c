@@ -147,7 +147,7 @@ static int64_t run_beside_scalar(const td_map_plan *plan, int scalar, int64_t st
     const int64_t count = (end - start) & -TD_LOOP_GRAIN;
     step->loop.scalar_fns[scalar](count, operands,
                                   output->data + start * (int64_t)td_element_size(output->dtype),
-                                  step->loop.parameter);
+                                  step->loop.parameters);
     return start + count;
 }
 
@@ -215,7 +215,7 @@ static bool run_small(const td_map_step *step, const td_view *inputs, const td_v
         memcpy(padded[i], input->data, (size_t)count * size);
     }
     const void *operands[TD_MAP_MAX_ARITY] = {padded[0], padded[1], padded[2]};
-    if (!step->loop.fn(count, operands, padded[TD_MAP_MAX_ARITY], step->loop.parameter)) return false;
+    if (!step->loop.fn(count, operands, padded[TD_MAP_MAX_ARITY], step->loop.parameters)) return false;
     memcpy(output->data, padded[TD_MAP_MAX_ARITY], (size_t)count * td_element_size(output->dtype));
     return true;
 }

@@ -125,14 +125,6 @@ TD_INLINE batch gelu_of(batch x) { return EACH(x.v[k] * (0.5 + 0.5 * library_erf
 
 #endif
 
-/* The library leaves its vector code for every lane at or below the pole, so those are answered here. */
-TD_INLINE vector logarithm(vector (*function)(vector), elem pole, vector x) {
-    vector_mask outside = x <= pole;
-    if (!td_any(outside)) return function(x);
-    vector y = function(td_select(outside, splat(1), x));
-    return nan_where(x < pole, td_select(outside, splat(-INFINITE), y));
-}
-
 TWIN_LOOPS(pow) {
     const elem *as = operands[0], *bs = operands[1];
     int64_t i = 0;

@@ -1,4 +1,4 @@
-# glibc's vector math library, which math_tmpl.c uses on x86-64.
+# glibc's vector math library, which library_math.h uses on x86-64.
 kernel_dependencies += [math, cc.find_library('mvec', required: false)]
 
 kernel_sources += files('bands.c', 'functions.c', 'map.c', 'plan.c')
@@ -6,6 +6,7 @@ wide_isa_sources += files('blocks.c')
 templates += [
   [files('convert_tmpl.c', 'integer_tmpl.c'), rare_int_dtypes],
   [files('half_tmpl.c'), half_dtypes],
+  [files('rare_tmpl.c'), native_float_dtypes],
   [files('complex_tmpl.c', 'complex_math_tmpl.c'), complex_dtypes],
 ]
 wide_templates += [

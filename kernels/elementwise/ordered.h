@@ -34,21 +34,25 @@
 
 /* The loops of `name` are those of `mirror` with their operands exchanged. */
 #define MIRRORED(name, mirror)                                                                               \
-    LOOP(name) { return mirror##_loop(count, (const void *[]){operands[1], operands[0]}, result, 0); }       \
+    LOOP(name) { return mirror##_loop(count, (const void *[]){operands[1], operands[0]}, result, NULL); }    \
     SCALAR_LOOPS(name) {                                                                                     \
         (is_left ? mirror##_right_loop : mirror##_left_loop)(                                                \
-            count, is_left ? (const void *[]){xs, &scalar} : (const void *[]){&scalar, xs}, result, 0);      \
+            count, is_left ? (const void *[]){xs, &scalar} : (const void *[]){&scalar, xs}, result, NULL);   \
     }
 
-COMPARISON(eq, a == b)
-COMPARISON(ne, a != b)
 COMPARISON(lt, a < b)
 COMPARISON(le, a <= b)
 MIRRORED(gt, lt)
 MIRRORED(ge, le)
+
+#ifndef TD_IS_SIGNED
+COMPARISON(eq, a == b)
+COMPARISON(ne, a != b)
 TERNARY(select, uint8_t, elem, a ? b : c)
+#define UNORDERED_ENTRIES                                                                                    \
+    [TD_FN_EQ] = LIGHT_ENTRY(eq), [TD_FN_NE] = LIGHT_ENTRY(ne), [TD_FN_SELECT] = {select_loop, LIGHT}
+#endif
 
 #define ORDERED_ENTRIES                                                                                      \
-    [TD_FN_EQ] = LIGHT_ENTRY(eq), [TD_FN_NE] = LIGHT_ENTRY(ne), [TD_FN_LT] = LIGHT_ENTRY(lt),                \
-    [TD_FN_LE] = LIGHT_ENTRY(le), [TD_FN_GT] = LIGHT_ENTRY(gt), [TD_FN_GE] = LIGHT_ENTRY(ge),                \
-    [TD_FN_SELECT] = {select_loop, LIGHT}
+    [TD_FN_LT] = LIGHT_ENTRY(lt), [TD_FN_LE] = LIGHT_ENTRY(le), [TD_FN_GT] = LIGHT_ENTRY(gt),                \
+    [TD_FN_GE] = LIGHT_ENTRY(ge)

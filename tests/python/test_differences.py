@@ -27,12 +27,9 @@ def test_promotion(client):
 
 def test_floored_division(client):
     call = client.call
-    r, q = call("rem", A, B), call("div", A, B)
-    assert_array_equal(r, np.fmod(A, B))
-    differs = call("compare", call("sign", r), call("sign", B), direction="ne")
-    adjust = call("and", call("compare", r, 0, direction="ne"), differs)
-    assert_array_equal(call("select", adjust, call("add", r, B), r), A % B)
-    assert_array_equal(call("select", adjust, call("sub", q, 1), q), A // B)
+    assert_array_equal(call("rem", A, B), np.fmod(A, B))
+    assert_array_equal(call("remainder", A, B), A % B)
+    assert_array_equal(call("floor_divide", A, B), A // B)
 
 
 def test_division_by_zero(client):

@@ -15,8 +15,10 @@ Y = X[::-1] / 2
 N = np.array([2, 0, 1])
 
 UNARY = """neg abs sign conj real imag sqrt rsqrt exp expm1 log log1p sin cos tan tanh floor ceil round erf
+log2 log10 asin acos atan sinh cosh asinh acosh atanh trunc erfc erfinv lgamma is_inf signbit
 sigmoid silu relu is_nan is_finite identity lu eig inv det slogdet"""
-BINARY = "add sub mul div pow rem maximum minimum atan2 complex"
+BINARY = """add sub mul div pow rem floor_divide remainder maximum minimum atan2 hypot logaddexp copysign
+nextafter complex"""
 REDUCTIONS = "reduce_sum reduce_prod reduce_max reduce_min reduce_mean logsumexp"
 WINDOWS = {"index_vector_dim": 1}
 
@@ -25,7 +27,7 @@ CASES = {
     **dict.fromkeys(UNARY.split(), ((X,), {})),
     **dict.fromkeys(BINARY.split(), ((X, Y), {})),
     **dict.fromkeys(REDUCTIONS.split(), ((X,), {"axes": [1], "keepdims": True})),
-    **dict.fromkeys(["and", "or", "xor"], ((N, N + 1), {})),
+    **dict.fromkeys(["and", "or", "xor", "left_shift", "right_shift"], ((N, N + 1), {})),
     **dict.fromkeys(["argmax", "argmin"], ((X,), {"axis": 1, "keepdims": True})),
     **dict.fromkeys(["cumsum", "softmax", "log_softmax"], ((X,), {"axis": 0})),
     **dict.fromkeys(["sort", "argsort"], ((X,), {"axis": 0, "descending": True})),

@@ -14,12 +14,15 @@ import scipy.special
 from ..cases import Array, Case, numpy_dtype
 
 _SAME_NAME = (
-    "abs sign conj sqrt exp expm1 log log1p sin cos tan tanh floor ceil add maximum minimum pow atan2"
+    "abs sign conj sqrt exp expm1 log log1p sin cos tan tanh floor ceil add maximum minimum pow atan2 "
+    "log2 log10 asin acos atan sinh cosh asinh acosh atanh trunc signbit floor_divide remainder hypot "
+    "logaddexp copysign nextafter left_shift right_shift"
 )
 _UFUNCS = {name: name for name in _SAME_NAME.split()} | {
     "neg": "negative",
     "round": "rint",
     "is_nan": "isnan",
+    "is_inf": "isinf",
     "is_finite": "isfinite",
     "sub": "subtract",
     "mul": "multiply",
@@ -131,6 +134,9 @@ OPS |= {
     "imag": np.imag,
     "rsqrt": lambda x: np.reciprocal(np.sqrt(x)),
     "erf": scipy.special.erf,
+    "erfc": scipy.special.erfc,
+    "erfinv": scipy.special.erfinv,
+    "lgamma": scipy.special.gammaln,
     "sigmoid": lambda x: 1 / (1 + np.exp(-x)),
     "silu": lambda x: x / (1 + np.exp(-x)),
     "relu": lambda x: np.maximum(x, 0, order="C"),

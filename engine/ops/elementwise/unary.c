@@ -13,7 +13,7 @@ static const td_key leaky_relu_keys[] = {
 
 static td_status use_leaky_relu(td_call *call, td_loop *loop) {
     TD_TRY(td_use_function(call, TD_FN_LEAKY_RELU, loop));
-    loop->parameter = ((const leaky_relu_config *)call->config)->alpha;
+    loop->parameters[0] = ((const leaky_relu_config *)call->config)->alpha;
     return TD_OK;
 }
 
@@ -75,15 +75,45 @@ const td_op td_unary_ops[] = {
               "The natural logarithm: -inf at 0, NaN for a negative float, and the principal value for a "
               "complex input."),
     UNARY_ROW("log1p", TD_FN_LOG1P, TD_SET_INEXACT, "`log(1 + x)`, without the loss of digits near 0."),
+    UNARY_ROW("log2", TD_FN_LOG2, TD_SET_INEXACT,
+              "The logarithm to base 2, with the special values of `log`."),
+    UNARY_ROW("log10", TD_FN_LOG10, TD_SET_INEXACT,
+              "The logarithm to base 10, with the special values of `log`."),
     UNARY_ROW("sin", TD_FN_SIN, TD_SET_INEXACT, "The sine of an angle in radians."),
     UNARY_ROW("cos", TD_FN_COS, TD_SET_INEXACT, "The cosine of an angle in radians."),
     UNARY_ROW("tan", TD_FN_TAN, TD_SET_INEXACT, "The tangent of an angle in radians."),
+    UNARY_ROW("asin", TD_FN_ASIN, TD_SET_INEXACT,
+              "The inverse sine, from -pi/2 to pi/2. A float outside [-1, 1] gives NaN, and a complex input "
+              "the principal value."),
+    UNARY_ROW("acos", TD_FN_ACOS, TD_SET_INEXACT,
+              "The inverse cosine, from 0 to pi. A float outside [-1, 1] gives NaN, and a complex input the "
+              "principal value."),
+    UNARY_ROW("atan", TD_FN_ATAN, TD_SET_INEXACT,
+              "The inverse tangent, from -pi/2 to pi/2. A complex input gives the principal value."),
+    UNARY_ROW("sinh", TD_FN_SINH, TD_SET_INEXACT, "The hyperbolic sine."),
+    UNARY_ROW("cosh", TD_FN_COSH, TD_SET_INEXACT, "The hyperbolic cosine."),
     UNARY_ROW("tanh", TD_FN_TANH, TD_SET_INEXACT, "The hyperbolic tangent."),
+    UNARY_ROW("asinh", TD_FN_ASINH, TD_SET_INEXACT,
+              "The inverse hyperbolic sine. A complex input gives the principal value."),
+    UNARY_ROW(
+        "acosh", TD_FN_ACOSH, TD_SET_INEXACT,
+        "The inverse hyperbolic cosine. A float below 1 gives NaN, and a complex input the principal value."),
+    UNARY_ROW("atanh", TD_FN_ATANH, TD_SET_INEXACT,
+              "The inverse hyperbolic tangent: infinite at -1 and 1, NaN for a float beyond them, and the "
+              "principal value for a complex input."),
     UNARY_ROW("floor", TD_FN_FLOOR, TD_SET_FLOAT, "Rounds down to a whole number, in the same dtype."),
     UNARY_ROW("ceil", TD_FN_CEIL, TD_SET_FLOAT, "Rounds up to a whole number, in the same dtype."),
-    UNARY_ROW("round", TD_FN_ROUND, TD_SET_FLOAT,
-              "Rounds to the nearest whole number, in the same dtype. A tie goes to the even one."),
+    UNARY_ROW("trunc", TD_FN_TRUNC, TD_SET_FLOAT, "Rounds toward zero to a whole number, in the same dtype."),
+    UNARY_ROW("round", TD_FN_ROUND, TD_SET_INEXACT,
+              "Rounds to the nearest whole number, in the same dtype. A tie goes to the even one. The parts "
+              "of a complex number are rounded separately."),
     UNARY_ROW("erf", TD_FN_ERF, TD_SET_FLOAT, "The error function."),
+    UNARY_ROW("erfc", TD_FN_ERFC, TD_SET_FLOAT, "`1 - erf(x)`, without the loss of digits for a large `x`."),
+    UNARY_ROW("erfinv", TD_FN_ERFINV, TD_SET_FLOAT,
+              "The inverse of `erf`: infinite at -1 and 1, and NaN beyond them."),
+    UNARY_ROW("lgamma", TD_FN_LGAMMA, TD_SET_FLOAT,
+              "The natural logarithm of the magnitude of the gamma function. It is +inf at 0, at the "
+              "negative integers and at both infinities."),
     UNARY_ROW("sigmoid", TD_FN_SIGMOID, TD_SET_FLOAT, "The logistic function, `1 / (1 + exp(-x))`."),
     UNARY_ROW("silu", TD_FN_SILU, TD_SET_FLOAT, "`x * sigmoid(x)`, also called swish. At -inf it is NaN."),
     UNARY_ROW("relu", TD_FN_RELU, TD_SET_REAL,
@@ -108,8 +138,12 @@ const td_op td_unary_ops[] = {
      .elementwise = use_gelu},
     UNARY_ROW("is_nan", TD_FN_IS_NAN, TD_SET_INEXACT,
               "A bool tensor, true where the element, or either part of it, is NaN."),
+    UNARY_ROW("is_inf", TD_FN_IS_INF, TD_SET_INEXACT,
+              "A bool tensor, true where the element, or either part of it, is infinite."),
     UNARY_ROW("is_finite", TD_FN_IS_FINITE, TD_SET_INEXACT,
               "A bool tensor, false where the element, or either part of it, is NaN or infinite."),
+    UNARY_ROW("signbit", TD_FN_SIGNBIT, TD_SET_FLOAT,
+              "A bool tensor, true where the sign bit is set: for negative numbers, -0 and some NaNs."),
     UNARY_ROW("not", TD_FN_NOT, TD_SET_BOOL | TD_SET_INT,
               "Negates a bool, and flips every bit of an integer."),
     {.name = "convert",

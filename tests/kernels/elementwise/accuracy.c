@@ -18,6 +18,24 @@ static long double gelu_tanh(long double x) {
     return x * ((1 + tanhl(sqrtl(2 / M_PIl) * (x + 0.044715L * x * x * x))) / 2);
 }
 
+/* Newton's method, from the side on which it cannot overshoot. Near 1 it works on the logarithm of erfc. */
+static long double erfinv(long double x) {
+    const long double size = fabsl(x);
+    if (!(size < 1)) return size == 1 ? x * INFINITY : NAN;
+    long double y = size < 0.5 ? 0 : sqrtl(-logl(1 - size)), step;
+    do {
+        const long double slope = M_2_SQRTPIl * expl(-y * y), tail = size < 0.5 ? 0 : erfcl(y);
+        step = (size < 0.5 ? size - erfl(y) : logl(tail / (1 - size)) * tail) / slope;
+        y += step;
+    } while (fabsl(step) > 0x1p-36L * y);
+    return copysignl(y, x);
+}
+
+static long double logaddexp(long double a, long double b) {
+    if (a == b) return a + M_LN2l;
+    return fmaxl(a, b) + log1pl(expl(-fabsl(a - b)));
+}
+
 /* The reference is itself rounded, so a correctly rounded result can seem a little over half a unit off. */
 const measured_function measured_functions[] = {
     {"sqrt", TD_FN_SQRT, sqrtl, .limit = 0.501},
@@ -31,12 +49,27 @@ const measured_function measured_functions[] = {
     {"tan", TD_FN_TAN, tanl, .limit = ULP_LIMIT},
     {"tanh", TD_FN_TANH, tanhl, .limit = ULP_LIMIT},
     {"erf", TD_FN_ERF, erfl, .limit = ULP_LIMIT},
+    {"log2", TD_FN_LOG2, log2l, .limit = ULP_LIMIT},
+    {"log10", TD_FN_LOG10, log10l, .limit = ULP_LIMIT},
+    {"asin", TD_FN_ASIN, asinl, .limit = ULP_LIMIT},
+    {"acos", TD_FN_ACOS, acosl, .limit = ULP_LIMIT},
+    {"atan", TD_FN_ATAN, atanl, .limit = ULP_LIMIT},
+    {"sinh", TD_FN_SINH, sinhl, .limit = ULP_LIMIT},
+    {"cosh", TD_FN_COSH, coshl, .limit = ULP_LIMIT},
+    {"asinh", TD_FN_ASINH, asinhl, .limit = ULP_LIMIT},
+    {"acosh", TD_FN_ACOSH, acoshl, .limit = ULP_LIMIT},
+    {"atanh", TD_FN_ATANH, atanhl, .limit = ULP_LIMIT},
+    {"erfc", TD_FN_ERFC, erfcl, .limit = ULP_LIMIT},
+    {"erfinv", TD_FN_ERFINV, erfinv, .limit = ULP_LIMIT},
+    {"lgamma", TD_FN_LGAMMA, lgammal, .limit = ULP_LIMIT},
     {"sigmoid", TD_FN_SIGMOID, sigmoid, .limit = ULP_LIMIT},
     {"silu", TD_FN_SILU, silu, .limit = ULP_LIMIT},
     {"gelu", TD_FN_GELU, gelu, .limit = ULP_LIMIT},
     {"gelu_tanh", TD_FN_GELU_TANH, gelu_tanh, .limit = ULP_LIMIT},
     {"pow", TD_FN_POW, .binary = powl, .limit = ULP_LIMIT},
     {"atan2", TD_FN_ATAN2, .binary = atan2l, .limit = ULP_LIMIT},
+    {"hypot", TD_FN_HYPOT, .binary = hypotl, .limit = ULP_LIMIT},
+    {"logaddexp", TD_FN_LOGADDEXP, .binary = logaddexp, .limit = ULP_LIMIT},
     {"rem", TD_FN_REM, .binary = fmodl, .limit = 0},
     {0},
 };
@@ -44,7 +77,7 @@ const measured_function measured_functions[] = {
 static void evaluate(td_function function, td_dtype dtype, td_isa isa, const void *x, const void *y,
                      void *result) {
     td_isa_active = isa;
-    td_function_loop(function, dtype).fn(RUN, (const void *[]){x, y}, result, 0);
+    td_function_loop(function, dtype).fn(RUN, (const void *[]){x, y}, result, NULL);
 }
 
 /* gelu cancels below zero, and is held to the last place of its input. */
@@ -52,15 +85,23 @@ static bool is_held_to_input(td_function function) {
     return function == TD_FN_GELU || function == TD_FN_GELU_TANH;
 }
 
-static double error_of(td_function function, td_dtype dtype, double x, long double result,
+/* logaddexp adds a logarithm to its larger input. Where they cancel, it is held to the last place of that
+ * term, and may miss the sign of a tiny result. */
+static long double least_size(td_function function, double x, double y, long double exact) {
+    if (function == TD_FN_LOGADDEXP) return isinf(fmax(x, y)) ? 0 : exact - fmax(x, y);
+    return is_held_to_input(function) ? fabs(x) : 0;
+}
+
+static double error_of(td_function function, td_dtype dtype, double x, double y, long double result,
                        long double exact) {
     if (isnan(result) || isnan(exact)) return isnan(result) && isnan(exact) ? 0 : INFINITY;
-    if (result == 0 && !signbit(result) != !signbit(exact)) return INFINITY;
+    const bool has_sign = function != TD_FN_LOGADDEXP || exact == 0;
+    if (has_sign && result == 0 && !signbit(result) != !signbit(exact)) return INFINITY;
     const bool single = dtype == TD_FLOAT32;
     const long double overflow = single ? 0x1p128L : 0x1p1024L; /* where an infinity stands */
     result = fmaxl(-overflow, fminl(overflow, result));
     exact = fmaxl(-overflow, fminl(overflow, exact));
-    long double size = fmaxl(fabsl(exact), is_held_to_input(function) ? fabs(x) : 0);
+    long double size = fmaxl(fabsl(exact), least_size(function, x, y, exact));
     size = fmaxl(single ? FLT_MIN : DBL_MIN, fminl(single ? FLT_MAX : DBL_MAX, size));
     return (double)ldexpl(fabsl(result - exact), (single ? 23 : 52) - ilogbl(size));
 }
@@ -148,7 +189,7 @@ accuracy measure_sample(const measured_function *measured, td_dtype dtype, int64
             const long double exact = measured->binary ? measured->binary(x, y) : measured->unary(x);
             for (td_isa isa = 0; isa <= best; isa++)
                 note(&found.at[isa],
-                     error_of(measured->function, dtype, x, get(&results[isa], dtype, i), exact), x, y);
+                     error_of(measured->function, dtype, x, y, get(&results[isa], dtype, i), exact), x, y);
         }
     }
     return found;
@@ -193,7 +234,7 @@ accuracy measure_float32_runs(const measured_function *measured, int64_t step) {
         for (int i = 0; i < RUN; i++) wide[i] = xs[i] = td_bits_float((uint32_t)start + (uint32_t)i);
         evaluate(function, TD_FLOAT64, best, wide, NULL, exacts);
         const int64_t probe = start / RUN % RUN;
-        const bool trusted = error_of(function, TD_FLOAT64, wide[probe], exacts[probe],
+        const bool trusted = error_of(function, TD_FLOAT64, wide[probe], 0, exacts[probe],
                                       measured->unary(wide[probe])) <= ULP_LIMIT;
         for (td_isa isa = 0; isa <= best; isa++) {
             if (!trusted) note(&found.at[isa], INFINITY, wide[probe], 0);

@@ -26,7 +26,19 @@ static exact_number reference(td_function function, exact_number z, exact_number
     case TD_FN_SIN: return csinl(z);
     case TD_FN_COS: return ccosl(z);
     case TD_FN_TAN: return ctanl(z);
+    case TD_FN_LOG2: return clogl(z) / M_LN2l;
+    case TD_FN_LOG10: return clogl(z) / M_LN10l;
+    case TD_FN_ASIN: return casinl(z);
+    case TD_FN_ACOS: return cacosl(z);
+    case TD_FN_ATAN: return catanl(z);
+    case TD_FN_SINH: return csinhl(z);
+    case TD_FN_COSH: return ccoshl(z);
     case TD_FN_TANH: return ctanhl(z);
+    case TD_FN_ASINH: return casinhl(z);
+    case TD_FN_ACOSH: return cacoshl(z);
+    case TD_FN_ATANH: return catanhl(z);
+    case TD_FN_ROUND: return __builtin_complex(rintl(x), rintl(y));
+    case TD_FN_IS_INF: return isinf(x) || isinf(y);
     case TD_FN_IS_NAN: return isnan(x) || isnan(y);
     case TD_FN_IS_FINITE: return isfinite(x) && isfinite(y);
     case TD_FN_ADD: return z + w;
@@ -95,7 +107,8 @@ Test(complex_functions, over_the_whole_plane_with_branch_cuts_and_special_values
         fill_tensor(&inputs[0], &seed);
         fill_tensor(&inputs[1], &seed);
         FOR_EACH_ISA for (td_function function = TD_FN_NEG; function <= TD_FN_POW; function++) {
-            if (function <= TD_FN_TANH || (function >= TD_FN_IS_NAN && function != TD_FN_NOT))
+            if (function <= TD_FN_ATANH || function == TD_FN_ROUND || function >= TD_FN_ADD ||
+                (function >= TD_FN_IS_NAN && function <= TD_FN_IS_FINITE))
                 check(function, inputs);
         }
         free(inputs[0].data);

@@ -25,7 +25,10 @@ static uint64_t integer_power(uint64_t base, uint64_t exponent) {
     return power;
 }
 
+static __int128 floor_quotient(__int128 a, __int128 b) { return a / b - (a % b != 0 && (a < 0) != (b < 0)); }
+
 static __int128 integer_reference(td_function function, __int128 a, __int128 b, __int128 c) {
+    const int places = b < 0 || b > 64 ? 64 : (int)b;
     switch (function) {
     case TD_FN_NEG: return -a;
     case TD_FN_ABS: return a < 0 ? -a : a;
@@ -40,12 +43,16 @@ static __int128 integer_reference(td_function function, __int128 a, __int128 b, 
     case TD_FN_MUL: return (__int128)((unsigned __int128)a * (unsigned __int128)b);
     case TD_FN_DIV: return a / b;
     case TD_FN_REM: return a % b;
+    case TD_FN_FLOOR_DIVIDE: return floor_quotient(a, b);
+    case TD_FN_REMAINDER: return a - floor_quotient(a, b) * b;
     case TD_FN_POW: return integer_power((uint64_t)a, (uint64_t)b);
     case TD_FN_MAXIMUM: return a > b ? a : b;
     case TD_FN_MINIMUM: return a < b ? a : b;
     case TD_FN_AND: return a & b;
     case TD_FN_OR: return a | b;
     case TD_FN_XOR: return a ^ b;
+    case TD_FN_LEFT_SHIFT: return (__int128)((unsigned __int128)a << places);
+    case TD_FN_RIGHT_SHIFT: return a >> places;
     case TD_FN_CLAMP: return a > c || b > c ? c : a < b ? b : a;
     default: abort();
     }
@@ -56,8 +63,33 @@ static long double larger(long double a, long double b) {
     return a > b || (a == b && signbit(b)) ? a : b;
 }
 
+static double python_remainder(double a, double b) {
+    const double rest = fmod(a, b);
+    return rest == 0 ? copysign(0, b) : (rest < 0) != (b < 0) ? rest + b : rest;
+}
+
+/* A quotient too large to have a fraction is the rounded one. */
+static long double floored(td_dtype computed, double a, double b) {
+    const long double quotient = computed == TD_FLOAT64 ? a / b : (float)a / (float)b;
+    if (a == 0 || isinf(b) || !(fabsl(quotient) <= (computed == TD_FLOAT64 ? 0x1p53 : 0x1p24)))
+        return quotient;
+    const long double rest = fmod(a, b), truncated = fabsl(rintl((a - rest) / b));
+    return (a < 0) == (b < 0) ? truncated : -truncated - (rest != 0);
+}
+
+/* For the half types, it lengthens a step until it shows. */
+static long double next_value(td_dtype dtype, double a, double b) {
+    if (dtype == TD_FLOAT64) return nextafter(a, b);
+    if (dtype == TD_FLOAT32) return nextafterf((float)a, (float)b);
+    if (isnan(a) || isnan(b) || a == b) return isnan(a) ? a : b;
+    if (isinf(a)) return copysign(dtype == TD_FLOAT16 ? 65504 : 0x1.fep127, a);
+    long double step = fmaxl(fabs(a) * 0x1p-14, 0x1p-140) * (b > a ? 1 : -1);
+    while (rounded_to(dtype, a + step) == a) step *= 1.25;
+    return a + step;
+}
+
 /* A long double would round a float64 result twice. A double has enough digits for the narrower ones. */
-static long double float_reference(td_function function, double a, double b, double c) {
+static long double float_reference(td_function function, td_dtype dtype, double a, double b, double c) {
     switch (function) {
     case TD_FN_NEG: return -a;
     case TD_FN_ABS: return fabs(a);
@@ -68,16 +100,23 @@ static long double float_reference(td_function function, double a, double b, dou
     case TD_FN_SQRT: return sqrt(a);
     case TD_FN_FLOOR: return floor(a);
     case TD_FN_CEIL: return ceil(a);
+    case TD_FN_TRUNC: return trunc(a);
     case TD_FN_ROUND: return rint(a);
     case TD_FN_RELU: return a < 0 ? 0 : a;
     case TD_FN_LEAKY_RELU: return a < 0 ? SLOPE * a : a;
     case TD_FN_IS_NAN: return isnan(a) != 0;
+    case TD_FN_IS_INF: return isinf(a) != 0;
     case TD_FN_IS_FINITE: return isfinite(a) != 0;
+    case TD_FN_SIGNBIT: return signbit(a) != 0;
     case TD_FN_ADD: return a + b;
     case TD_FN_SUB: return a - b;
     case TD_FN_MUL: return a * b;
     case TD_FN_DIV: return a / b;
     case TD_FN_REM: return fmod(a, b);
+    case TD_FN_FLOOR_DIVIDE: return floored(dtype == TD_FLOAT64 ? dtype : TD_FLOAT32, a, b);
+    case TD_FN_REMAINDER: return python_remainder(a, b);
+    case TD_FN_COPYSIGN: return copysign(a, b);
+    case TD_FN_NEXTAFTER: return next_value(dtype, a, b);
     case TD_FN_MAXIMUM: return larger(a, b);
     case TD_FN_MINIMUM: return -larger(-a, -b);
     case TD_FN_CLAMP: return -larger(-larger(a, b), -c);
@@ -99,7 +138,7 @@ static exact_number reference(td_function function, td_dtype dtype, const exact_
     default: break;
     }
     if (td_dtype_in(dtype, TD_SET_FLOAT))
-        return rounded_to(dtype, float_reference(function, (double)a, (double)b, (double)c));
+        return rounded_to(dtype, float_reference(function, dtype, (double)a, (double)b, (double)c));
     return wrapped(dtype, (uint64_t)integer_reference(function, (__int128)a, (__int128)b, (__int128)c));
 }
 
@@ -109,7 +148,8 @@ static void admit(td_function function, const td_view *b) {
     for (int64_t i = 0; i < b->shape[0]; i++) {
         const long double value = creall(element(b, i));
         if (function == TD_FN_POW && value < 0) b->data[(i + 1) * size - 1] &= 0x7f;
-        if ((function == TD_FN_DIV || function == TD_FN_REM) && value == 0) b->data[i * size] = 7;
+        if (function >= TD_FN_DIV && function <= TD_FN_REMAINDER && function != TD_FN_POW && value == 0)
+            b->data[i * size] = 7;
     }
 }
 
@@ -129,7 +169,7 @@ static void check(td_function function, td_dtype dtype, int64_t count, int scala
     if (td_dtype_in(dtype, TD_SET_INT)) admit(function, &inputs[1]);
     if (scalar != NEITHER) inputs[scalar].strides[0] = 0;
     td_loop loop = td_function_loop(function, dtype);
-    loop.parameter = SLOPE;
+    loop.parameters[0] = SLOPE;
     if (map_one(loop, td_function_arity(function), inputs, &output) != -1)
         cr_assert_fail("function %d refused", function);
     for (int64_t i = 0; i < count; i++) {
@@ -153,11 +193,13 @@ Test(loops, every_exact_function_in_every_dtype_and_tail) {
         [TD_FN_FLOOR... TD_FN_ROUND] = TD_SET_FLOAT,
         [TD_FN_RELU] = TD_SET_REAL,
         [TD_FN_LEAKY_RELU] = TD_SET_FLOAT,
-        [TD_FN_IS_NAN... TD_FN_IS_FINITE] = TD_SET_FLOAT,
+        [TD_FN_IS_NAN... TD_FN_SIGNBIT] = TD_SET_FLOAT,
         [TD_FN_NOT] = BITS,
         [TD_FN_ADD... TD_FN_DIV] = TD_SET_REAL,
         [TD_FN_POW] = TD_SET_INT,
-        [TD_FN_REM] = TD_SET_REAL,
+        [TD_FN_REM... TD_FN_REMAINDER] = TD_SET_REAL,
+        [TD_FN_COPYSIGN... TD_FN_NEXTAFTER] = TD_SET_FLOAT,
+        [TD_FN_LEFT_SHIFT... TD_FN_RIGHT_SHIFT] = TD_SET_INT,
         [TD_FN_MAXIMUM... TD_FN_MINIMUM] = ORDERED,
         [TD_FN_COMPLEX] = TD_SET_FLOAT & ~TD_SET_HALF,
         [TD_FN_AND... TD_FN_XOR] = BITS,
@@ -196,8 +238,8 @@ Test(loops, a_scalar_on_either_side) {
 Test(loops, division_by_one_integer) {
     uint64_t seed = 5;
     FOR_EACH_ISA for (td_dtype dtype = TD_INT8; dtype <= TD_UINT64; dtype++) {
-        for (int round = 0; round < 400; round++)
-            check(round % 2 ? TD_FN_DIV : TD_FN_REM, dtype, 150, RIGHT, &seed);
+        static const td_function functions[] = {TD_FN_DIV, TD_FN_REM, TD_FN_FLOOR_DIVIDE, TD_FN_REMAINDER};
+        for (int round = 0; round < 400; round++) check(functions[round % 4], dtype, 150, RIGHT, &seed);
     }
 }
 

@@ -164,6 +164,25 @@ Test(map, a_fused_program_gives_the_bits_of_its_steps) {
                       &seed);
 }
 
+static bool cubic_loop(int64_t count, const void *const *operands, void *result, const double *parameters) {
+    for (int64_t i = 0; i < td_whole_grains(count); i++) {
+        const double x = ((const double *)operands[0])[i];
+        ((double *)result)[i] = parameters[0] + x * (parameters[1] + x * (parameters[2] + x * parameters[3]));
+    }
+    return true;
+}
+
+Test(map, a_loop_gets_all_its_parameters) {
+    const td_loop cubic = {
+        cubic_loop, {TD_FLOAT64}, TD_FLOAT64, .parameters = {1, 2, 3, 4}, .nanoseconds = 1};
+    for (int64_t count = 1; count < 100000; count *= 9) {
+        td_view ten = {(char *)&(double){10}, TD_FLOAT64}, output = new_tensor(TD_FLOAT64, 1, &count);
+        cr_assert_eq(map_one(cubic, 1, &ten, &output), -1);
+        cr_assert(element(&output, 0) == 4321 && element(&output, count - 1) == 4321);
+        free(output.data);
+    }
+}
+
 Test(map, outputs_larger_than_the_cache) {
     td_cpu.cache_bytes = 8 << 20;
     const int64_t count = (int64_t)td_cpu.cache_bytes / 4 + 37;
