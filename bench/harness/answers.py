@@ -21,6 +21,8 @@ TOLERANCES = {
 
 def _unique_parts(op: str, outputs: Sequence[Array]) -> Sequence[Array]:
     """Factors are unique only up to signs and order, so their values and their product are compared."""
+    if op.startswith("random_"):
+        return []  # each generator has its own numbers
     if op == "svd":
         u, s, vh = outputs
         return [s, u * s[..., None, :] @ vh]

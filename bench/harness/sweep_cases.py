@@ -136,6 +136,13 @@ class Sizes:
             value = {"value": True if self.dtype == "bool" else 3} if op == "full" else {}
             yield "contiguous", single(op, shape=shape, dtype=self.dtype, **value)
 
+    def random(self, op: str) -> Layouts:
+        bound = {"high": 100} if op == "random_integers" else {}
+        yield (
+            "contiguous",
+            single(op, self.index((), 1000), shape=list(self.square), dtype=self.dtype, **bound),
+        )
+
     def rearranging(self, op: str) -> Layouts:
         rows, columns = self.square
         starts, half = self.index((2,), max(columns // 8, 1)), [-(-rows * 3 // 4), -(-columns * 3 // 4)]
@@ -252,6 +259,7 @@ _FAMILIES: dict[Callable[[Sizes, str], Layouts], str] = {
     Sizes.on_axis: "argmax argmin cumsum softmax log_softmax sort argsort top_k",
     Sizes.layer_norm: "layer_norm",
     Sizes.creation: "zeros ones full iota eye",
+    Sizes.random: "random_uniform random_normal random_integers",
     Sizes.rearranging: "identity reshape squeeze unsqueeze pad tril triu extract_diagonal embed_diagonal "
     "dynamic_slice dynamic_update_slice",
     Sizes.transpose: "transpose",

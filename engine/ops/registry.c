@@ -10,6 +10,7 @@ extern const td_op *const td_shape_family[];
 extern const td_op *const td_indexing_family[];
 extern const td_op *const td_products_family[];
 extern const td_op *const td_linalg_family[];
+extern const td_op *const td_random_family[];
 extern const td_op *const td_debug_family[];
 
 static const struct {
@@ -22,6 +23,7 @@ static const struct {
     {"indexing", td_indexing_family},
     {"products", td_products_family},
     {"linalg", td_linalg_family},
+    {"random", td_random_family},
     {"debug", td_debug_family},
 };
 
@@ -72,6 +74,9 @@ static const char *const aliases[][2] = {
     {"arcsinh", "asinh"},
     {"arccosh", "acosh"},
     {"arctanh", "atanh"},
+    {"rand", "random_uniform"},
+    {"randn", "random_normal"},
+    {"randint", "random_integers"},
     {"gammaln", "lgamma"},
     {"bitwise_left_shift", "left_shift"},
     {"bitwise_right_shift", "right_shift"},

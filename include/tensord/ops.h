@@ -83,6 +83,18 @@ static inline td_request *td_op_log1p(const td_tensor *x) {
     return request;
 }
 
+static inline td_request *td_op_log2(const td_tensor *x) {
+    td_request *request = td_request_new("log2");
+    td_request_input(request, x);
+    return request;
+}
+
+static inline td_request *td_op_log10(const td_tensor *x) {
+    td_request *request = td_request_new("log10");
+    td_request_input(request, x);
+    return request;
+}
+
 static inline td_request *td_op_sin(const td_tensor *x) {
     td_request *request = td_request_new("sin");
     td_request_input(request, x);
@@ -101,8 +113,56 @@ static inline td_request *td_op_tan(const td_tensor *x) {
     return request;
 }
 
+static inline td_request *td_op_asin(const td_tensor *x) {
+    td_request *request = td_request_new("asin");
+    td_request_input(request, x);
+    return request;
+}
+
+static inline td_request *td_op_acos(const td_tensor *x) {
+    td_request *request = td_request_new("acos");
+    td_request_input(request, x);
+    return request;
+}
+
+static inline td_request *td_op_atan(const td_tensor *x) {
+    td_request *request = td_request_new("atan");
+    td_request_input(request, x);
+    return request;
+}
+
+static inline td_request *td_op_sinh(const td_tensor *x) {
+    td_request *request = td_request_new("sinh");
+    td_request_input(request, x);
+    return request;
+}
+
+static inline td_request *td_op_cosh(const td_tensor *x) {
+    td_request *request = td_request_new("cosh");
+    td_request_input(request, x);
+    return request;
+}
+
 static inline td_request *td_op_tanh(const td_tensor *x) {
     td_request *request = td_request_new("tanh");
+    td_request_input(request, x);
+    return request;
+}
+
+static inline td_request *td_op_asinh(const td_tensor *x) {
+    td_request *request = td_request_new("asinh");
+    td_request_input(request, x);
+    return request;
+}
+
+static inline td_request *td_op_acosh(const td_tensor *x) {
+    td_request *request = td_request_new("acosh");
+    td_request_input(request, x);
+    return request;
+}
+
+static inline td_request *td_op_atanh(const td_tensor *x) {
+    td_request *request = td_request_new("atanh");
     td_request_input(request, x);
     return request;
 }
@@ -119,6 +179,12 @@ static inline td_request *td_op_ceil(const td_tensor *x) {
     return request;
 }
 
+static inline td_request *td_op_trunc(const td_tensor *x) {
+    td_request *request = td_request_new("trunc");
+    td_request_input(request, x);
+    return request;
+}
+
 static inline td_request *td_op_round(const td_tensor *x) {
     td_request *request = td_request_new("round");
     td_request_input(request, x);
@@ -127,6 +193,24 @@ static inline td_request *td_op_round(const td_tensor *x) {
 
 static inline td_request *td_op_erf(const td_tensor *x) {
     td_request *request = td_request_new("erf");
+    td_request_input(request, x);
+    return request;
+}
+
+static inline td_request *td_op_erfc(const td_tensor *x) {
+    td_request *request = td_request_new("erfc");
+    td_request_input(request, x);
+    return request;
+}
+
+static inline td_request *td_op_erfinv(const td_tensor *x) {
+    td_request *request = td_request_new("erfinv");
+    td_request_input(request, x);
+    return request;
+}
+
+static inline td_request *td_op_lgamma(const td_tensor *x) {
+    td_request *request = td_request_new("lgamma");
     td_request_input(request, x);
     return request;
 }
@@ -174,8 +258,20 @@ static inline td_request *td_op_is_nan(const td_tensor *x) {
     return request;
 }
 
+static inline td_request *td_op_is_inf(const td_tensor *x) {
+    td_request *request = td_request_new("is_inf");
+    td_request_input(request, x);
+    return request;
+}
+
 static inline td_request *td_op_is_finite(const td_tensor *x) {
     td_request *request = td_request_new("is_finite");
+    td_request_input(request, x);
+    return request;
+}
+
+static inline td_request *td_op_signbit(const td_tensor *x) {
+    td_request *request = td_request_new("signbit");
     td_request_input(request, x);
     return request;
 }
@@ -235,6 +331,20 @@ static inline td_request *td_op_rem(const td_tensor *a, const td_tensor *b) {
     return request;
 }
 
+static inline td_request *td_op_floor_divide(const td_tensor *a, const td_tensor *b) {
+    td_request *request = td_request_new("floor_divide");
+    td_request_input(request, a);
+    td_request_input(request, b);
+    return request;
+}
+
+static inline td_request *td_op_remainder(const td_tensor *a, const td_tensor *b) {
+    td_request *request = td_request_new("remainder");
+    td_request_input(request, a);
+    td_request_input(request, b);
+    return request;
+}
+
 static inline td_request *td_op_maximum(const td_tensor *a, const td_tensor *b) {
     td_request *request = td_request_new("maximum");
     td_request_input(request, a);
@@ -251,6 +361,34 @@ static inline td_request *td_op_minimum(const td_tensor *a, const td_tensor *b) 
 
 static inline td_request *td_op_atan2(const td_tensor *a, const td_tensor *b) {
     td_request *request = td_request_new("atan2");
+    td_request_input(request, a);
+    td_request_input(request, b);
+    return request;
+}
+
+static inline td_request *td_op_hypot(const td_tensor *a, const td_tensor *b) {
+    td_request *request = td_request_new("hypot");
+    td_request_input(request, a);
+    td_request_input(request, b);
+    return request;
+}
+
+static inline td_request *td_op_logaddexp(const td_tensor *a, const td_tensor *b) {
+    td_request *request = td_request_new("logaddexp");
+    td_request_input(request, a);
+    td_request_input(request, b);
+    return request;
+}
+
+static inline td_request *td_op_copysign(const td_tensor *a, const td_tensor *b) {
+    td_request *request = td_request_new("copysign");
+    td_request_input(request, a);
+    td_request_input(request, b);
+    return request;
+}
+
+static inline td_request *td_op_nextafter(const td_tensor *a, const td_tensor *b) {
+    td_request *request = td_request_new("nextafter");
     td_request_input(request, a);
     td_request_input(request, b);
     return request;
@@ -279,6 +417,20 @@ static inline td_request *td_op_or(const td_tensor *a, const td_tensor *b) {
 
 static inline td_request *td_op_xor(const td_tensor *a, const td_tensor *b) {
     td_request *request = td_request_new("xor");
+    td_request_input(request, a);
+    td_request_input(request, b);
+    return request;
+}
+
+static inline td_request *td_op_left_shift(const td_tensor *a, const td_tensor *b) {
+    td_request *request = td_request_new("left_shift");
+    td_request_input(request, a);
+    td_request_input(request, b);
+    return request;
+}
+
+static inline td_request *td_op_right_shift(const td_tensor *a, const td_tensor *b) {
+    td_request *request = td_request_new("right_shift");
     td_request_input(request, a);
     td_request_input(request, b);
     return request;
@@ -982,6 +1134,70 @@ static inline td_request *td_op_lstsq_set_vectors(td_request *request, bool vect
 }
 static inline td_request *td_op_lstsq_set_rcond(td_request *request, double rcond) {
     return td_config_float(request, "rcond", rcond);
+}
+
+/* ---- random ---- */
+
+/* seed is int8 or int16 or int32 or int64 or uint8 or uint16 or uint32 or uint64. stream is int8 or int16
+ * or int32 or int64 or uint8 or uint16 or uint32 or uint64. */
+static inline td_request *td_op_random_uniform(const td_tensor *seed, const td_tensor *stream,
+        size_t shape_count, const int64_t *shape) {
+    td_request *request = td_request_new("random_uniform");
+    td_request_input(request, seed);
+    if (stream) td_request_input(request, stream);
+    td_config_ints(request, "shape", shape_count, shape);
+    return request;
+}
+static inline td_request *td_op_random_uniform_set_dtype(td_request *request, td_dtype dtype) {
+    return td_config_dtype(request, "dtype", dtype);
+}
+static inline td_request *td_op_random_uniform_set_low(td_request *request, double low) {
+    return td_config_float(request, "low", low);
+}
+static inline td_request *td_op_random_uniform_set_high(td_request *request, double high) {
+    return td_config_float(request, "high", high);
+}
+
+/* seed is int8 or int16 or int32 or int64 or uint8 or uint16 or uint32 or uint64. stream is int8 or int16
+ * or int32 or int64 or uint8 or uint16 or uint32 or uint64. */
+static inline td_request *td_op_random_normal(const td_tensor *seed, const td_tensor *stream,
+        size_t shape_count, const int64_t *shape) {
+    td_request *request = td_request_new("random_normal");
+    td_request_input(request, seed);
+    if (stream) td_request_input(request, stream);
+    td_config_ints(request, "shape", shape_count, shape);
+    return request;
+}
+static inline td_request *td_op_random_normal_set_dtype(td_request *request, td_dtype dtype) {
+    return td_config_dtype(request, "dtype", dtype);
+}
+static inline td_request *td_op_random_normal_set_mean(td_request *request, double mean) {
+    return td_config_float(request, "mean", mean);
+}
+static inline td_request *td_op_random_normal_set_std(td_request *request, double std) {
+    return td_config_float(request, "std", std);
+}
+
+/* seed is int8 or int16 or int32 or int64 or uint8 or uint16 or uint32 or uint64. stream is int8 or int16
+ * or int32 or int64 or uint8 or uint16 or uint32 or uint64. */
+static inline td_request *td_op_random_integers(const td_tensor *seed, const td_tensor *stream,
+        size_t shape_count, const int64_t *shape) {
+    td_request *request = td_request_new("random_integers");
+    td_request_input(request, seed);
+    if (stream) td_request_input(request, stream);
+    td_config_ints(request, "shape", shape_count, shape);
+    return request;
+}
+static inline td_request *td_op_random_integers_set_dtype(td_request *request, td_dtype dtype) {
+    return td_config_dtype(request, "dtype", dtype);
+}
+static inline td_request *td_op_random_integers_set_low(td_request *request, td_dtype low_dtype,
+        const void *low) {
+    return td_config_scalar(request, "low", low_dtype, low);
+}
+static inline td_request *td_op_random_integers_set_high(td_request *request, td_dtype high_dtype,
+        const void *high) {
+    return td_config_scalar(request, "high", high_dtype, high);
 }
 
 /* clang-format on */

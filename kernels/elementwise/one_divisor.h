@@ -3,7 +3,7 @@
 #pragma once
 
 #include "kernels/elementwise/loop.h"
-#include "kernels/simd.h"
+#include "kernels/low_halves.h"
 #include "kernels/template.h"
 
 #if defined TD_IS_INT64 || defined TD_IS_UINT64
@@ -24,10 +24,6 @@ static inline magnitude negate_if(magnitude a, magnitude mask) { return (magnitu
 static inline magnitude high_half(magnitude a, magnitude b) { return (magnitude)((product)a * b >> BITS); }
 
 #ifdef __AVX2__
-TD_INLINE td_u64v times_low_halves(td_u64v a, td_u64v b) {
-    return (td_u64v)TD_X86(mul_epu32)((td_intv)a, (td_intv)b);
-}
-
 /* In Robison's form of the method, the quotient is (a * factor + addend) >> (BITS + shift). */
 typedef struct {
     magnitude factor, addend;
@@ -76,12 +72,12 @@ typedef TD_VECTOR_OF(magnitude) magnitudes;
 /* The even and the odd lanes apart; or for 64 bits, the four products of the halves. */
 TD_INLINE magnitudes high_halves(td_u64v x, reciprocal by) {
     const td_u64v factor = (td_u64v){0} + by.factor, addend = (td_u64v){0} + by.addend;
-    const td_u64v low = times_low_halves(x, factor) + (addend & UINT32_MAX),
-                  high = times_low_halves(x >> 32, factor);
+    const td_u64v low = td_times_low_halves(x, factor) + (addend & UINT32_MAX),
+                  high = td_times_low_halves(x >> 32, factor);
     if (sizeof(elem) == 4) return (magnitudes)(low >> 32 | ((high + addend) & ~(uint64_t)UINT32_MAX));
     const td_u64v middle = high + (addend >> 32) + (low >> 32),
-                  other = times_low_halves(x, factor >> 32) + (middle & UINT32_MAX);
-    return (magnitudes)(times_low_halves(x >> 32, factor >> 32) + (middle >> 32) + (other >> 32));
+                  other = td_times_low_halves(x, factor >> 32) + (middle & UINT32_MAX);
+    return (magnitudes)(td_times_low_halves(x >> 32, factor >> 32) + (middle >> 32) + (other >> 32));
 }
 
 TD_INLINE void divide_all(const elem *as, elem b, int64_t count, bool remainder, elem *results) {

@@ -131,6 +131,9 @@ static void check_shapes(void) {
     check(td_op_full(LIST(2), TD_FLOAT32, &(float){1.5F}), "[2] 1.5 1.5");
     check(td_op_iota(LIST(3)), "[3] 0 1 2");
     check(td_op_eye(2), "[2,2] 1 0 0 1");
+    check(td_op_random_uniform(whole("0"), NULL, LIST(1)), "[1] 0.88052");
+    check(td_op_random_normal_set_std(td_op_random_normal(whole("0"), whole("1"), LIST(2)), 0), "[2] 0 0");
+    check(td_op_random_integers(whole("0"), NULL, LIST(1)), "[1] 8.12136e+18");
     check(td_op_reshape(x, LIST(-1, 1)), "[4,1] 1 2 3 4");
     check(td_op_transpose(x), "[2,2] 1 3 2 4");
     check(td_op_broadcast_in_dim(row, LIST(2, 2)), "[2,2] 5 6 5 6");

@@ -43,6 +43,17 @@ def _gelu(x: Array) -> Any:
     return 0.5 * x * (1 + scipy.special.erf(x * 0.5**0.5))
 
 
+def _random(method: Callable[..., Array]) -> Callable[..., Array]:
+    """NumPy has no generator of half floats."""
+
+    def draw(seed: Array, shape: Sequence[int], dtype: str, **bounds: int) -> Array:
+        drawn = "float32" if dtype.endswith("float16") else dtype
+        values = method(np.random.default_rng(seed), *bounds.values(), size=shape, dtype=drawn)
+        return values.astype(numpy_dtype(dtype), copy=False)
+
+    return draw
+
+
 def _complex(re: Array, im: Array) -> Array:
     z = np.empty(re.shape, np.result_type(re.dtype, np.complex64))
     z.real, z.imag = re, im
@@ -171,6 +182,9 @@ OPS |= {
         np.indices(shape, sparse=True)[axis].astype(numpy_dtype(dtype)), shape
     ),
     "eye": lambda n, dtype: np.eye(n, dtype=numpy_dtype(dtype)),
+    "random_uniform": _random(np.random.Generator.random),
+    "random_normal": _random(np.random.Generator.standard_normal),
+    "random_integers": _random(np.random.Generator.integers),
     "reshape": lambda x, shape: x.reshape(shape),
     "transpose": lambda x, perm=None: x.transpose(perm),
     "broadcast_in_dim": lambda x, shape: np.broadcast_to(x, shape),

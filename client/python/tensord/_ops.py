@@ -58,6 +58,18 @@ class Ops(ABC, Generic[T]):
         """
         return self._apply("abs", [x], {})[0]
 
+    def acos(self, x: Operand) -> T:
+        """The inverse cosine, from 0 to pi. A float outside [-1, 1] gives NaN, and a complex input the
+        principal value.
+        """
+        return self._apply("acos", [x], {})[0]
+
+    def acosh(self, x: Operand) -> T:
+        """The inverse hyperbolic cosine. A float below 1 gives NaN, and a complex input the principal
+        value.
+        """
+        return self._apply("acosh", [x], {})[0]
+
     def add(self, a: Operand, b: Operand) -> T:
         """`a + b`. Integers wrap. The inputs broadcast."""
         return self._apply("add", [a, b], {})[0]
@@ -93,9 +105,29 @@ class Ops(ABC, Generic[T]):
         """
         return self._apply("argsort", [x], {"axis": axis, "descending": descending})[0]
 
+    def asin(self, x: Operand) -> T:
+        """The inverse sine, from -pi/2 to pi/2. A float outside [-1, 1] gives NaN, and a complex input the
+        principal value.
+        """
+        return self._apply("asin", [x], {})[0]
+
+    def asinh(self, x: Operand) -> T:
+        """The inverse hyperbolic sine. A complex input gives the principal value."""
+        return self._apply("asinh", [x], {})[0]
+
+    def atan(self, x: Operand) -> T:
+        """The inverse tangent, from -pi/2 to pi/2. A complex input gives the principal value."""
+        return self._apply("atan", [x], {})[0]
+
     def atan2(self, a: Operand, b: Operand) -> T:
         """The angle of the point with height `a` and abscissa `b`, from -pi to pi. The inputs broadcast."""
         return self._apply("atan2", [a, b], {})[0]
+
+    def atanh(self, x: Operand) -> T:
+        """The inverse hyperbolic tangent: infinite at -1 and 1, NaN for a float beyond them, and the
+        principal value for a complex input.
+        """
+        return self._apply("atanh", [x], {})[0]
 
     def broadcast_in_dim(self, x: Operand, shape: Ints, *, dims: Ints | None = None) -> T:
         """Repeats a tensor to fill a larger shape. Each axis of x must have extent 1 or that of the axis
@@ -160,9 +192,17 @@ class Ops(ABC, Generic[T]):
         """
         return self._apply("convert", [x], {"dtype": dtype})[0]
 
+    def copysign(self, a: Operand, b: Operand) -> T:
+        """The magnitude of `a` with the sign bit of `b`. The inputs broadcast."""
+        return self._apply("copysign", [a, b], {})[0]
+
     def cos(self, x: Operand) -> T:
         """The cosine of an angle in radians."""
         return self._apply("cos", [x], {})[0]
+
+    def cosh(self, x: Operand) -> T:
+        """The hyperbolic cosine."""
+        return self._apply("cosh", [x], {})[0]
 
     def cumsum(self, x: Operand, *, axis: Int = -1) -> T:
         """The running sum along an axis, each element included. Its dtype and accuracy are those of
@@ -285,6 +325,14 @@ class Ops(ABC, Generic[T]):
         """The error function."""
         return self._apply("erf", [x], {})[0]
 
+    def erfc(self, x: Operand) -> T:
+        """`1 - erf(x)`, without the loss of digits for a large `x`."""
+        return self._apply("erfc", [x], {})[0]
+
+    def erfinv(self, x: Operand) -> T:
+        """The inverse of `erf`: infinite at -1 and 1, and NaN beyond them."""
+        return self._apply("erfinv", [x], {})[0]
+
     def exp(self, x: Operand) -> T:
         """e to the power of each element."""
         return self._apply("exp", [x], {})[0]
@@ -313,6 +361,13 @@ class Ops(ABC, Generic[T]):
     def floor(self, x: Operand) -> T:
         """Rounds down to a whole number, in the same dtype."""
         return self._apply("floor", [x], {})[0]
+
+    def floor_divide(self, a: Operand, b: Operand) -> T:
+        """The exact quotient `a / b`, rounded down to a whole number, like Python's `//`. With an infinite
+        input it is `a / b`. The lowest integer divided by -1 wraps, and an integer divisor of 0 is
+        `invalid_value`. The inputs broadcast.
+        """
+        return self._apply("floor_divide", [a, b], {})[0]
 
     def full(self, shape: Ints, value: Scalar, *, dtype: DTypeLike = "float64") -> T:
         """A tensor that holds one value everywhere. A value that the dtype cannot hold, such as 1.5 or 300
@@ -389,6 +444,12 @@ class Ops(ABC, Generic[T]):
             "trans_b": trans_b,
         })[0]
 
+    def hypot(self, a: Operand, b: Operand) -> T:
+        """`sqrt(a^2 + b^2)`, without overflow or underflow on the way. An infinity wins over a NaN. The
+        inputs broadcast.
+        """
+        return self._apply("hypot", [a, b], {})[0]
+
     def identity(self, x: Operand) -> T:
         """Returns its input. Use it to turn a literal into a tensor, or to store a tensor under another
         name.
@@ -447,6 +508,10 @@ class Ops(ABC, Generic[T]):
         """A bool tensor, false where the element, or either part of it, is NaN or infinite."""
         return self._apply("is_finite", [x], {})[0]
 
+    def is_inf(self, x: Operand) -> T:
+        """A bool tensor, true where the element, or either part of it, is infinite."""
+        return self._apply("is_inf", [x], {})[0]
+
     def is_nan(self, x: Operand) -> T:
         """A bool tensor, true where the element, or either part of it, is NaN."""
         return self._apply("is_nan", [x], {})[0]
@@ -476,15 +541,35 @@ class Ops(ABC, Generic[T]):
         """
         return self._apply("leaky_relu", [x], {"alpha": alpha})[0]
 
+    def left_shift(self, a: Operand, b: Operand) -> T:
+        """Moves the bits of `a` up by `b` places. A `b` that is negative, or at least the dtype's width,
+        gives 0. The inputs broadcast.
+        """
+        return self._apply("left_shift", [a, b], {})[0]
+
+    def lgamma(self, x: Operand) -> T:
+        """The natural logarithm of the magnitude of the gamma function. It is +inf at 0, at the negative
+        integers and at both infinities.
+        """
+        return self._apply("lgamma", [x], {})[0]
+
     def log(self, x: Operand) -> T:
         """The natural logarithm: -inf at 0, NaN for a negative float, and the principal value for a
         complex input.
         """
         return self._apply("log", [x], {})[0]
 
+    def log10(self, x: Operand) -> T:
+        """The logarithm to base 10, with the special values of `log`."""
+        return self._apply("log10", [x], {})[0]
+
     def log1p(self, x: Operand) -> T:
         """`log(1 + x)`, without the loss of digits near 0."""
         return self._apply("log1p", [x], {})[0]
+
+    def log2(self, x: Operand) -> T:
+        """The logarithm to base 2, with the special values of `log`."""
+        return self._apply("log2", [x], {})[0]
 
     def log_softmax(self, x: Operand, *, axis: Int = -1) -> T:
         """x minus its logsumexp along an axis. An element of -inf stays -inf. A line that holds NaN, +inf
@@ -493,6 +578,10 @@ class Ops(ABC, Generic[T]):
         axis: The axis to work along.
         """
         return self._apply("log_softmax", [x], {"axis": axis})[0]
+
+    def logaddexp(self, a: Operand, b: Operand) -> T:
+        """`log(exp(a) + exp(b))`, without overflow or underflow on the way. The inputs broadcast."""
+        return self._apply("logaddexp", [a, b], {})[0]
 
     def logsumexp(self, x: Operand, *, axes: Ints | None = None, keepdims: bool = False) -> T:
         """log(sum(exp(x))) over axes, shifted by the maximum so that nothing overflows. Of nothing, or of
@@ -549,6 +638,12 @@ class Ops(ABC, Generic[T]):
         """Negates each element. Integers wrap, unsigned ones too."""
         return self._apply("neg", [x], {})[0]
 
+    def nextafter(self, a: Operand, b: Operand) -> T:
+        """The dtype's next value after `a` in the direction of `b`, or `b` if they are equal. The inputs
+        broadcast.
+        """
+        return self._apply("nextafter", [a, b], {})[0]
+
     def not_(self, x: Operand) -> T:
         """Negates a bool, and flips every bit of an integer."""
         return self._apply("not", [x], {})[0]
@@ -597,6 +692,84 @@ class Ops(ABC, Generic[T]):
         """
         outputs = self._apply("qr", [a], {"full_matrices": full_matrices})
         return outputs[0], outputs[1]
+
+    def random_integers(
+        self,
+        seed: Operand,
+        stream: Operand | None = None,
+        *,
+        shape: Ints,
+        dtype: DTypeLike = "int64",
+        low: Scalar = 0.0,
+        high: Scalar | None = None,
+    ) -> T:
+        """Random integers from `low` to `high - 1`, all equally likely. `seed` and `stream` are one
+        integer each, and the stream is 0 if left out. The same pair always gives the same numbers, and
+        another pair gives independent ones.
+
+        shape: The result's extents.
+        dtype: The result's dtype.
+        low: The least integer.
+        high: One more than the greatest integer. Without it, the range ends with the dtype's.
+        """
+        return self._apply("random_integers", _given(seed, stream), {
+            "shape": shape,
+            "dtype": dtype,
+            "low": low,
+            "high": high,
+        })[0]
+
+    def random_normal(
+        self,
+        seed: Operand,
+        stream: Operand | None = None,
+        *,
+        shape: Ints,
+        dtype: DTypeLike = "float64",
+        mean: float = 0.0,
+        std: float = 1.0,
+    ) -> T:
+        """Random floats from a normal distribution. `seed` and `stream` are one integer each, and the
+        stream is 0 if left out. The same pair always gives the same numbers, and another pair gives
+        independent ones.
+
+        shape: The result's extents.
+        dtype: The result's dtype.
+        mean: The distribution's mean.
+        std: Its standard deviation.
+        """
+        return self._apply("random_normal", _given(seed, stream), {
+            "shape": shape,
+            "dtype": dtype,
+            "mean": mean,
+            "std": std,
+        })[0]
+
+    def random_uniform(
+        self,
+        seed: Operand,
+        stream: Operand | None = None,
+        *,
+        shape: Ints,
+        dtype: DTypeLike = "float64",
+        low: float = 0.0,
+        high: float = 1.0,
+    ) -> T:
+        """Random floats, spread evenly from `low` up to `high`, which they never reach. `seed` and
+        `stream` are one integer each, and the stream is 0 if left out. The same pair always gives the same
+        numbers, and another pair gives independent ones.
+
+        shape: The result's extents.
+        dtype: The result's dtype.
+        low: No element is below this.
+        high: Every element is below this.
+        """
+        return self._apply("random_uniform", _given(seed, stream), {
+            "shape": shape,
+            "dtype": dtype,
+            "low": low,
+            "high": high,
+        })[0]
 
     def real(self, x: Operand) -> T:
         """The real part, in the float dtype of the parts. A real input is unchanged."""
@@ -658,6 +831,12 @@ class Ops(ABC, Generic[T]):
         """
         return self._apply("rem", [a, b], {})[0]
 
+    def remainder(self, a: Operand, b: Operand) -> T:
+        """The remainder of `floor_divide`, so it has the sign of `b`, like Python's `%`. An integer
+        divisor of 0 is `invalid_value`. The inputs broadcast.
+        """
+        return self._apply("remainder", [a, b], {})[0]
+
     def reshape(self, x: Operand, shape: Ints) -> T:
         """Gives the elements, taken in row-major order, another shape of the same size.
 
@@ -672,8 +851,16 @@ class Ops(ABC, Generic[T]):
         """
         return self._apply("reverse", [x], {"axes": axes})[0]
 
+    def right_shift(self, a: Operand, b: Operand) -> T:
+        """Moves the bits of `a` down by `b` places, keeping its sign. A `b` that is negative, or at least
+        the dtype's width, gives 0, or -1 for a negative `a`. The inputs broadcast.
+        """
+        return self._apply("right_shift", [a, b], {})[0]
+
     def round(self, x: Operand) -> T:
-        """Rounds to the nearest whole number, in the same dtype. A tie goes to the even one."""
+        """Rounds to the nearest whole number, in the same dtype. A tie goes to the even one. The parts of
+        a complex number are rounded separately.
+        """
         return self._apply("round", [x], {})[0]
 
     def rsqrt(self, x: Operand) -> T:
@@ -731,6 +918,10 @@ class Ops(ABC, Generic[T]):
         """
         return self._apply("sign", [x], {})[0]
 
+    def signbit(self, x: Operand) -> T:
+        """A bool tensor, true where the sign bit is set: for negative numbers, -0 and some NaNs."""
+        return self._apply("signbit", [x], {})[0]
+
     def silu(self, x: Operand) -> T:
         """`x * sigmoid(x)`, also called swish. At -inf it is NaN."""
         return self._apply("silu", [x], {})[0]
@@ -738,6 +929,10 @@ class Ops(ABC, Generic[T]):
     def sin(self, x: Operand) -> T:
         """The sine of an angle in radians."""
         return self._apply("sin", [x], {})[0]
+
+    def sinh(self, x: Operand) -> T:
+        """The hyperbolic sine."""
+        return self._apply("sinh", [x], {})[0]
 
     def slice(
         self,
@@ -920,6 +1115,10 @@ class Ops(ABC, Generic[T]):
         k: The last diagonal to keep: 0 is the main one, and positive ones are above it.
         """
         return self._apply("triu", [x], {"k": k})[0]
+
+    def trunc(self, x: Operand) -> T:
+        """Rounds toward zero to a whole number, in the same dtype."""
+        return self._apply("trunc", [x], {})[0]
 
     def unsqueeze(self, x: Operand, axes: Ints) -> T:
         """Inserts axes of extent 1.
