@@ -29,6 +29,17 @@ TD_INLINE vector log_add_exp(vector a, vector b) {
     return large + (library_log1p(e) + keep(td_vabs(lost) < 1, lost * e / (1 + e)));
 }
 
+/* Programs take its floor to count digits, and only the scalar function is exact at the powers of ten. */
+TD_INLINE vector decimal_log(vector x) {
+    vector y = logarithm(library_log10, 0, x);
+    const vector miss = td_vabs(y - nearest(y));
+    const vector_mask is_close = (miss > 0) & (miss < td_vabs(y) * (4 / ALL_WHOLE));
+    if (!td_any(is_close)) return y;
+    for (int i = 0; i < LANES; i++)
+        if (is_close[i]) y[i] = LIBRARY_NAME(log10)(x[i]);
+    return y;
+}
+
 /* lgamma itself writes to a global. In the dtype's own precision it misses the bound, in float64 below 0. */
 static elem log_gamma(elem x) {
     int sign;
@@ -39,7 +50,7 @@ UNARY(is_inf, elem, uint8_t, LIBRARY_NAME(fabs)(a) == INFINITE)
 UNARY(signbit, BY_WIDTH(int32_t, int64_t), uint8_t, a < 0)
 RARE_UNARY(trunc, or_sign(round_down(td_vabs(a)), a))
 RARE_UNARY(log2, logarithm(library_log2, 0, a))
-RARE_UNARY(log10, logarithm(library_log10, 0, a))
+RARE_UNARY(log10, decimal_log(a))
 RARE_UNARY(asin, library_asin(a))
 RARE_UNARY(acos, library_acos(a))
 RARE_UNARY(atan, library_atan(a))

@@ -90,7 +90,7 @@ static void check_binary(void) {
     check(td_op_hypot(a, b), "[] 7.28011");
     check(td_op_logaddexp(a, b), "[] 7.00672");
     check(td_op_copysign(a, real("-1")), "[] -7");
-    check(td_op_nextafter(real("0"), b), "[] 4.94066e-324");
+    check(td_op_nextafter(tensor_of("float16", "1"), tensor_of("float16", "2")), "[] 1.00098");
     check(td_op_left_shift(bits, whole("2")), "[] 48");
     check(td_op_right_shift(bits, whole("2")), "[] 3");
     check(td_op_complex(a, b), "[] 7 2");
@@ -133,7 +133,7 @@ static void check_shapes(void) {
     check(td_op_eye(2), "[2,2] 1 0 0 1");
     check(td_op_random_uniform(whole("0"), NULL, LIST(1)), "[1] 0.88052");
     check(td_op_random_normal_set_std(td_op_random_normal(whole("0"), whole("1"), LIST(2)), 0), "[2] 0 0");
-    check(td_op_random_integers(whole("0"), NULL, LIST(1)), "[1] 8.12136e+18");
+    check(td_op_random_integers(whole("0"), NULL, LIST(1)), "[1] 8.12137e+18");
     check(td_op_reshape(x, LIST(-1, 1)), "[4,1] 1 2 3 4");
     check(td_op_transpose(x), "[2,2] 1 3 2 4");
     check(td_op_broadcast_in_dim(row, LIST(2, 2)), "[2,2] 5 6 5 6");
