@@ -1,5 +1,7 @@
-formats_dependencies = [base]
+formats_dependencies = [base, jansson]
 formats = declare_dependency(dependencies: formats_dependencies,
   link_with: static_library('td_formats',
+    'float8.c',
     'npy.c',
+    'safetensors.c',
     dependencies: formats_dependencies))

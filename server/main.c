@@ -10,8 +10,10 @@
 #include "base/log.h"
 #include "engine/memory/buffer.h"
 #include "engine/memory/shm.h"
+#include "engine/workers/workers.h"
 #include "kernels/isa.h"
 #include "server/net/http.h"
+#include "server/process/blas.h"
 #include "server/process/flags.h"
 #include "server/process/machine.h"
 #include "server/process/server.h"
@@ -19,6 +21,11 @@
 #include "server/util/settings.h"
 
 enum { EXIT_USAGE = 2, MAX_TOKEN_BYTES = 2048, OWN_FILES = 32 + TD_MAX_HTTP_CLIENTS };
+
+#define MIB (INT64_C(1) << 20)
+
+__attribute__((section(".preinit_array"), used)) static void (*const preinit)(int, char **,
+                                                                              char **) = td_blas_preinit;
 
 /* Otherwise a socket could become standard error, and receive the log. */
 static void open_standard_files(void) {
@@ -40,9 +47,37 @@ static td_status read_token(const char *path, td_error *error) {
     return TD_OK;
 }
 
+/* A limit on address space counts what is mapped and never touched, so each worker takes much of it. */
+static td_status fit_to_address_space(int64_t room, bool were_workers_given, td_error *error) {
+    const int64_t for_worker = TD_BLAS_BUFFER_BYTES + TD_WORKER_STACK_BYTES + 2 * MIB;
+    const int64_t for_loop = TD_BLAS_BUFFER_BYTES + 48 * MIB; /* and other stacks, and malloc */
+    const int64_t spare = room - for_loop, least_memory = 32 * MIB;
+    if (spare < for_worker + least_memory)
+        return td_fail(error, TD_LIMIT_EXCEEDED,
+                       "the limit on address space or data (ulimit -v, ulimit -d) is %" PRId64
+                       " MiB too low for one worker",
+                       td_ceil_div(for_worker + least_memory - spare, MIB));
+    const int64_t for_workers = were_workers_given ? spare - least_memory : spare / 2;
+    const int64_t workers = td_min(td_settings.workers, td_max(for_workers / for_worker, 1));
+    const int64_t memory = td_min(td_settings.max_memory, (spare - workers * for_worker) / 4 * 3);
+    if (workers < td_settings.workers || memory < td_settings.max_memory)
+        td_log(TD_LOG_WARN, "address_limit",
+               "the limit on address space or data leaves room for %" PRId64 " workers and %" PRId64
+               " MiB of memory",
+               workers, memory / MIB);
+    td_settings.workers = workers;
+    td_settings.max_memory = memory;
+    return TD_OK;
+}
+
 static td_status fit_to_machine(td_error *error) {
+    const bool were_workers_given = td_settings.workers;
     if (!td_settings.workers) td_settings.workers = td_min(td_available_cpus(), TD_MAX_WORKERS);
     if (!td_settings.max_memory) td_settings.max_memory = td_available_memory() / 4 * 3;
+    const int64_t room = td_available_address_space();
+    td_settings.has_address_limit = room < INT64_MAX;
+    if (td_settings.has_address_limit) TD_TRY(fit_to_address_space(room, were_workers_given, error));
+
     td_isa_active = td_isa_detect();
     if (td_settings.isa == TD_ISA_CAP_BASELINE) td_isa_active = TD_ISA_BASELINE;
     if (td_settings.isa == TD_ISA_CAP_AVX2 && td_isa_active > TD_ISA_AVX2) td_isa_active = TD_ISA_AVX2;
@@ -64,13 +99,14 @@ static void report_ready(void) { td_notify_service_manager("READY=1"); }
 int main(int count, char **arguments) {
     static td_listeners listeners;
     td_error error;
+    signal(SIGHUP, SIG_IGN); /* until there is a loop to log it */
     open_standard_files();
     if (td_read_flags(count, arguments, &error)) {
         fprintf(stderr, "tensord: %s\nTry tensord --help.\n", error.message);
         return EXIT_USAGE;
     }
     td_log_configure((td_log_level)td_settings.log_level, td_settings.log_format == TD_LOG_AS_JSON);
-    if (!td_set_up_blas(arguments)) {
+    if (!td_blas_set_up(arguments)) {
         td_log(TD_LOG_ERROR, "start_failed",
                "this serial build of OpenBLAS gives wrong results on several threads: install "
                "libopenblas0-pthread");

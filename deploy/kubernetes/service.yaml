@@ -38,7 +38,7 @@ spec:
           startupProbe:
             httpGet: {path: /readyz, port: metrics}
             periodSeconds: 1
-            failureThreshold: 120
+            failureThreshold: 3600 # an hour for --preload
           readinessProbe:
             httpGet: {path: /readyz, port: metrics}
             periodSeconds: 2

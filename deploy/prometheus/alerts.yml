@@ -8,11 +8,12 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} does not answer scrapes."
 
+      # When the supervisor dies too, as in a container that runs out of memory, only the uptime shows it.
       - alert: TensordRestarted
-        expr: increase(tensord_restarts_total[10m]) > 0
+        expr: increase(tensord_restarts_total[10m]) > 0 or resets(tensord_uptime_seconds[10m]) > 0
         labels: {severity: warning}
         annotations:
-          summary: "{{ $labels.instance }} restarted and lost its resident tensors; its log says why."
+          summary: "{{ $labels.instance }} restarted and lost its resident tensors; see its log, or whether its container was killed."
 
       - alert: TensordKernelFaults
         expr: increase(tensord_faults_total[10m]) > 0
@@ -39,7 +40,7 @@ groups:
           summary: "Over 10% of requests on {{ $labels.instance }} wait more than 100 ms to start."
 
       - alert: TensordMemoryNearlyFull
-        expr: tensord_memory_used_bytes / tensord_memory_limit_bytes > 0.9
+        expr: (tensord_memory_used_bytes + tensord_memory_fragmented_bytes) / tensord_memory_limit_bytes > 0.9
         for: 10m
         labels: {severity: warning}
         annotations:

@@ -8,6 +8,7 @@ tests:
       - {series: 'up{job="tensord", instance="healthy"}', values: 1x20}
       - {series: 'tensord_restarts_total{instance="sick"}', values: 0x15 1x4}
       - {series: 'tensord_restarts_total{instance="healthy"}', values: 1x20}
+      - {series: 'tensord_uptime_seconds{instance="healthy"}', values: 0+60x20}
       - {series: 'tensord_faults_total{instance="sick"}', values: 0x15 1x4}
       - {series: 'tensord_faults_total{instance="healthy"}', values: 1x20}
       - {series: 'tensord_requests_total{instance="sick", op="add", code="ok"}', values: 0+1000x20}
@@ -18,7 +19,9 @@ tests:
       - {series: 'tensord_queue_seconds_count{instance="sick", op="add"}', values: 0+100x20}
       - {series: 'tensord_queue_seconds_bucket{instance="healthy", op="add", le="0.1"}', values: 0+95x20}
       - {series: 'tensord_queue_seconds_count{instance="healthy", op="add"}', values: 0+100x20}
-      - {series: 'tensord_memory_used_bytes{instance="sick"}', values: 95x20}
+      - {series: 'tensord_memory_used_bytes{instance="sick"}', values: 65x20}
+      - {series: 'tensord_memory_fragmented_bytes{instance="sick"}', values: 30x20}
+      - {series: 'tensord_memory_fragmented_bytes{instance="healthy"}', values: 1x20}
       - {series: 'tensord_memory_limit_bytes{instance="sick"}', values: 100x20}
       - {series: 'tensord_memory_used_bytes{instance="healthy"}', values: 85x20}
       - {series: 'tensord_memory_limit_bytes{instance="healthy"}', values: 100x20}
@@ -31,3 +34,14 @@ tests:
         eval_time: 20m
         exp_samples:
           - {labels: '{instance="sick"}', value: 7}
+
+  # The whole container was killed, so no supervisor lived to count the restart.
+  - interval: 1m
+    input_series:
+      - {series: 'tensord_restarts_total{instance="killed"}', values: 0x20}
+      - {series: 'tensord_uptime_seconds{instance="killed"}', values: 0+60x14 stale 20+60x4}
+    promql_expr_test:
+      - expr: count by (alertname) (ALERTS{alertstate="firing"})
+        eval_time: 20m
+        exp_samples:
+          - {labels: '{alertname="TensordRestarted"}', value: 1}

@@ -17,6 +17,10 @@ size_t td_allocator_bytes(void) {
     return bytes;
 }
 #else
-void td_allocator_start(void) {}
+#include <malloc.h>
+
+/* Each further arena would map 64 MiB, which counts under a limit on address space. */
+void td_allocator_start(void) { mallopt(M_ARENA_MAX, 1); }
+
 size_t td_allocator_bytes(void) { return 0; }
 #endif

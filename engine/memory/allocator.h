@@ -1,5 +1,5 @@
 /* jemalloc, which serves the libraries and the few allocations that are not buffers. Without it (under a
- * sanitizer, say) these do nothing. */
+ * sanitizer, say) no bytes are counted. */
 #pragma once
 
 #include <stddef.h>

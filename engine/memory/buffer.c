@@ -3,7 +3,6 @@
 #include <sanitizer/asan_interface.h>
 
 #include "engine/memory/pages.h"
-#include "engine/memory/pool.h"
 #include "engine/memory/size_class.h"
 #include "engine/memory/slab.h"
 
@@ -85,9 +84,17 @@ static td_buffer *allocate_small(size_t size, td_need need) {
     return buffer;
 }
 
+/* Idle buffers also take address space, which may have a limit of its own. */
+static td_buffer *allocate_pages(size_t size, bool huge) {
+    td_buffer *buffer;
+    while (!(buffer = td_pages_allocate(size, huge)))
+        if (!make_room(size, TD_NEED_REPLY)) break;
+    return buffer;
+}
+
 static td_buffer *allocate_large(size_t size, td_need need) {
     if (!charge(size, need)) return NULL;
-    td_buffer *buffer = td_pages_allocate(size, true);
+    td_buffer *buffer = allocate_pages(size, true);
     if (!buffer) td_budget_refund(size);
     return buffer;
 }
@@ -134,7 +141,7 @@ td_buffer *td_buffer_announce(size_t bytes, bool may_reuse) {
     if (size > td_budget_ceiling(TD_NEED_TENSOR)) return NULL;
     if (may_reuse && size <= TD_LARGEST_SLOT) return td_buffer_new(bytes, TD_NEED_TENSOR);
     td_buffer *buffer = may_reuse ? td_pool_take(size) : NULL;
-    if (!buffer) buffer = td_pages_allocate(td_size_align(size, td_page_bytes()), false);
+    if (!buffer) buffer = allocate_pages(td_size_align(size, td_page_bytes()), false);
     return buffer ? hand_out(buffer, bytes) : NULL;
 }
 

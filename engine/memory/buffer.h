@@ -1,30 +1,9 @@
 /* Counted buffers from per-thread pools, all within the one budget of --max-memory. */
 #pragma once
 
-#include <stdatomic.h>
-
 #include "base/error.h"
 #include "engine/memory/budget.h"
-
-enum { TD_MAX_WORKERS = 64 }; /* OpenBLAS leaks buffers past twice as many callers */
-
-typedef struct td_pool td_pool;
-typedef struct td_slab td_slab;
-
-/* The data follows the header, aligned to 64 bytes. */
-typedef struct td_buffer {
-    _Alignas(64) _Atomic uint32_t references;
-    bool is_mapped, is_huge;
-    uint16_t slot;
-    td_slab *slab;        /* NULL if it has pages of its own */
-    size_t size, charged; /* the header included; less is charged while an upload is arriving */
-    td_pool *home;
-    struct td_buffer *next, *previous; /* for the list of whoever allocated it */
-    uint64_t idle_since;
-} td_buffer;
-
-/* Gives the calling thread its own pool: 0 is the loop's, which threads share until they call this. */
-void td_pool_adopt(int index);
+#include "engine/memory/pool.h"
 
 /* Dirty. NULL when the budget or the system refuses; td_memory_refusal then words the error. */
 td_buffer *td_buffer_new(size_t bytes, td_need need);
@@ -78,11 +57,6 @@ td_memory_usage td_memory_now(void);
 
 /* Whether so little is left that nobody should pile up anything. */
 bool td_memory_is_tight(void);
-
-typedef struct {
-    uint64_t hits, misses;
-} td_pool_counts;
-td_pool_counts td_pool_count(void);
 
 /* Call once a second while there is idle memory: frees what has lain unused in the pools for a while. */
 void td_pools_age(void);

@@ -4,7 +4,7 @@
 
 #include <unistd.h>
 
-#include "engine/memory/buffer.h"
+#include "engine/memory/header.h"
 
 enum { TD_HUGE_PAGE_BYTES = 2 << 20 };
 

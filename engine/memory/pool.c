@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 
+#include "engine/memory/budget.h"
 #include "engine/memory/size_class.h"
 
 enum { MAX_CACHED_PER_CLASS = 4096, IDLE_SECONDS = 10 };

@@ -1,7 +1,12 @@
 /* Each thread's idle buffers, kept because first touching fresh memory costs more than most kernels. */
 #pragma once
 
-#include "engine/memory/buffer.h"
+#include "engine/memory/header.h"
+
+enum { TD_MAX_WORKERS = 64 }; /* OpenBLAS leaks buffers past twice as many callers */
+
+/* Gives the calling thread its own pool: 0 is the loop's, which threads share until they call this. */
+void td_pool_adopt(int index);
 
 /* A buffer of `size` or a little more, or NULL. */
 td_buffer *td_pool_take(size_t size);
@@ -18,3 +23,8 @@ size_t td_pools_bytes(void);
  * called once a second, those that have been idle for long. */
 td_buffer *td_pools_evict(size_t wanted);
 td_buffer *td_pools_expire(void);
+
+typedef struct {
+    uint64_t hits, misses;
+} td_pool_counts;
+td_pool_counts td_pool_count(void);

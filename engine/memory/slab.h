@@ -2,7 +2,8 @@
  * not for the slots, so the gaps that cannot go back to the system count too. malloc cannot tell that. */
 #pragma once
 
-#include "engine/memory/buffer.h"
+#include "engine/memory/budget.h"
+#include "engine/memory/header.h"
 
 /* `size` is from td_round_size. NULL if it takes a page that the budget or the system refuses. Needs beyond a
  * tensor's have slabs of their own, or tensors would settle in the gaps of the reserve and keep it. */

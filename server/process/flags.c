@@ -37,7 +37,7 @@ static const flag flags[] = {
     {"workers", "N", COUNT, &td_settings.workers,
      "worker threads (the CPUs that affinity and the cgroup allow)", 1, TD_MAX_WORKERS},
     {"preload", "[PREFIX=]FILE", TEXTS, &td_settings.preload,
-     "load a .safetensors file as /PREFIX/key; repeatable"},
+     "load a .safetensors file, or an index of shards, as /PREFIX/key; repeatable"},
     {"shm-dir", "DIR", TEXT, &td_settings.shm_dir, "let unix clients share the files in DIR"},
     {"token-file", "FILE", TEXT, &td_settings.token_file, "require this token from every client"},
     {"no-auth", NULL, SWITCH, &td_settings.no_auth, "listen beyond loopback without a token"},
@@ -132,6 +132,14 @@ static int find_word(const char *text, const char *const *words) {
     return -1;
 }
 
+static td_status append(td_strings *list, const char *text, td_error *error) {
+    const char **items = reallocarray(list->items, (size_t)list->count + 1, sizeof *items);
+    if (!items) return td_fail(error, TD_OVERLOADED, "fewer values, for lack of memory");
+    items[list->count++] = text;
+    list->items = items;
+    return TD_OK;
+}
+
 /* On failure the message is what was expected. */
 static td_status set_value(const flag *option, const char *text, td_error *error) {
     static const char *const truths[] = {"0", "1", "false", "true", "no", "yes", "off", "on", NULL};
@@ -147,13 +155,7 @@ static td_status set_value(const flag *option, const char *text, td_error *error
         *(int *)option->value = index;
         return TD_OK;
     case TEXT: *(const char **)option->value = text; return TD_OK;
-    case TEXTS: {
-        td_strings *list = option->value;
-        if (list->count == TD_MAX_REPEATS)
-            return td_fail(error, TD_INVALID_CONFIG, "at most %d values", TD_MAX_REPEATS);
-        list->items[list->count++] = text;
-        return TD_OK;
-    }
+    case TEXTS: return append(option->value, text, error);
     case SECONDS: return set_seconds(option, text, error);
     default: return set_number(option, text, error);
     }
@@ -210,7 +212,5 @@ td_status td_read_flags(int count, char **arguments, td_error *error) {
     }
     for (size_t i = 0; i < TD_COUNT_OF(flags); i++)
         if (!is_given[i]) TD_TRY(read_variable(&flags[i], error));
-    if (td_settings.listen.count == 0)
-        td_settings.listen.items[td_settings.listen.count++] = TD_DEFAULT_ADDRESS;
-    return TD_OK;
+    return td_settings.listen.count ? TD_OK : append(&td_settings.listen, TD_DEFAULT_ADDRESS, error);
 }

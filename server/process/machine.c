@@ -1,22 +1,25 @@
 #include "server/process/machine.h"
 
-#include <cblas.h>
 #include <limits.h>
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/auxv.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
 #include "base/checked.h"
 
+static FILE *open_in(const char *folder, const char *name) {
+    char path[PATH_MAX + 64];
+    snprintf(path, sizeof path, "%s/%s", folder, name);
+    return fopen(path, "re");
+}
+
 /* Up to two numbers; "max" and -1, which both mean no limit, read as 0. */
 static void read_numbers(const char *folder, const char *name, int64_t numbers[2]) {
-    char path[PATH_MAX + 64], line[64] = "", *rest = line;
-    snprintf(path, sizeof path, "%s/%s", folder, name);
-    FILE *file = fopen(path, "re");
+    char line[64] = "", *rest = line;
+    FILE *file = open_in(folder, name);
     if (file && !fgets(line, sizeof line, file)) line[0] = 0;
     if (file) fclose(file);
     for (int i = 0; i < 2; i++) numbers[i] = td_max(strtoll(rest, &rest, 10), 0);
@@ -33,11 +36,30 @@ static int64_t cpus_in(const char *folder) {
     return quota[0] && quota[1] ? td_ceil_div(quota[0], quota[1]) : INT64_MAX;
 }
 
+/* The number after `key` at the start of a line, or 0. */
+static int64_t read_field(const char *folder, const char *name, const char *key) {
+    char line[256];
+    int64_t number = 0;
+    FILE *file = open_in(folder, name);
+    while (file && !number && fgets(line, sizeof line, file))
+        if (strncmp(line, key, strlen(key)) == 0) number = strtoll(line + strlen(key), NULL, 10);
+    if (file) fclose(file);
+    return number;
+}
+
+/* Past memory.high a process is slowed to a crawl. The field of v1's memory.stat is the only sign of a limit
+ * on an ancestor that a container cannot see. */
 static int64_t memory_in(const char *folder) {
-    int64_t limit[2];
-    read_numbers(folder, "memory.max", limit);
-    if (!limit[0]) read_numbers(folder, "memory.limit_in_bytes", limit);
-    return limit[0] ? limit[0] : INT64_MAX;
+    static const char *const sources[][2] = {{"memory.max", ""},
+                                             {"memory.high", ""},
+                                             {"memory.limit_in_bytes", ""},
+                                             {"memory.stat", "hierarchical_memory_limit "}};
+    int64_t least = INT64_MAX;
+    for (size_t i = 0; i < TD_COUNT_OF(sources); i++) {
+        int64_t limit = read_field(folder, sources[i][0], sources[i][1]);
+        if (limit > 0) least = td_min(least, limit);
+    }
+    return least;
 }
 
 /* A line is ID:CONTROLLERS:PATH, without controllers in v2. Inside a container the path may not exist, and
@@ -81,32 +103,20 @@ int64_t td_available_memory(void) {
                   td_cgroup_memory("/proc/self/cgroup", "/sys/fs/cgroup"));
 }
 
+static int64_t room_under(int resource, const char *usage_key) {
+    struct rlimit limit;
+    if (getrlimit(resource, &limit) < 0 || limit.rlim_cur >= INT64_MAX) return INT64_MAX;
+    return (int64_t)limit.rlim_cur - read_field("/proc/self", "status", usage_key) * 1024;
+}
+
+int64_t td_available_address_space(void) {
+    return td_min(room_under(RLIMIT_AS, "VmSize:"), room_under(RLIMIT_DATA, "VmData:"));
+}
+
 int64_t td_raise_file_limit(void) {
     struct rlimit limit = {1024, 1024};
     getrlimit(RLIMIT_NOFILE, &limit);
     if (setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max}) == 0)
         limit.rlim_cur = limit.rlim_max;
     return limit.rlim_cur > INT_MAX ? INT_MAX : (int64_t)limit.rlim_cur;
-}
-
-const char *td_blas_core(void) { return openblas_get_corename(); }
-
-static bool has_avx2(void) {
-#ifdef __x86_64__
-    return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
-#else
-    return false;
-#endif
-}
-
-bool td_set_up_blas(char **arguments) {
-    const char *threads = getenv("OPENBLAS_NUM_THREADS");
-    bool has_own_threads = !threads || strcmp(threads, "1") != 0;
-    /* OpenBLAS takes Intel CPUs that are newer than itself for its oldest. */
-    bool is_mistaken = !getenv("OPENBLAS_CORETYPE") && strcmp(td_blas_core(), "Prescott") == 0 && has_avx2();
-    if ((has_own_threads || is_mistaken) && setenv("OPENBLAS_NUM_THREADS", "1", 1) == 0 &&
-        (!is_mistaken || setenv("OPENBLAS_CORETYPE", "Haswell", 1) == 0))
-        execv((const char *)getauxval(AT_EXECFN), arguments); /* unlike /proc/self/exe, this keeps our name */
-    openblas_set_num_threads(1);
-    return openblas_get_parallel() != 0;
 }

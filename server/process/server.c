@@ -12,14 +12,15 @@
 #include "server/net/connection.h"
 #include "server/net/http.h"
 #include "server/net/spin.h"
-#include "server/process/machine.h"
+#include "server/process/blas.h"
 #include "server/process/preload.h"
 #include "server/rpc/dispatch.h"
 #include "server/rpc/repeats.h"
 #include "server/rpc/stats.h"
 #include "server/util/settings.h"
 
-/* Each leaks one of OpenBLAS's 128 buffers, of which the workers may need 64. */
+/* Each leaks one of OpenBLAS's 128 buffers, of which the workers may need 64. Under a limit on address space
+ * none is spare. */
 enum { MAX_BLAS_FAULTS = 8 };
 
 static struct {
@@ -28,7 +29,7 @@ static struct {
     uv_idle_t keep_turning;
     uv_async_t jobs_finished;
     uv_timer_t housekeeping, expiry, drain_timeout;
-    uv_signal_t terminate, interrupt;
+    uv_signal_t terminate, interrupt, hang_up;
     td_listeners *listeners;
     void (*on_ready)(void);
     int64_t expiry_alarm;
@@ -59,9 +60,16 @@ static void drain(int exit_status, const char *reason) {
     uv_timer_start(&server.drain_timeout, on_drain_timeout, (uint64_t)(td_settings.drain_timeout * 1000), 0);
 }
 
+void td_log_sighup(void) {
+    td_log(TD_LOG_WARN, "sighup", "got SIGHUP, which changes nothing; SIGTERM stops the daemon");
+}
+
 static void on_signal(uv_signal_t *handle, int signal) {
     (void)handle;
-    drain(EXIT_SUCCESS, signal == SIGTERM ? "got SIGTERM" : "got SIGINT");
+    if (signal == SIGHUP)
+        td_log_sighup();
+    else
+        drain(EXIT_SUCCESS, signal == SIGTERM ? "got SIGTERM" : "got SIGINT");
 }
 
 /* It runs only while there is something to look after, so an idle daemon never wakes up. */
@@ -103,7 +111,8 @@ static bool should_spin(void) {
 
 static void on_before_wait(uv_prepare_t *prepare) {
     td_dispatch_resume();
-    if (td_guard_blas_faults() >= MAX_BLAS_FAULTS) drain(TD_EXIT_RESTART, "too many faults inside BLAS");
+    if (td_guard_blas_faults() >= (td_settings.has_address_limit ? 1 : MAX_BLAS_FAULTS))
+        drain(TD_EXIT_RESTART, "too many faults inside BLAS");
     if (server.phase == DRAINING && td_dispatch_count().unanswered == 0) {
         server.phase = CLOSING;
         td_connections_finish(false);
@@ -151,13 +160,16 @@ static bool start_loop(void) {
            uv_timer_init(loop, &server.drain_timeout) == 0 && uv_signal_init(loop, &server.terminate) == 0 &&
            uv_signal_start(&server.terminate, on_signal, SIGTERM) == 0 &&
            uv_signal_init(loop, &server.interrupt) == 0 &&
-           uv_signal_start(&server.interrupt, on_signal, SIGINT) == 0;
+           uv_signal_start(&server.interrupt, on_signal, SIGINT) == 0 &&
+           uv_signal_init(loop, &server.hang_up) == 0 &&
+           uv_signal_start(&server.hang_up, on_signal, SIGHUP) == 0;
 }
 
 int td_serve(td_listeners *listeners, uint64_t restarts, void (*on_ready)(void)) {
     server.listeners = listeners;
     server.on_ready = on_ready;
     server.expiry_alarm = TD_NEVER;
+    if (td_settings.has_address_limit) td_blas_map_buffers((int)td_settings.workers + 1);
     td_allocator_start();
     td_hash_seed();
     td_stats_start(restarts);

@@ -118,6 +118,8 @@ static void wait_for_event(supervisor *self) {
         reap(self);
     } else if (signal == SIGTERM || signal == SIGINT) {
         stop(self, signal);
+    } else if (signal == SIGHUP) {
+        td_log_sighup();
     } else if (signal == SIGUSR1 && info.si_pid == self->server) {
         if (!self->has_served) td_notify_service_manager("READY=1");
         self->has_served = true;
@@ -132,7 +134,7 @@ static void wait_for_event(supervisor *self) {
 
 int td_supervise(td_listeners *listeners) {
     supervisor self = {listeners, .exit_status = -1};
-    static const int awaited[] = {SIGCHLD, SIGTERM, SIGINT, SIGUSR1};
+    static const int awaited[] = {SIGCHLD, SIGTERM, SIGINT, SIGHUP, SIGUSR1};
     sigemptyset(&self.signals);
     for (size_t i = 0; i < TD_COUNT_OF(awaited); i++) sigaddset(&self.signals, awaited[i]);
     sigprocmask(SIG_BLOCK, &self.signals, NULL);

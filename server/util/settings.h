@@ -3,10 +3,10 @@
 
 #include "base/text.h"
 
-enum { TD_MAX_REPEATS = 64, TD_ISA_CAP_BASELINE = 1, TD_ISA_CAP_AVX2 = 2, TD_LOG_AS_JSON = 1 };
+enum { TD_ISA_CAP_BASELINE = 1, TD_ISA_CAP_AVX2 = 2, TD_LOG_AS_JSON = 1 };
 
 typedef struct {
-    const char *items[TD_MAX_REPEATS];
+    const char **items;
     int count;
 } td_strings;
 
@@ -20,6 +20,7 @@ typedef struct {
     bool no_auth, no_supervisor, debug_ops;
 
     td_text token;
+    bool has_address_limit; /* RLIMIT_AS or RLIMIT_DATA */
 } td_settings_values;
 
 extern td_settings_values td_settings;

@@ -1,5 +1,5 @@
 fuzz_targets += {
   'scanner': {'sources': files('scanner.c'), 'dependencies': protocol},
   'request': {'sources': files('request.c'), 'dependencies': server},
-  'safetensors': {'sources': files('safetensors.c'), 'dependencies': server},
+  'safetensors': {'sources': files('safetensors.c'), 'dependencies': formats},
 }

@@ -82,9 +82,10 @@ def safetensors_seed():
         "__metadata__": {"format": "pt"},
         "a": {"dtype": "F32", "shape": [1, 2], "data_offsets": [0, 8]},
         "b": {"dtype": "BOOL", "shape": [], "data_offsets": [8, 9]},
+        "c": {"dtype": "F8_E4M3", "shape": [2], "data_offsets": [9, 11]},
     }
     text = json.dumps(header).encode()
-    return struct.pack("<Q", len(text)) + text + bytes(range(9))
+    return struct.pack("<Q", len(text)) + text + bytes(range(11))
 
 
 def main():
@@ -98,7 +99,7 @@ def main():
     seeds = {
         "scanner": methods,
         "request": methods + [op_seed(op) for op in ops],
-        "safetensors": [safetensors_seed()],
+        "safetensors": [safetensors_seed(), b'{"weight_map": {"a": "shard"}}'],
     }
     for target, inputs in seeds.items():
         folder = Path(sys.argv[1]) / target

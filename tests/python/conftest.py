@@ -21,8 +21,8 @@ for name in list(os.environ):
 def daemon_starter():
     with contextlib.ExitStack() as cleanup:
 
-        def start(*flags, env=None):
-            daemon = Daemon(*flags, env=env)
+        def start(*flags, **options):
+            daemon = Daemon(*flags, **options)
             cleanup.callback(daemon.finish)
             daemon.wait_until_ready()
             return daemon
@@ -38,7 +38,7 @@ def build():
 
 @pytest.fixture
 def start_daemon():
-    """`start_daemon(*flags, env=None)` gives a `Daemon` that is checked and stopped after the test."""
+    """`start_daemon(*flags, **options)` gives a `Daemon` that is checked and stopped after the test."""
     with daemon_starter() as start:
         yield start
 

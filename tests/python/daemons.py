@@ -18,6 +18,24 @@ PATIENCE_SECONDS = 120
 SANITIZER_REPORT = re.compile(r"(ERROR|WARNING|SUMMARY): \w+Sanitizer|: runtime error: ")
 
 
+def run(build, *flags, env=None):
+    """For a daemon that ends by itself."""
+    return subprocess.run(
+        [build / "tensord", *map(str, flags)],
+        env={**os.environ, **(env or {})},
+        capture_output=True,
+        text=True,
+        timeout=60,
+    )
+
+
+def wait_until(condition):
+    give_up = time.monotonic() + 30
+    while not condition():
+        assert time.monotonic() < give_up
+        time.sleep(0.005)
+
+
 class Daemon:
     """A daemon on a private unix socket.
 
@@ -25,7 +43,7 @@ class Daemon:
     than a clean stop sets `exit_codes` to what it accepts.
     """
 
-    def __init__(self, *flags, env=None):
+    def __init__(self, *flags, env=None, launcher=()):
         self.may_restart = False
         self.exit_codes = {0}
         self.folder = Path(tempfile.mkdtemp(prefix="tensord-"))  # pytest's paths are too long for a socket
@@ -41,7 +59,7 @@ class Daemon:
             self._token_file = flags[flags.index("--token-file") + 1]
         with open(self.folder / "log", "wb") as log:
             self.process = subprocess.Popen(
-                [BUILD / "tensord", "--listen", self.address, *flags],
+                [*launcher, BUILD / "tensord", "--listen", self.address, *flags],
                 env=env,
                 stdin=subprocess.DEVNULL,
                 stdout=log,

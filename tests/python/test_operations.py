@@ -1,4 +1,4 @@
-"""The daemon as its operator sees it: flags, addresses, preloading, HTTP and logs."""
+"""The daemon as its operator sees it: flags, addresses, signals, limits, HTTP and logs."""
 
 import contextlib
 import http.client
@@ -7,35 +7,19 @@ import os
 import re
 import signal
 import socket
-import struct
 import subprocess
 import time
 from pathlib import Path
 
 import numpy as np
 import pytest
+import tensord
+from daemons import run, wait_until
 from raw import RawClient
-
-
-def run(build, *flags, env=None):
-    return subprocess.run(
-        [build / "tensord", *map(str, flags)],
-        env={**os.environ, **(env or {})},
-        capture_output=True,
-        text=True,
-        timeout=60,
-    )
 
 
 def port_of(daemon, kind):
     return int(re.findall(rf"{kind} on (?:127\.0\.0\.1|\[::1\]):(\d+)", daemon.log())[0])
-
-
-def wait_until(condition):
-    give_up = time.monotonic() + 30
-    while not condition():
-        assert time.monotonic() < give_up
-        time.sleep(0.005)
 
 
 def test_flags_win_over_variables(start_daemon):
@@ -52,9 +36,10 @@ def test_flags_win_over_variables(start_daemon):
 
 
 def test_openblas_starts_no_threads(start_daemon):
-    daemon = start_daemon("--workers", 3, env={"OPENBLAS_NUM_THREADS": "4"})
+    daemon = start_daemon("--workers", 3, env={"OPENBLAS_NUM_THREADS": "4", "OMP_NUM_THREADS": "4"})
     pid = daemon.connect().info()["pid"]
-    assert b"OPENBLAS_NUM_THREADS=1\0" in Path(f"/proc/{pid}/environ").read_bytes()
+    variables = set(Path(f"/proc/{pid}/environ").read_text().split("\0"))
+    assert {"OPENBLAS_NUM_THREADS=1", "OMP_NUM_THREADS=1", "OMP_PROC_BIND=false"} <= variables
     assert len(os.listdir(f"/proc/{daemon.process.pid}/task")) == 1
 
 
@@ -116,55 +101,45 @@ def test_systemd_is_told_when_it_is_ready_and_stopping(start_daemon):
         assert manager.recv(100) == b"STOPPING=1"
 
 
-def safetensors(header, data):
-    text = json.dumps(header).encode()
-    return struct.pack("<Q", len(text)) + text + data
-
-
-HEADER = {
-    "__metadata__": {"format": "pt"},
-    "layer.bias": {"dtype": "I8", "shape": [1], "data_offsets": [24, 25]},
-    "layer.weight": {"dtype": "F32", "shape": [2, 3], "data_offsets": [0, 24]},
-}
-DATA = np.arange(6, dtype="<f4").tobytes() + b"\xff"
-WEIGHTS = safetensors(HEADER, DATA)
-
-
-def test_preloaded_weights_come_back_after_a_restart(start_daemon, tmp_path):
-    (tmp_path / "w").write_bytes(WEIGHTS)
-    daemon = start_daemon("--preload", tmp_path / "w", "--preload", f"model={tmp_path}/w")
-    daemon.may_restart = True
+@pytest.mark.parametrize("flags", [[], ["--no-supervisor"]])
+def test_sighup_is_logged_and_changes_nothing(start_daemon, flags):
+    daemon = start_daemon(*flags)
     client = daemon.connect()
-    client.drop("/layer.bias")
-    os.kill(client.info()["pid"], signal.SIGKILL)
-    wait_until(lambda: "restarting" in daemon.log())
+    kept = client.put(np.arange(3))
+    for count, pid in enumerate({daemon.process.pid, client.info()["pid"]}, 1):
+        os.kill(pid, signal.SIGHUP)
+        wait_until(lambda count=count: daemon.log().count("got SIGHUP") == count)
+        assert list(client.get(kept)) == [0, 1, 2]
+
+
+@pytest.fixture
+def unsanitized(build):
+    if re.search(b"__[at]san_init", (build / "tensord").read_bytes()):
+        pytest.skip("a sanitizer maps terabytes")
+
+
+@pytest.mark.parametrize("limit", ["--as", "--data"])
+def test_a_limit_on_address_space_sizes_the_daemon(start_daemon, unsanitized, limit):
+    daemon = start_daemon("--workers", 16, "--max-memory", "8G", launcher=["prlimit", f"{limit}={900 << 20}"])
     client = daemon.connect()
-    np.testing.assert_array_equal(client.get("/model/layer.weight"), np.arange(6).reshape(2, 3))
-    assert client.get("/layer.bias") == [-1]
+    info = client.info()
+    assert 1 < info["workers"] < 6 and info["limits"]["max_memory"] < 300 << 20
+    assert "address_limit" in daemon.log()
+
+    # A full budget must leave OpenBLAS its buffers.
+    kept = []
+    with pytest.raises(tensord.Error, match="--max-memory"):
+        while True:
+            kept.append(client.put(np.ones(1 << 19)))
+    client.drop(kept.pop())
+    matrices = np.tile(2 * np.eye(100), (8, 1, 1))
+    np.testing.assert_array_equal(client.call("inv", matrices), matrices / 4)
 
 
-def with_bias(**changes):
-    return safetensors({**HEADER, "layer.bias": {**HEADER["layer.bias"], **changes}}, DATA)
-
-
-DAMAGE = {
-    "ends too early": b"abc",
-    "it is truncated": WEIGHTS[:-1],
-    "the file has 26": WEIGHTS + b"x",
-    "not a safetensors file": b"\x93NUMPY" + bytes(100),
-    "git lfs pull": b"version 1 of a pointer\n",
-    "not valid JSON": WEIGHTS.replace(b"{", b"(", 1),
-    'no dtype "F8_E4M3"': with_bias(dtype="F8_E4M3"),
-    "does not match its 1 bytes": with_bias(shape=[2**62, 4]),
-    "the one before ends at 24": with_bias(data_offsets=[23, 24]),
-}
-
-
-@pytest.mark.parametrize("cause", DAMAGE)
-def test_a_damaged_file_stops_the_start(build, tmp_path, cause):
-    (tmp_path / "bad").write_bytes(DAMAGE[cause])
-    result = run(build, "--listen", "127.0.0.1:0", "--preload", tmp_path / "bad")
-    assert result.returncode == 1 and cause in result.stderr and str(tmp_path / "bad") in result.stderr
+def test_too_little_address_space_stops_the_start(build, unsanitized):
+    command = ["prlimit", f"--as={200 << 20}", build / "tensord", "--listen", "127.0.0.1:0"]
+    result = subprocess.run(command, capture_output=True, text=True, timeout=60)
+    assert result.returncode == 1 and "MiB too low for one worker" in result.stderr
 
 
 def fetch(daemon, path, method="GET", headers=None):

@@ -91,10 +91,15 @@ Test(parts, cgroup_limits_of_both_versions) {
     write_file("pod/cpu.max", "250000 100000\n");
     write_file("pod/memory.max", "1000000\n");
     cr_assert(td_cgroup_cpus(membership, root) == 3 && td_cgroup_memory(membership, root) == 1000000);
+    write_file("pod/container/memory.high", "800000\n");
+    cr_assert_eq(td_cgroup_memory(membership, root), 800000);
 
     write_file("self", "4:memory:/docker/not-mounted\n3:cpu,cpuacct:/docker/not-mounted\n");
     write_file("memory/memory.limit_in_bytes", "2000000\n");
     write_file("cpu,cpuacct/cpu.cfs_quota_us", "50000\n");
     write_file("cpu,cpuacct/cpu.cfs_period_us", "100000\n");
     cr_assert(td_cgroup_cpus(membership, root) == 1 && td_cgroup_memory(membership, root) == 2000000);
+    write_file("memory/memory.stat",
+               "cache 5\nhierarchical_memory_limit 1500000\nhierarchical_memsw_limit 7\n");
+    cr_assert_eq(td_cgroup_memory(membership, root), 1500000);
 }
