@@ -4,7 +4,7 @@
 
 #include "kernels/elementwise/gather.h"
 #include "kernels/elementwise/prefetch.h"
-#include "kernels/isa.h"
+#include "kernels/layout/stream.h"
 
 /* The slack also keeps the buffers from lying a multiple of 4 KiB apart, where loads would wait for stores.
  */
@@ -21,7 +21,7 @@ typedef enum {
 typedef struct {
     feed_kind kind;
     source_cursor at;
-    alignas(64) char bytes[2 * TD_LONG_BLOCK_BYTES + 64];
+    alignas(64) char bytes[2 * TD_LONG_BLOCK_BYTES + GATHER_SLACK];
 } feed;
 
 static void open_feed(feed *self, const td_map_source *source, int64_t start, int64_t end, int64_t block) {
@@ -30,7 +30,7 @@ static void open_feed(feed *self, const td_map_source *source, int64_t start, in
     } else if (source->period <= block && end - start > 2 * block) {
         self->kind = FEED_REPEATS;
         seek(source, &self->at, 0);
-        gather(source, &self->at, block + source->period, self->bytes);
+        TD_ISA_NAME(gather_source)(source, &self->at, block + source->period, self->bytes);
     } else {
         self->kind = FEED_STRIDED;
         seek(source, &self->at, start);
@@ -44,11 +44,8 @@ static __attribute__((noinline)) const void *copy_block(feed *self, const td_map
     if (self->kind == FEED_DENSE)
         td_move_bytes(self->bytes, source->data + start * source->size, bytes);
     else
-        gather(source, &self->at, count, self->bytes);
-    for (int64_t at = bytes; at < padded; at += GATHER_SLACK) {
-        memset(self->bytes + at, 0, GATHER_SLACK);
-        __asm__(""); /* or the loop becomes one slow call of memset */
-    }
+        TD_ISA_NAME(gather_source)(source, &self->at, count, self->bytes);
+    fill_lines(self->bytes + bytes, (td_u64v){0}, padded - bytes);
     return self->bytes;
 }
 
@@ -97,8 +94,7 @@ static inline bool run_step(const td_map_step *step, const td_step_plan *plan, w
     if (step->arity > 1) operands[1] = work->values[step->operands[1]];
     if (step->arity > 2) operands[2] = work->values[step->operands[2]];
     if (plan->converts) return run_converted(step, plan, work, count, operands, result);
-    return (streams ? step->loop.streaming_fn : step->loop.fn)(count, operands, result,
-                                                               step->loop.parameters);
+    return (streams ? step->loop.streaming_fn : plan->fn)(count, operands, result, step->loop.parameters);
 }
 
 static inline char *output_at(const td_view *output, int64_t position) {
@@ -138,16 +134,21 @@ static inline int run_block(const td_map_plan *plan, workspace *work, int64_t st
 
 static int run(const td_map_plan *plan, int64_t start, int64_t end) {
     workspace work;
-    const int input_count = plan->program->input_count;
-    for (int i = 0; i < input_count; i++)
-        open_feed(&work.feeds[i], &plan->sources[i], start, end, plan->block);
+    for (int i = 0; i < plan->program->input_count; i++) {
+        work.values[i] = plan->sources[i].data;
+        if (plan->fed_inputs >> i & 1) open_feed(&work.feeds[i], &plan->sources[i], start, end, plan->block);
+    }
 
     int refused = TD_MAP_MAX_STEPS;
     for (int64_t count; start < end && refused > 0; start += count) {
         count = td_min(plan->block, end - start);
-        if (plan->is_plain && count == plan->block) count = (end - start) & -TD_LOOP_GRAIN;
-        for (int i = 0; i < input_count; i++)
+        if (plan->is_plain) count = end - start;
+        if (count > TD_LOOP_GRAIN)
+            count &= -TD_LOOP_GRAIN; /* so that only the last grain is copied and padded */
+        for (unsigned left = plan->fed_inputs; left; left &= left - 1) {
+            const int i = __builtin_ctz(left);
             work.values[i] = next_block(&work.feeds[i], &plan->sources[i], start, count);
+        }
         refused = (int)td_min(refused, run_block(plan, &work, start, count));
     }
     if (plan->streams) td_stream_finish();

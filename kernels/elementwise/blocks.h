@@ -9,6 +9,7 @@
 enum { TD_BLOCK_BYTES = 2048, TD_LONG_BLOCK_BYTES = 8192 };
 
 typedef struct {
+    td_loop_fn *fn; /* the loop, or its form for a scalar operand */
     td_loop_fn *convert_operand[TD_MAP_MAX_ARITY], *convert_result; /* NULL where the dtypes agree */
     bool converts;                                                  /* any of those */
     int buffer;                                                     /* which one holds the result */
@@ -22,6 +23,7 @@ typedef struct {
     bool streams;         /* the outputs are written past the cache */
     bool last_streams;    /* by the last step's own loop */
     bool is_plain;        /* one loop takes the inputs and the output where they lie, so it needs no blocks */
+    unsigned fed_inputs;  /* a bit for each input that a loop reads as a block, and not only as a scalar */
     unsigned output_steps; /* a bit for each step that has an output */
     td_step_plan steps[TD_MAP_MAX_STEPS];
     td_map_source sources[TD_MAP_MAX_INPUTS];

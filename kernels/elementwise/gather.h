@@ -1,57 +1,34 @@
 /* Collects a stretch of a source into a dense buffer. For a file that is built per ISA level. */
 #pragma once
 
+#include <string.h>
+
 #include "kernels/elementwise/source.h"
-#include "kernels/layout/stream.h"
-#include "kernels/simd.h"
+#include "kernels/isa.h"
+#include "kernels/vectors.h"
 
-/* How far past its last element a gather may write. */
-enum { GATHER_SLACK = sizeof(td_u64x4), SHORT_ROW = 8 };
+/* How far past its last element a gather or a fill may write. */
+enum { GATHER_SLACK = 64 };
 
-TD_INLINE void fill_row(char *to, const char *element, int64_t count, int64_t size) {
-    uint64_t low = 0, high;
-    memcpy(&low, element, (size_t)td_min(size, 8));
-    if (size < 8) low *= UINT64_MAX / ((UINT64_C(1) << 8 * size) - 1);
-    memcpy(&high, size == 16 ? element + 8 : (const char *)&low, 8);
-    const td_u64x4 pattern = {low, high, low, high};
-    for (int64_t at = 0; at < count * size; at += GATHER_SLACK) memcpy(to + at, &pattern, GATHER_SLACK);
+/* The first 8 bytes of a row that repeats the element. */
+TD_INLINE uint64_t word_of_copies(const char *element, int64_t size) {
+    uint64_t word = 0;
+    memcpy(&word, element, (size_t)td_min(size, 8));
+    return size < 8 ? word * (UINT64_MAX / ((UINT64_C(1) << 8 * size) - 1)) : word;
 }
 
-TD_INLINE void gather_patch_of(char *restrict to, const char *restrict from, int64_t rows, int64_t row_stride,
-                               int64_t columns, int64_t stride, int64_t size) {
-    const int64_t row_bytes = columns * size;
-    if (stride == 0) {
-        for (int64_t row = 0; row < rows; row++)
-            fill_row(to + row * row_bytes, from + row * row_stride, columns, size);
-    } else if (columns < SHORT_ROW && stride != size) {
-        for (int64_t column = 0; column < columns; column++)
-#pragma GCC unroll 4
-            for (int64_t row = 0; row < rows; row++)
-                memcpy(to + row * row_bytes + column * size, from + row * row_stride + column * stride, size);
-    } else {
-        for (int64_t row = 0; row < rows; row++) {
-            char *line = to + row * row_bytes;
-            const char *first = from + row * row_stride;
-            if (stride == size)
-                td_move_bytes(line, first, row_bytes);
-            else if (stride == -size)
-                for (int64_t i = 0; i < columns; i++) memcpy(line + i * size, first - i * size, size);
-            else
-#pragma GCC unroll 4
-                for (int64_t i = 0; i < columns; i++) memcpy(line + i * size, first + i * stride, size);
-        }
-    }
+TD_INLINE td_u64v vector_of_copies(const char *element, int64_t size) {
+    if (size < 16) return word_of_copies(element, size) + (td_u64v){0};
+    td_u64v pattern;
+    for (int at = 0; at < TD_VECTOR_BYTES; at += 16) memcpy((char *)&pattern + at, element, 16);
+    return pattern;
 }
 
-static void gather_patch(const td_map_source *source, char *to, const char *from, int64_t rows,
-                         int64_t columns) {
-    const int64_t row_stride = rows > 1 ? source->strides[1] : 0, stride = source->strides[0];
-    switch (source->size) {
-    case 1: gather_patch_of(to, from, rows, row_stride, columns, stride, 1); break;
-    case 2: gather_patch_of(to, from, rows, row_stride, columns, stride, 2); break;
-    case 4: gather_patch_of(to, from, rows, row_stride, columns, stride, 4); break;
-    case 8: gather_patch_of(to, from, rows, row_stride, columns, stride, 8); break;
-    default: gather_patch_of(to, from, rows, row_stride, columns, stride, 16); break;
+/* In whole vectors, so that a loop's loads can be served from the store queue. */
+TD_INLINE void fill_lines(char *to, td_u64v pattern, int64_t bytes) {
+    for (int64_t at = 0; at < bytes; at += GATHER_SLACK) {
+        for (int k = 0; k < GATHER_SLACK; k += TD_VECTOR_BYTES) memcpy(to + at + k, &pattern, sizeof pattern);
+        __asm__(""); /* or the loop becomes one slow call of memset */
     }
 }
 
@@ -82,21 +59,5 @@ static inline void advance(const td_map_source *source, source_cursor *at, int a
     at->offset += steps * source->strides[axis];
 }
 
-/* Copies the next `count` elements, as many whole rows at a time as there are. */
-static void gather(const td_map_source *source, source_cursor *at, int64_t count, char *to) {
-    const int64_t row_length = source->shape[0];
-    while (count > 0) {
-        const char *from = source->data + at->offset;
-        int64_t rows = 1, columns = td_min(count, row_length - at->index[0]);
-        if (columns == row_length && source->rank > 1) {
-            rows = source->shape[1] - at->index[1];
-            if (rows * row_length > count) rows = count / row_length;
-            advance(source, at, 1, rows);
-        } else {
-            advance(source, at, 0, columns);
-        }
-        gather_patch(source, to, from, rows, columns);
-        to += rows * columns * source->size;
-        count -= rows * columns;
-    }
-}
+/* Copies the next `count` elements. */
+void TD_ISA_NAME(gather_source)(const td_map_source *source, source_cursor *at, int64_t count, char *to);

@@ -84,8 +84,15 @@ static inline elem quotient(elem a, elem b) {
     return (elem)(a / b);
 }
 
-BINARY(quotient, elem, elem, quotient(a, b))
-BINARY(residue, elem, elem, widen(a) - widen(quotient(a, b)) * widen(b))
+/* Integers of 64 bits are divided one at a time, so their padding is left alone. */
+TD_INLINE void divide_each(const elem *as, const elem *bs, int64_t count, bool remainder, elem *results) {
+    const int64_t padded = td_whole_grains(count), end = sizeof(elem) == 8 ? count : padded;
+    INDEPENDENT for (int64_t i = 0; i < end; i++) {
+        const elem a = as[i], b = bs[i], whole = quotient(a, b);
+        results[i] = narrow(remainder ? widen(a) - widen(whole) * widen(b) : widen(whole));
+    }
+    memset(results + end, 0, (size_t)(padded - end) * sizeof(elem));
+}
 
 static bool is_uniform(const elem *values, int64_t count) {
     if (values[0] != values[count - 1]) return false;
@@ -101,14 +108,18 @@ static bool has_zero(const elem *values, int64_t count) {
     return found;
 }
 
+/* Fewer quotients are quicker than a reciprocal. */
+enum { FEW = 8 };
+
 TD_INLINE bool divide(int64_t count, const void *const *operands, bool remainder, void *result) {
     const elem *divisors = operands[1], first = *(const volatile elem *)divisors;
-    if (negate_if((magnitude)first, sign_mask(first)) > 1 && is_uniform(divisors, count)) {
+    if (count >= FEW && negate_if((magnitude)first, sign_mask(first)) > 1 && is_uniform(divisors, count)) {
         divide_all(operands[0], first, count, remainder, result);
         return true;
     }
-    return !has_zero(divisors, count) &&
-           (remainder ? residue_loop : quotient_loop)(count, operands, result, NULL);
+    if (has_zero(divisors, count)) return false;
+    divide_each(operands[0], divisors, count, remainder, result);
+    return true;
 }
 
 __attribute__((noinline)) LOOP(div) { return divide(count, operands, false, result); }

@@ -1,17 +1,16 @@
 #include "kernels/elementwise/map.h"
 
-#include <stdalign.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 
 #include "kernels/cpu.h"
 #include "kernels/elementwise/bands.h"
 #include "kernels/elementwise/plan.h"
+#include "kernels/elementwise/short.h"
 #include "kernels/isa.h"
 #include "kernels/layout/copy.h"
 
 enum {
-    SMALL_COUNT = 2 * TD_LOOP_GRAIN,
     TILE_NANOSECONDS = 40000,
     REORDER_FROM = 2048, /* elements; fewer stay in the cache in any order */
     LONG_RUN_BYTES = 256,
@@ -91,18 +90,6 @@ static bool should_stream(const td_map_plan *plan, size_t moved) {
     return moved >= td_cpu.cache_bytes;
 }
 
-static void plan_output(td_map_plan *plan, bool streams) {
-    const int last = plan->program->step_count - 1;
-    const td_map_step *step = &plan->program->steps[last];
-    const bool is_direct = step->output >= 0 && !plan->steps[last].converts;
-    plan->streams = streams;
-    plan->last_streams = streams && is_direct && step->loop.streaming_fn &&
-                         (uintptr_t)plan->outputs[step->output].data % 64 == 0;
-    plan->is_plain = last == 0 && is_direct && plan->last_streams == streams;
-    for (int i = 0; i < plan->program->input_count; i++)
-        plan->is_plain &= td_source_is_dense(&plan->sources[i]);
-}
-
 /* A core keeps only a few dozen cache misses in flight. So the requests for the inputs' next blocks are
  * spread over the steps, and the more inputs there are, the shorter the blocks. */
 static void plan_prefetches(td_map_plan *plan) {
@@ -120,43 +107,12 @@ typedef struct {
     const td_map_plan *plan;
     int64_t tile_length;
     atomic_uint *refusals; /* a bit per step */
-    int scalar;            /* see find_scalar */
 } tiling;
-
-/* The operand that is one element, if one loop can take it and a dense other where they lie. Else -1. */
-static int find_scalar(const td_map_plan *plan) {
-    const td_map_step *step = plan->program->steps;
-    if (plan->program->step_count > 1 || step->output < 0 || plan->steps[0].converts || plan->streams)
-        return -1;
-    for (int i = 0; i < 2; i++)
-        if (step->loop.scalar_fns[i] && plan->sources[step->operands[i]].period == 1 &&
-            td_source_is_dense(&plan->sources[step->operands[1 - i]]))
-            return i;
-    return -1;
-}
-
-/* Computes the whole grains of a range, and returns where they end. */
-static int64_t run_beside_scalar(const td_map_plan *plan, int scalar, int64_t start, int64_t end) {
-    const td_map_step *step = plan->program->steps;
-    const td_view *output = &plan->outputs[step->output];
-    const void *operands[2];
-    for (int i = 0; i < 2; i++) {
-        const td_map_source *source = &plan->sources[step->operands[i]];
-        operands[i] = source->data + (i == scalar ? 0 : start * source->size);
-    }
-    const int64_t count = (end - start) & -TD_LOOP_GRAIN;
-    step->loop.scalar_fns[scalar](count, operands,
-                                  output->data + start * (int64_t)td_element_size(output->dtype),
-                                  step->loop.parameters);
-    return start + count;
-}
 
 static void run_tile(const void *context, int64_t tile, __attribute__((unused)) void *scratch) {
     const tiling *self = context;
-    int64_t start = tile * self->tile_length;
-    const int64_t end = td_min(start + self->tile_length, self->plan->count);
-    if (self->scalar >= 0) start = run_beside_scalar(self->plan, self->scalar, start, end);
-    if (start < end) td_map_run_range(self->plan, start, end, self->refusals);
+    const int64_t start = tile * self->tile_length;
+    td_map_run_range(self->plan, start, td_min(start + self->tile_length, self->plan->count), self->refusals);
 }
 
 static int run_tiles(td_runtime *runtime, td_map_plan *plan, const td_view *inputs) {
@@ -172,7 +128,7 @@ static int run_tiles(td_runtime *runtime, td_map_plan *plan, const td_view *inpu
         if (!td_source_is_dense(source) && source->period > plan->block) nanoseconds += 0.2;
     }
     const size_t read = input_bytes(plan), moved = read + output_bytes(plan);
-    plan_output(plan, should_stream(plan, moved));
+    td_map_choose_loops(plan, should_stream(plan, moved));
     bool computes =
         program->step_count > 1 || nanoseconds * (double)plan->count > LOAD_NANOSECONDS * (double)read;
     if (read >= PREFETCH_FROM && computes && !plan->is_plain) plan_prefetches(plan);
@@ -185,47 +141,15 @@ static int run_tiles(td_runtime *runtime, td_map_plan *plan, const td_view *inpu
     const int64_t even_blocks =
         td_ceil_div(blocks, td_even_tiles(td_max(td_ceil_div(blocks, blocks_per_tile), least_tiles)));
     atomic_uint refusals = 0;
-    const tiling tiles = {plan, even_blocks * plan->block, &refusals, find_scalar(plan)};
+    const tiling tiles = {plan, even_blocks * plan->block, &refusals};
     td_for_tiles(runtime, td_ceil_div(blocks, even_blocks), 0, run_tile, &tiles);
     while (borrowed_count > 0) td_give_back(runtime, borrowed[--borrowed_count]);
     return refusals ? __builtin_ctz(refusals) : -1;
 }
 
-/* Most small requests are one op on dense inputs, for which planning would cost more than the work. */
-static bool is_small_and_plain(const td_map_program *program, const td_view *inputs, int64_t count) {
-    const td_map_step *step = program->steps;
-    if (count > SMALL_COUNT || program->step_count > 1 || step->loop.result_dtype != step->dtype)
-        return false;
-    for (int i = 0; i < step->arity; i++) {
-        const td_view *input = &inputs[step->operands[i]];
-        int64_t dense = 1;
-        for (int axis = input->rank - 1; axis >= 0; dense *= input->shape[axis--])
-            if (input->strides[axis] != dense && input->shape[axis] != 1) return false;
-        if (dense != count || input->dtype != step->loop.operand_dtypes[i]) return false;
-    }
-    return true;
-}
-
-static bool run_small(const td_map_step *step, const td_view *inputs, const td_view *output, int64_t count) {
-    alignas(64) char padded[TD_MAP_MAX_ARITY + 1][SMALL_COUNT * sizeof(double _Complex)];
-    for (int i = 0; i < step->arity; i++) {
-        const td_view *input = &inputs[step->operands[i]];
-        const size_t size = td_element_size(input->dtype), last_grain = (size_t)(count - 1) & -TD_LOOP_GRAIN;
-        memset(padded[i] + last_grain * size, 0, TD_LOOP_GRAIN * size);
-        memcpy(padded[i], input->data, (size_t)count * size);
-    }
-    const void *operands[TD_MAP_MAX_ARITY] = {padded[0], padded[1], padded[2]};
-    if (!step->loop.fn(count, operands, padded[TD_MAP_MAX_ARITY], step->loop.parameters)) return false;
-    memcpy(output->data, padded[TD_MAP_MAX_ARITY], (size_t)count * td_element_size(output->dtype));
-    return true;
-}
-
-int td_map(td_runtime *runtime, const td_map_program *program, const td_view *inputs,
-           const td_view *outputs) {
-    const int64_t count = td_view_count(outputs);
-    if (count == 0 || program->step_count < 1) return -1;
-    if (is_small_and_plain(program, inputs, count))
-        return run_small(program->steps, inputs, outputs, count) ? -1 : 0;
+static __attribute__((noinline)) int run_planned(td_runtime *runtime, const td_map_program *program,
+                                                 const td_view *inputs, const td_view *outputs,
+                                                 int64_t count) {
     if (count >= REORDER_FROM && td_suits_bands(program, inputs, outputs))
         return td_map_bands(runtime, program, inputs, outputs);
     td_map_plan plan; /* large, and filled only as far as it is used */
@@ -233,4 +157,15 @@ int td_map(td_runtime *runtime, const td_map_program *program, const td_view *in
     if (plan.count > plan.block) return run_tiles(runtime, &plan, inputs);
     int refused = TD_VARIANT(td_block_runner, td_block_runner)->run(&plan, 0, plan.count);
     return refused < TD_MAP_MAX_STEPS ? refused : -1;
+}
+
+int td_map(td_runtime *runtime, const td_map_program *program, const td_view *inputs,
+           const td_view *outputs) {
+    const int64_t count = td_view_count(outputs);
+    if (count == 0 || program->step_count < 1) return -1;
+    const int refused =
+        count > TD_SHORT_COUNT
+            ? TD_NEEDS_PLAN
+            : TD_VARIANT(td_short_runner, td_short_runner)->run(program, inputs, outputs, count);
+    return refused == TD_NEEDS_PLAN ? run_planned(runtime, program, inputs, outputs, count) : refused;
 }

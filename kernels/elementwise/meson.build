@@ -2,7 +2,7 @@
 kernel_dependencies += [math, cc.find_library('mvec', required: false)]
 
 kernel_sources += files('bands.c', 'functions.c', 'map.c', 'plan.c')
-wide_isa_sources += files('blocks.c')
+wide_isa_sources += files('blocks.c', 'gather.c', 'short.c')
 templates += [
   [files('convert_tmpl.c', 'integer_tmpl.c'), rare_int_dtypes],
   [files('half_tmpl.c'), half_dtypes],

@@ -61,15 +61,46 @@ static void plan_buffers(td_map_plan *plan) {
     }
 }
 
+/* The operand that the step can take as one element, or -1. */
+static int scalar_operand(const td_map_plan *plan, const td_map_step *step) {
+    for (int i = 0; i < 2; i++)
+        if (step->loop.scalar_fns[i] && step->operands[i] < TD_MAP_MAX_INPUTS &&
+            plan->sources[step->operands[i]].period == 1)
+            return i;
+    return -1;
+}
+
+void td_map_choose_loops(td_map_plan *plan, bool streams) {
+    const td_map_step *steps = plan->program->steps;
+    const int last = plan->program->step_count - 1;
+    const bool is_direct = steps[last].output >= 0 && !plan->steps[last].converts;
+    plan->streams = streams;
+    plan->last_streams = streams && is_direct && steps[last].loop.streaming_fn &&
+                         (uintptr_t)plan->outputs[steps[last].output].data % 64 == 0;
+    plan->is_plain = last == 0 && is_direct && plan->last_streams == streams;
+    plan->fed_inputs = 0;
+    for (int s = 0; s <= last; s++) {
+        const bool needs_blocks = plan->steps[s].converts || (s == last && plan->last_streams);
+        const int scalar = needs_blocks ? -1 : scalar_operand(plan, &steps[s]);
+        plan->steps[s].fn = scalar < 0 ? steps[s].loop.fn : steps[s].loop.scalar_fns[scalar];
+        for (int i = 0; i < steps[s].arity; i++) {
+            const int value = steps[s].operands[i];
+            if (i == scalar || value >= TD_MAP_MAX_INPUTS) continue;
+            plan->fed_inputs |= 1U << value;
+            plan->is_plain &= td_source_is_dense(&plan->sources[value]);
+        }
+    }
+}
+
 void td_map_prepare(td_map_plan *plan, const td_map_program *program, const td_view *inputs,
                     const td_view *outputs) {
     plan->count = td_view_count(&outputs[0]);
     plan->program = program;
     plan->outputs = outputs;
-    plan->streams = plan->last_streams = plan->is_plain = false;
     plan->block = plan_conversions(plan, inputs);
     plan_buffers(plan);
     for (int i = 0; i < program->input_count; i++) td_source_open(&plan->sources[i], &inputs[i], &outputs[0]);
+    td_map_choose_loops(plan, false);
 }
 
 void td_map_run_range(const td_map_plan *plan, int64_t start, int64_t end, atomic_uint *refusals) {

@@ -9,5 +9,8 @@
 void td_map_prepare(td_map_plan *plan, const td_map_program *program, const td_view *inputs,
                     const td_view *outputs);
 
+/* Chooses the loops again, for outputs that are to be written past the cache or not. */
+void td_map_choose_loops(td_map_plan *plan, bool streams);
+
 /* Sets the bit of the lowest step that refuses its operands. */
 void td_map_run_range(const td_map_plan *plan, int64_t start, int64_t end, atomic_uint *refusals);

@@ -122,7 +122,7 @@ static void check_program(td_dtype dtype, int64_t count, uint64_t *seed) {
                               1 + (int)random_below(seed, TD_MAP_MAX_STEPS), 0, steps};
     td_view values[STEP + TD_MAP_MAX_STEPS] = {0}, outputs[TD_MAP_MAX_STEPS];
     for (int i = 0; i < program.input_count; i++) {
-        values[i] = new_tensor(dtype, 1, &count);
+        values[i] = new_tensor(dtype, random_below(seed, 4) > 0, &count); /* some are scalars */
         fill_tensor(&values[i], seed);
     }
     for (int s = 0; s < program.step_count; s++) {
@@ -139,8 +139,9 @@ static void check_program(td_dtype dtype, int64_t count, uint64_t *seed) {
         map_one(steps[s].loop, steps[s].arity, operands, &values[STEP + s]);
     }
     for (int i = 0; i < program.output_count; i++)
-        outputs[i] =
-            i < program.input_count && random_below(seed, 2) ? values[i] : new_tensor(dtype, 1, &count);
+        outputs[i] = i < program.input_count && values[i].rank > 0 && random_below(seed, 2)
+                         ? values[i]
+                         : new_tensor(dtype, 1, &count);
     cr_assert_eq(run(2, &program, values, outputs), -1);
     for (int s = 0; s < program.step_count; s++)
         for (int64_t i = 0; steps[s].output >= 0 && i < count; i++)
@@ -160,7 +161,7 @@ Test(map, a_fused_program_gives_the_bits_of_its_steps) {
         check_program(dtypes[round % TD_COUNT_OF(dtypes)],
                       1 + random_below(&seed, round < 5   ? 60000
                                               : round % 2 ? 3000
-                                                          : 100),
+                                                          : 300),
                       &seed);
 }
 
