@@ -20,11 +20,11 @@ install_headers('../include/tensord/dtype.h', '../include/tensord/ops.h', '../in
 import('pkgconfig').generate(name: 'tensord', description: 'The C client of the tensord daemon',
   libraries: ['-L${libdir}', '-ltensord'], libraries_private: '-lm')
 
-tool_support = declare_dependency(dependencies: [client_library, formats, jansson],
+tool_support = declare_dependency(dependencies: [client_library, formats],
   link_with: static_library('td_tool_support',
-    'tools/common/file.c', 'tools/common/json.c', 'tools/common/number.c',
+    'tools/common/file.c', 'tools/common/heading.c', 'tools/common/marks.c', 'tools/common/number.c',
     'tools/common/operand.c', 'tools/common/rows.c', 'tools/common/table.c', 'tools/common/tool.c',
-    dependencies: [client_library, formats, jansson]))
+    dependencies: [client_library, formats]))
 
 client_tools = { # name: {'sources': ..., 'dependencies': ...}
   'tensorctl': {

@@ -10,7 +10,7 @@
 
 #include "base/checked.h"
 #include "base/scalar.h"
-#include "client/tools/common/json.h"
+#include "client/tools/common/operand.h"
 
 td_client *client;
 char daemon_address[64], daemon_folder[] = "/tmp/tensord-test-XXXXXX";
@@ -66,7 +66,7 @@ const td_tensor *kept(td_tensor *tensor) {
 
 const td_tensor *tensor_of(const char *dtype, const char *json) {
     td_error error;
-    json_t *form = json_pack("{ssso}", "dtype", dtype, "values", parse_json(json, &error));
+    json_t *form = json_pack("{ssso}", "dtype", dtype, "values", td_json_parse(json, &error));
     cr_assert(form, "%s", json);
     const td_tensor *tensor = kept(tensor_from_json(form));
     json_decref(form);

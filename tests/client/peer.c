@@ -5,7 +5,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "client/tools/common/json.h"
+#include "client/tools/common/operand.h"
 
 peer peer_open(void) {
     int ends[2];
@@ -22,7 +22,7 @@ void peer_close(peer *self) {
 
 blob packed(const char *json) {
     td_error error;
-    json_t *value = parse_json(json, &error);
+    json_t *value = td_json_parse(json, &error);
     cr_assert(value, "%s: %s", json, error.message);
     blob bytes = pack_json(value);
     json_decref(value);

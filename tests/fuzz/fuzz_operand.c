@@ -1,4 +1,5 @@
-/* The tools' file readers: .npy, tables and JSON. The input is a file, read as it is and under some options.
+/* The tools' file readers: .npy, .npz, Matrix Market, tables and JSON. The input is a file, read as it is and
+ * under some options.
  */
 #include <stdlib.h>
 
@@ -11,7 +12,7 @@ static void read_with(const uint8_t *bytes, size_t size, input_format format) {
     memcpy(file.bytes, bytes, size);
     operand result;
     td_error error = {0};
-    if (!parse_operand(file, &format, &result, &error)) {
+    if (!parse_operand(file, NULL, 1 << 20, &format, &result, &error)) {
         if (!error.message[0]) abort();
         return;
     }

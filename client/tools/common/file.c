@@ -60,8 +60,6 @@ bool decode_text(blob *file, td_error *error) {
     if ((starts_with(file, "\xff\xfe") || starts_with(file, "\xfe\xff")) && !decode_utf16(file, error))
         return false;
     while (starts_with(file, "\xef\xbb\xbf")) memmove(file->bytes, file->bytes + 3, (file->size -= 3) + 1);
-    if (starts_with(file, "PK\3\4"))
-        return REFUSE(error, "this is a zip archive: unzip an .npz, or export a spreadsheet as CSV");
     if (starts_with(file, "\x1f\x8b"))
         return REFUSE(error, "this is gzip data: pipe it through zcat, and read -");
     if (strlen(file->bytes) < file->size)

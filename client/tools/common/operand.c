@@ -6,7 +6,39 @@
 
 #include "base/checked.h"
 #include "client/tools/common/table.h"
+#include "formats/matrix_market.h"
 #include "formats/npy.h"
+#include "formats/npz.h"
+
+json_t *load_json(const char *path) {
+    blob file;
+    td_error error;
+    json_t *value = read_file(path, &file, &error) && decode_text(&file, &error)
+                        ? td_json_parse(file.bytes, &error)
+                        : NULL;
+    free(file.bytes);
+    if (!value) die(EXIT_USAGE, "%s: %s", path, error.message);
+    return value;
+}
+
+static int write_packed(void *buffer, const char *bytes, size_t size) {
+    if (msgpack_sbuffer_write(buffer, bytes, size) != 0) must(NULL);
+    return 0;
+}
+
+blob pack_json(json_t *value) {
+    msgpack_sbuffer buffer = {0};
+    td_json_pack(&(msgpack_packer){&buffer, write_packed}, value);
+    write_packed(&buffer, "", 1);
+    return (blob){buffer.data, buffer.size - 1};
+}
+
+td_tensor *tensor_from_json(json_t *value) {
+    blob packed = pack_json(value);
+    td_tensor *tensor = td_tensor_packed(packed.bytes, packed.size);
+    free(packed.bytes);
+    return tensor;
+}
 
 static operand from_array(const td_array *dense, void *memory) {
     td_tensor *tensor = td_tensor_dense(dense->dtype, dense->rank, dense->shape, dense->data);
@@ -29,27 +61,48 @@ static bool looks_like_json(const char *text) {
     return *text == '[' || *text == '{';
 }
 
-static bool parse_text(const char *text, const input_format *format, operand *result, td_error *error) {
+static bool parse_text(const char *text, size_t limit, const input_format *format, operand *result,
+                       td_error *error) {
     if (looks_like_json(text)) {
-        json_t *value = parse_json(text, error);
+        json_t *value = td_json_parse(text, error);
         if (value) *result = from_json(value, format);
         return value;
     }
     td_array table;
-    if (!parse_table(text, format, &table, error)) return false;
+    const td_dtype *dtype = format->has_dtype ? &format->dtype : NULL;
+    bool is_market = format->skip_rows == 0 && td_is_matrix_market(text);
+    if (is_market ? td_matrix_market_parse(text, dtype, limit, &table, error) != TD_OK
+                  : !parse_table(text, format, &table, error))
+        return false;
     *result = from_array(&table, table.data);
     result->takes_format = true;
     return true;
 }
 
-bool parse_operand(blob file, const input_format *format, operand *result, td_error *error) {
+/* Replaces an archive with one of its members. */
+static bool unpack(blob *file, const char *member, size_t limit, td_error *error) {
+    blob npy;
+    if (!td_is_zip(file->bytes, file->size))
+        return REFUSE(error, "this is no .npz archive, so it has no array %s",
+                      td_quote(td_text_of(member ?: "")).text);
+    if (td_npz_extract(file->bytes, file->size, member, limit, &npy.bytes, &npy.size, error) != TD_OK)
+        return false;
+    free(file->bytes);
+    *file = npy;
+    return true;
+}
+
+bool parse_operand(blob file, const char *member, size_t limit, const input_format *format, operand *result,
+                   td_error *error) {
+    bool is_archive = member || td_is_zip(file.bytes, file.size), parsed = false;
     td_array dense;
-    bool binary = td_is_npy(file.bytes, file.size);
-    if (binary && td_npy_parse(file.bytes, file.size, &dense, error) == TD_OK) {
+    if (!is_archive && !td_is_npy(file.bytes, file.size)) {
+        parsed = decode_text(&file, error) && parse_text(file.bytes, limit, format, result, error);
+    } else if ((!is_archive || unpack(&file, member, limit, error)) &&
+               td_npy_parse(file.bytes, file.size, &dense, error) == TD_OK) {
         *result = from_array(&dense, file.bytes);
         return true;
     }
-    bool parsed = !binary && decode_text(&file, error) && parse_text(file.bytes, format, result, error);
     free(file.bytes);
     return parsed;
 }
@@ -61,6 +114,18 @@ char *shared_name(const char *name) {
     return shared;
 }
 
+/* Splits FILE:NAME after the longest file that exists. The caller frees the file's path. */
+static char *split_member(const char *word, const char **member) {
+    char *path = must(strdup(word));
+    *member = NULL;
+    for (char *colon; access(path, F_OK) != 0 && (colon = strrchr(path, ':')); *colon = 0)
+        *member = word + (colon - path) + 1;
+    if (access(path, F_OK) == 0) return path;
+    free(path);
+    *member = NULL;
+    return must(strdup(word));
+}
+
 operand load_operand(const char *word, const input_format *format) {
     if (word[0] == '@') {
         char *name = shared_name(word);
@@ -69,7 +134,7 @@ operand load_operand(const char *word, const input_format *format) {
         return (operand){tensor};
     }
     td_error error;
-    json_t *literal = parse_json(word, &error);
+    json_t *literal = td_json_parse(word, &error);
     if (literal) return from_json(literal, format);
     if (looks_like_json(word) && access(word, F_OK) != 0)
         die(EXIT_USAGE, "the literal %s: %s", td_quote(td_text_of(word)).text, error.message);
@@ -80,8 +145,13 @@ operand load_operand(const char *word, const input_format *format) {
     input_is_read |= is_input;
     blob file;
     operand result;
-    if (!read_file(word, &file, &error) || !parse_operand(file, format, &result, &error))
-        die(EXIT_USAGE, "%s: %s", is_input ? "standard input" : word, error.message);
+    const char *member;
+    char *path = split_member(word, &member);
+    /* No message holds a larger tensor. */
+    if (!read_file(path, &file, &error) || !parse_operand(file, member, UINT32_MAX, format, &result, &error))
+        die(error.code == TD_OUT_OF_MEMORY ? EXIT_LOCAL : EXIT_USAGE, "%s: %s",
+            is_input ? "standard input" : path, error.message);
+    free(path);
     return result;
 }
 
@@ -99,7 +169,7 @@ char *split_binding(const char *word, const char **rest) {
 /* JSON, or a list without its brackets (2,3) or as Python writes a tuple, or else plain text. */
 static json_t *parse_setting(const char *key, const char *text) {
     td_error error;
-    json_t *value = parse_json(text, &error);
+    json_t *value = td_json_parse(text, &error);
     if (value) return value;
     if (looks_like_json(text)) die(EXIT_USAGE, "the value of %s: %s", key, error.message);
     int length = (int)strlen(text), tuple = length >= 2 && text[0] == '(' && text[length - 1] == ')';
@@ -107,7 +177,7 @@ static json_t *parse_setting(const char *key, const char *text) {
     length -= length > 0 && text[tuple + length - 1] == ',';
     char *list;
     if (asprintf(&list, "[%.*s]", length, text + tuple) < 0) must(NULL);
-    value = parse_json(list, &error);
+    value = td_json_parse(list, &error);
     free(list);
     if (!value) value = json_string(text);
     if (!value) die(EXIT_USAGE, "the value of %s is not UTF-8", key);

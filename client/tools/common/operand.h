@@ -2,21 +2,32 @@
  * ends the program with a message, but for parse_operand. */
 #pragma once
 
-#include "client/tools/common/json.h"
+#include "client/tools/common/file.h"
+#include "formats/json.h"
 
 typedef struct {
     td_tensor *tensor;
     void *memory;      /* that its data lies in */
-    bool takes_format; /* it is a table or a bare literal, so --dtype applies */
+    bool takes_format; /* it is a table, a Matrix Market file or a bare literal, so --dtype applies */
 } operand;
 
-/* A file, "-", a literal or @name. */
+/* A file, FILE:NAME in an .npz, "-", a literal or @name. */
 operand load_operand(const char *word, const input_format *format);
 
-/* The contents of a file: .npy, JSON or a table. Takes over `file`. */
-bool parse_operand(blob file, const input_format *format, operand *result, td_error *error);
+/* The contents of a file: .npy, .npz, Matrix Market, JSON or a table. Takes over `file`. `member` names an
+ * array of an .npz, or is NULL. A compressed or sparse file may grow to `limit` bytes. */
+bool parse_operand(blob file, const char *member, size_t limit, const input_format *format, operand *result,
+                   td_error *error);
 
 void free_operand(operand *input);
+
+json_t *load_json(const char *path);
+
+/* One MessagePack value, which the caller frees. */
+blob pack_json(json_t *value);
+
+/* A literal or any other tensor form, which the daemon checks. */
+td_tensor *tensor_from_json(json_t *value);
 
 /* A tool's connection ends with it, so its names are the shared kind: "x" is "/x". The caller frees it. */
 char *shared_name(const char *name);

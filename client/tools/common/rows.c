@@ -1,6 +1,7 @@
 #include "client/tools/common/rows.h"
 
 #include "base/checked.h"
+#include "client/tools/common/marks.h"
 
 static bool is_blank(char c) { return c == ' ' || c == '\t'; }
 
@@ -8,31 +9,12 @@ static td_text after(td_text text, size_t count) {
     return (td_text){text.bytes + count, text.length - count};
 }
 
-static const char *const spreadsheet_errors[] = {"#N/A",   "#DIV/0!", "#VALUE!", "#REF!",
-                                                 "#NAME?", "#NUM!",   "#NULL!"};
-
-static bool starts_with_error(td_text text) {
-    for (size_t i = 0; i < TD_COUNT_OF(spreadsheet_errors); i++) {
-        size_t length = strlen(spreadsheet_errors[i]);
-        if (text.length >= length && memcmp(text.bytes, spreadsheet_errors[i], length) == 0) return true;
-    }
-    return false;
-}
-
-bool is_missing_value(td_text cell) {
-    static const char *const words[] = {"na",      "n/a", "<na>", "null",   "none",  "nil",
-                                        "missing", "?",   "-",    "\u2013", "\u2014"};
-    for (size_t i = 0; i < TD_COUNT_OF(words); i++)
-        if (td_text_is_key(cell, words[i])) return true;
-    return starts_with_error(cell);
-}
-
 static td_text without_comment(td_text line) {
     bool quoted = false;
     for (size_t i = 0; i < line.length; i++) {
         quoted ^= line.bytes[i] == '"';
         if (line.bytes[i] != '#' || quoted || (i > 0 && !is_blank(line.bytes[i - 1]))) continue;
-        if (!starts_with_error(after(line, i))) return (td_text){line.bytes, i};
+        if (!starts_with_error_cell(after(line, i))) return (td_text){line.bytes, i};
     }
     return line;
 }
@@ -80,11 +62,28 @@ bool next_cell(cell_cursor *cells) {
         if (!quoted && (spaced ? is_blank(c) : c == cells->delimiter)) break;
     }
     td_text cell = trim((td_text){cells->rest.bytes, length});
-    if (cell.length >= 2 && cell.bytes[0] == '"' && cell.bytes[cell.length - 1] == '"')
-        cell = trim((td_text){cell.bytes + 1, cell.length - 2});
+    cells->is_quoted = cell.length >= 2 && cell.bytes[0] == '"' && cell.bytes[cell.length - 1] == '"';
+    if (cells->is_quoted) cell = trim((td_text){cell.bytes + 1, cell.length - 2});
     cells->text = cell;
     cells->column++;
     cells->ended = length == cells->rest.length || cells->column == cells->last_column;
     cells->rest = after(cells->rest, length + !cells->ended);
     return true;
+}
+
+char strongest_delimiter(td_text row) {
+    static const char delimiters[] = DELIMITERS;
+    size_t strongest = 0;
+    bool quoted = false;
+    char before = ','; /* the last character that is not padding */
+    for (size_t i = 0; i < row.length; i++) {
+        char c = row.bytes[i];
+        quoted ^= c == '"';
+        const char *found = quoted ? NULL : strchr(delimiters, c);
+        if (found && (c != '\t' || (before != ',' && strspn(row.bytes + i, " \t") < row.length - i)))
+            strongest = (size_t)td_max((int64_t)strongest, found - delimiters);
+        if (c == '\t') i += strspn(row.bytes + i + 1, " \t");
+        if (c != ' ' && c != '\t') before = c;
+    }
+    return delimiters[strongest];
 }

@@ -18,14 +18,17 @@ bool next_row(row_cursor *rows);
 typedef struct {
     td_text rest;
     char delimiter; /* a space stands for any run of spaces and tabs */
-    bool ended;
+    bool ended, is_quoted;
     size_t last_column; /* to give, or 0 for all */
     size_t column;      /* of `text`, from 1 */
     td_text text;       /* the current cell, without quotes and padding */
 } cell_cursor;
 
-static inline cell_cursor cells_of(td_text row, char delimiter) { return (cell_cursor){row, delimiter}; }
+static inline cell_cursor cells_of(td_text row, char delimiter) {
+    return (cell_cursor){row, delimiter, .text = {row.bytes}};
+}
 bool next_cell(cell_cursor *cells);
 
-/* NA, null, #DIV/0! and their like. */
-bool is_missing_value(td_text cell);
+/* The candidates in rising order of strength: commas between tabs or semicolons are part of the numbers. */
+#define DELIMITERS " ,\t|;"
+char strongest_delimiter(td_text row);

@@ -139,9 +139,9 @@ static void check_dtype_is_used(const inputs *loaded) {
     bool used = false;
     for (size_t i = 0; i < loaded->count; i++) used |= loaded->items[i].takes_format;
     if (loaded->invocation->common.format.has_dtype && !used)
-        die(EXIT_USAGE,
-            "--dtype applies to tables and literals, and there is none here; an op's own setting is "
-            "written dtype=NAME, and the op convert changes a tensor's dtype");
+        die(EXIT_USAGE, "--dtype applies to tables, Matrix Market files and literals, and there is none "
+                        "here; an op's own setting is "
+                        "written dtype=NAME, and the op convert changes a tensor's dtype");
 }
 
 static td_request *build_request(const invocation *self, const command *chosen, inputs *loaded) {

@@ -18,7 +18,7 @@ static _Noreturn void cannot_write(const char *path, int problem) {
 
 /* Before the call, so that no long computation ends in a mistake that was there to see. */
 static void check_file(const char *path) {
-    static const char *const other_formats[] = {".csv", ".tsv", ".txt", ".json", ".npz"};
+    static const char *const other_formats[] = {".csv", ".tsv", ".txt", ".json", ".npz", ".mtx"};
     const char *extension = strrchr(path, '.');
     for (size_t i = 0; extension && i < TD_COUNT_OF(other_formats); i++)
         if (strcasecmp(extension, other_formats[i]) == 0)

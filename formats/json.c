@@ -1,9 +1,8 @@
-#include "client/tools/common/json.h"
+#include "formats/json.h"
 
 #include <ctype.h>
 #include <errno.h>
 #include <math.h>
-#include <msgpack.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -69,30 +68,26 @@ static void report(const char *text, const json_error_t *problem, td_error *erro
         if (!cause[i]) break;
         if (iscntrl((unsigned char)cause[i])) cause[i] = '?';
     }
-    td_fail(error, TD_INVALID_ARGUMENT, "line %zu, column %zu: invalid JSON: %s", line, column, cause);
+    td_fail(error, TD_PARSE_ERROR, "line %zu, column %zu: invalid JSON: %s", line, column, cause);
 }
 
-json_t *parse_json(const char *text, td_error *error) {
-    blob strict;
-    FILE *stream = must(open_memstream(&strict.bytes, &strict.size));
+json_t *td_json_parse(const char *text, td_error *error) {
+    char *strict = NULL;
+    size_t size;
+    FILE *stream = open_memstream(&strict, &size);
     td_text token;
-    for (const char *at = text; *at; at += token.length) rewrite_token(token = next_token(at), stream);
-    if (ferror(stream) || fclose(stream) != 0) must(NULL);
+    for (const char *at = text; stream && *at; at += token.length)
+        rewrite_token(token = next_token(at), stream);
+    bool is_whole = stream && !ferror(stream);
+    if (stream) is_whole &= fclose(stream) == 0;
     json_error_t problem;
-    json_t *value = json_loadb(strict.bytes, strict.size,
-                               JSON_DECODE_ANY | JSON_ALLOW_NUL | JSON_REJECT_DUPLICATES, &problem);
-    free(strict.bytes);
-    if (!value) report(text, &problem, error);
-    return value;
-}
-
-json_t *load_json(const char *path) {
-    blob file;
-    td_error error;
-    json_t *value =
-        read_file(path, &file, &error) && decode_text(&file, &error) ? parse_json(file.bytes, &error) : NULL;
-    free(file.bytes);
-    if (!value) die(EXIT_USAGE, "%s: %s", path, error.message);
+    size_t flags = JSON_DECODE_ANY | JSON_ALLOW_NUL | JSON_REJECT_DUPLICATES;
+    json_t *value = is_whole ? json_loadb(strict, size, flags, &problem) : NULL;
+    free(strict);
+    if (!is_whole)
+        td_fail(error, TD_OUT_OF_MEMORY, "out of memory");
+    else if (!value)
+        report(text, &problem, error);
     return value;
 }
 
@@ -150,22 +145,4 @@ static void pack_value(msgpack_packer *packer, json_t *value, bool among_values)
     }
 }
 
-static int write_packed(void *buffer, const char *bytes, size_t size) {
-    if (msgpack_sbuffer_write(buffer, bytes, size) != 0) must(NULL);
-    return 0;
-}
-
-blob pack_json(json_t *value) {
-    msgpack_sbuffer buffer = {0};
-    msgpack_packer packer = {&buffer, write_packed};
-    pack_value(&packer, value, false);
-    write_packed(&buffer, "", 1);
-    return (blob){buffer.data, buffer.size - 1};
-}
-
-td_tensor *tensor_from_json(json_t *value) {
-    blob packed = pack_json(value);
-    td_tensor *tensor = td_tensor_packed(packed.bytes, packed.size);
-    free(packed.bytes);
-    return tensor;
-}
+void td_json_pack(msgpack_packer *packer, json_t *value) { pack_value(packer, value, false); }
