@@ -2,7 +2,8 @@ sanitized = get_option('b_sanitize') != 'none'
 jemalloc = dependency('jemalloc', required: get_option('jemalloc').disable_auto_if(sanitized))
 
 op_sources = files('ops/op.c', 'ops/registry.c')
-foreach family : ['elementwise', 'axes', 'shape', 'indexing', 'products', 'linalg', 'random', 'debug']
+foreach family : ['elementwise', 'axes', 'shape', 'indexing', 'products', 'linalg', 'random', 'fft', 'sparse',
+    'debug']
   subdir('ops' / family)
 endforeach
 subdir('memory')

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 Array: TypeAlias = NDArray[Any]
 Shape: TypeAlias = tuple[int, ...]
-Fill: TypeAlias = Literal["signed", "positive", "near_one", "small", "index", "definite"]
+Fill: TypeAlias = Literal["signed", "positive", "near_one", "small", "index", "indptr", "definite"]
 
 
 def numpy_dtype(name: str) -> np.dtype[Any]:
@@ -21,7 +21,7 @@ def numpy_dtype(name: str) -> np.dtype[Any]:
 
 @dataclass(frozen=True)
 class Input:
-    """`scale` multiplies float values, and is the exclusive bound of an index."""
+    """`scale` multiplies float values, and is the exclusive bound of an index and the end of an `indptr`."""
 
     shape: Shape
     dtype: str = "float32"
@@ -32,6 +32,10 @@ class Input:
     def make(self, seed: int) -> Array:
         random = np.random.default_rng(seed)
         dtype = numpy_dtype(self.dtype)
+        if self.fill == "indptr":
+            rows = self.shape[0] - 1
+            lengths = np.bincount(random.integers(1, rows + 1, int(self.scale)), minlength=rows + 1)
+            return np.asarray(np.cumsum(lengths), dtype)
         if self.fill == "index" or dtype.kind == "b":
             return np.asarray(
                 random.integers(0, 2 if dtype.kind == "b" else int(self.scale), self.shape), dtype

@@ -183,6 +183,7 @@ class Sizes:
                 "concatenate": single(op, x, x, axis=axis),
                 "split": single(op, x, sizes=[extent // 2, extent - extent // 2], axis=axis),
                 "slice": single(op, x, starts=[0, 0], ends=list(shape), steps=[2 - axis, 1 + axis]),
+                "roll": single(op, x, shifts=[extent // 3], axes=[axis]),
                 "reverse": single(op, x, axes=[axis]),
                 "index_select": single(op, x, places, axis=axis),
                 "index_add": single(op, x, places, x, axis=axis),
@@ -230,6 +231,13 @@ class Sizes:
         if op in ("matmul", "einsum"):
             yield "batch of 4×4", case((-(-self.n // 16), 4, 4), (-(-self.n // 16), 4, 4))
 
+    def sparse(self, op: str) -> Layouts:
+        for layout, rows in {"long rows": self.side, "short rows": self.narrow[0]}.items():
+            indptr = Input((rows + 1,), "int64", "indptr", self.n)
+            matrix = [self.x((self.n,)), self.index((self.n,), rows), indptr]
+            yield f"{layout} by a vector", single(op, *matrix, self.x((rows,)))
+            yield f"{layout} by a matrix", single(op, *matrix, self.x((rows, 6)))
+
     def linear_algebra(self, op: str) -> Layouts:
         """Factorizations cost far more per element than other ops, so their sizes are capped."""
         iterative = op in ("svd", "eigh", "eig", "lstsq")
@@ -256,17 +264,18 @@ _FAMILIES: dict[Callable[[Sizes, str], Layouts], str] = {
     "floor_divide remainder hypot logaddexp copysign nextafter left_shift right_shift",
     Sizes.convert: "convert",
     Sizes.reduction: "reduce_sum reduce_prod reduce_max reduce_min reduce_mean logsumexp",
-    Sizes.on_axis: "argmax argmin cumsum softmax log_softmax sort argsort top_k",
+    Sizes.on_axis: "argmax argmin cumsum softmax log_softmax sort argsort top_k fft ifft rfft irfft",
     Sizes.layer_norm: "layer_norm",
     Sizes.creation: "zeros ones full iota eye",
     Sizes.random: "random_uniform random_normal random_integers",
-    Sizes.rearranging: "identity reshape squeeze unsqueeze pad tril triu extract_diagonal embed_diagonal "
-    "dynamic_slice dynamic_update_slice",
+    Sizes.rearranging: "identity shape reshape squeeze unsqueeze pad tril triu extract_diagonal "
+    "embed_diagonal dynamic_slice dynamic_update_slice",
     Sizes.transpose: "transpose",
     Sizes.broadcast: "broadcast_in_dim",
-    Sizes.cutting: "concatenate split slice reverse index_select index_add take_along_axis",
+    Sizes.cutting: "concatenate split slice roll reverse index_select index_add take_along_axis",
     Sizes.windows: "gather scatter",
     Sizes.product: "matmul gemm dot_general einsum",
+    Sizes.sparse: "csr_matmul",
     Sizes.linear_algebra: "cholesky triangular_solve lu qr svd eigh eig solve inv det slogdet lstsq",
 }
 

@@ -11,6 +11,8 @@ extern const td_op *const td_indexing_family[];
 extern const td_op *const td_products_family[];
 extern const td_op *const td_linalg_family[];
 extern const td_op *const td_random_family[];
+extern const td_op *const td_fft_family[];
+extern const td_op *const td_sparse_family[];
 extern const td_op *const td_debug_family[];
 
 static const struct {
@@ -24,6 +26,8 @@ static const struct {
     {"products", td_products_family},
     {"linalg", td_linalg_family},
     {"random", td_random_family},
+    {"fft", td_fft_family},
+    {"sparse", td_sparse_family},
     {"debug", td_debug_family},
 };
 

@@ -698,6 +698,13 @@ static inline td_request *td_op_eye_set_dtype(td_request *request, td_dtype dtyp
     return td_config_dtype(request, "dtype", dtype);
 }
 
+/* Only the dtype and shape of x are read. */
+static inline td_request *td_op_shape(const td_tensor *x) {
+    td_request *request = td_request_new("shape");
+    td_request_input(request, x);
+    return request;
+}
+
 static inline td_request *td_op_identity(const td_tensor *x) {
     td_request *request = td_request_new("identity");
     td_request_input(request, x);
@@ -808,6 +815,16 @@ static inline td_request *td_op_pad(const td_tensor *x, const td_tensor *value, 
 static inline td_request *td_op_pad_set_interior(td_request *request, size_t interior_count,
         const int64_t *interior) {
     return td_config_ints(request, "interior", interior_count, interior);
+}
+
+static inline td_request *td_op_roll(const td_tensor *x, size_t shifts_count, const int64_t *shifts) {
+    td_request *request = td_request_new("roll");
+    td_request_input(request, x);
+    td_config_ints(request, "shifts", shifts_count, shifts);
+    return request;
+}
+static inline td_request *td_op_roll_set_axes(td_request *request, size_t axes_count, const int64_t *axes) {
+    return td_config_ints(request, "axes", axes_count, axes);
 }
 
 static inline td_request *td_op_tril(const td_tensor *x) {
@@ -1198,6 +1215,84 @@ static inline td_request *td_op_random_integers_set_low(td_request *request, td_
 static inline td_request *td_op_random_integers_set_high(td_request *request, td_dtype high_dtype,
         const void *high) {
     return td_config_scalar(request, "high", high_dtype, high);
+}
+
+/* ---- fft ---- */
+
+static inline td_request *td_op_fft(const td_tensor *x) {
+    td_request *request = td_request_new("fft");
+    td_request_input(request, x);
+    return request;
+}
+static inline td_request *td_op_fft_set_n(td_request *request, int64_t n) {
+    return td_config_int(request, "n", n);
+}
+static inline td_request *td_op_fft_set_axis(td_request *request, int64_t axis) {
+    return td_config_int(request, "axis", axis);
+}
+/* norm is one of backward, ortho, forward. */
+static inline td_request *td_op_fft_set_norm(td_request *request, const char *norm) {
+    return td_config_text(request, "norm", norm);
+}
+
+static inline td_request *td_op_ifft(const td_tensor *x) {
+    td_request *request = td_request_new("ifft");
+    td_request_input(request, x);
+    return request;
+}
+static inline td_request *td_op_ifft_set_n(td_request *request, int64_t n) {
+    return td_config_int(request, "n", n);
+}
+static inline td_request *td_op_ifft_set_axis(td_request *request, int64_t axis) {
+    return td_config_int(request, "axis", axis);
+}
+/* norm is one of backward, ortho, forward. */
+static inline td_request *td_op_ifft_set_norm(td_request *request, const char *norm) {
+    return td_config_text(request, "norm", norm);
+}
+
+static inline td_request *td_op_rfft(const td_tensor *x) {
+    td_request *request = td_request_new("rfft");
+    td_request_input(request, x);
+    return request;
+}
+static inline td_request *td_op_rfft_set_n(td_request *request, int64_t n) {
+    return td_config_int(request, "n", n);
+}
+static inline td_request *td_op_rfft_set_axis(td_request *request, int64_t axis) {
+    return td_config_int(request, "axis", axis);
+}
+/* norm is one of backward, ortho, forward. */
+static inline td_request *td_op_rfft_set_norm(td_request *request, const char *norm) {
+    return td_config_text(request, "norm", norm);
+}
+
+static inline td_request *td_op_irfft(const td_tensor *x) {
+    td_request *request = td_request_new("irfft");
+    td_request_input(request, x);
+    return request;
+}
+static inline td_request *td_op_irfft_set_n(td_request *request, int64_t n) {
+    return td_config_int(request, "n", n);
+}
+static inline td_request *td_op_irfft_set_axis(td_request *request, int64_t axis) {
+    return td_config_int(request, "axis", axis);
+}
+/* norm is one of backward, ortho, forward. */
+static inline td_request *td_op_irfft_set_norm(td_request *request, const char *norm) {
+    return td_config_text(request, "norm", norm);
+}
+
+/* ---- sparse ---- */
+
+static inline td_request *td_op_csr_matmul(const td_tensor *values, const td_tensor *indices,
+        const td_tensor *indptr, const td_tensor *x) {
+    td_request *request = td_request_new("csr_matmul");
+    td_request_input(request, values);
+    td_request_input(request, indices);
+    td_request_input(request, indptr);
+    td_request_input(request, x);
+    return request;
 }
 
 /* clang-format on */

@@ -145,6 +145,8 @@ static void check_shapes(void) {
     check(td_op_pad(line, NULL, LIST(1), LIST(0)), "[4] 0 1 2 3");
     check(td_op_pad(line, real("9"), LIST(0), LIST(1)), "[4] 1 2 3 9");
     check(td_op_reverse(line), "[3] 3 2 1");
+    check(td_op_roll(line, LIST(1)), "[3] 3 1 2");
+    check(td_op_shape(row), "[2] 1 2");
     check(td_op_tril(x), "[2,2] 1 0 3 4");
     check(td_op_triu(x), "[2,2] 1 2 0 4");
     check(td_op_extract_diagonal(x), "[2] 1 4");
@@ -173,6 +175,15 @@ static void check_products(void) {
     check(td_op_dot_general(a, b, LIST(0), LIST(0)), "[2,2] 6 1 8 2");
     td_request *chain = td_op_einsum(3, (const td_tensor *[]){a, b, a}, "ij,jk,ki->");
     check(td_op_einsum_set_path(chain, 2, (int64_t[]){1, 2, 0, 1}), "[] 35");
+    check(td_op_csr_matmul(real("[5, 6]"), whole("[1, 0]"), whole("[0, 2, 2]"), a), "[2,2] 21 32 0 0");
+}
+
+static void check_transforms(void) {
+    const td_tensor *x = real("[3, 1]");
+    check(td_op_fft(x), "[2] 4 0 2 0");
+    check(td_op_ifft(x), "[2] 2 0 1 0");
+    check(td_op_rfft_set_n(td_op_rfft(x), 4), "[3] 4 0 3 -1 2 0");
+    check(td_op_irfft_set_norm(td_op_irfft(x), "forward"), "[2] 4 2");
 }
 
 /* Factors with a free sign are checked on matrices that need no rotation. */
@@ -200,6 +211,7 @@ Test(typed, every_op_has_a_function_that_works) {
     check_shapes();
     check_indexing();
     check_products();
+    check_transforms();
     check_linear_algebra();
 
     td_reply *reply = succeed(td_request_ops(NULL));

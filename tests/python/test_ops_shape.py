@@ -45,6 +45,10 @@ def embedded(x):
 UNARY = [
     ("identity", {}, lambda x: x),
     ("reshape", {"shape": [-1]}, np.ravel),
+    ("roll", {"shifts": [-8]}, lambda x: np.roll(x, -8)),
+    ("roll", {"shifts": [1], "axes": [0, -1]}, lambda x: np.roll(x, 1, (0, 2))),
+    ("roll", {"shifts": [9, 0], "axes": [1, 2]}, lambda x: np.roll(x, 9, 1)),
+    ("roll", {"shifts": [2, -1, 4], "axes": [2, 0, 1]}, lambda x: np.roll(x, (2, -1, 4), (2, 0, 1))),
     ("transpose", {}, np.transpose),
     ("transpose", {"perm": [0, -1, 1]}, lambda x: x.transpose(0, 2, 1)),
     ("transpose", {"perm": [1, 0, 2]}, lambda x: x.transpose(1, 0, 2)),
@@ -162,6 +166,20 @@ def test_pad_with_huge_amounts_that_cancel(client):
     assert client.call("pad", x, low=[-HUGE], high=[-HUGE], interior=[HUGE]).tolist() == [0, 2, 0]
 
 
+def test_roll_by_any_distance_along_any_number_of_axes(client):
+    assert client.call("roll", [1, 2, 3], shifts=[HUGE]).tolist() == [3, 1, 2]
+    assert client.call("roll", [1, 2, 3], shifts=[-HUGE], axes=[0]).tolist() == [2, 3, 1]
+    assert client.call("roll", [1, 2, 3], shifts=[], axes=[]).tolist() == [1, 2, 3]
+    assert client.call("roll", 5, shifts=[2]).tolist() == 5
+    x = noise((2,) * 18, "int8")
+    assert_same_bits(client.call("roll", x, shifts=[1], axes=list(range(18))), np.flip(x))
+
+
+def test_shape(client):
+    for shape in [(), (0,), (3, 1, 2)]:
+        assert_same_bits(client.call("shape", noise(shape, "complex64")), np.array(shape, "int64"))
+
+
 def test_many_parts(client):
     x = noise((40, 3000), "int16")
     assert_same_bits(
@@ -248,6 +266,9 @@ REFUSALS = [
     ("pad", [X], {"low": [0, 0], "high": [0, 0], "interior": [0, HUGE]}, "limit_exceeded", "axis 1"),
     ("pad", [X, X], {"low": [0, 0], "high": [0, 0]}, "shape_mismatch", "must be a scalar"),
     ("reverse", [X], {"axes": [2]}, "axis_out_of_bounds", "axis 2"),
+    ("roll", [X], {"shifts": [1, 2]}, "invalid_config", "needs one entry, not 2"),
+    ("roll", [X], {"shifts": [1, 2], "axes": [0]}, "invalid_config", "axes has 1"),
+    ("roll", [X], {"shifts": [1], "axes": [0, -2]}, "duplicate_axis", "axis 0 twice"),
     ("triu", [X[0]], {}, "shape_mismatch", "at least two axes"),
     ("extract_diagonal", [X], {"axis_a": 1}, "duplicate_axis", "both name axis 1"),
     ("embed_diagonal", [X], {"axis_b": 3}, "axis_out_of_bounds", "axis_b"),

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import opt_einsum
 import scipy.linalg
+import scipy.sparse
 import scipy.special
 
 from ..cases import Array, Case, numpy_dtype
@@ -194,6 +195,8 @@ OPS |= {
     "split": lambda x, sizes, axis: np.split(x, np.cumsum(sizes[:-1]), axis),
     "slice": lambda x, starts, ends, steps: x[tuple(map(slice, starts, ends, steps))],
     "pad": lambda x, low, high: np.pad(x, list(zip(low, high, strict=True))),
+    "shape": lambda x: np.array(x.shape),
+    "roll": lambda x, shifts, axes: np.roll(x, shifts, axes),
     "reverse": lambda x, axes: np.flip(x, axes),
     "tril": np.tril,
     "triu": np.triu,
@@ -217,7 +220,11 @@ OPS |= {
     "lu": _lu,
     "svd": partial(np.linalg.svd, full_matrices=False),
     "lstsq": _lstsq,
+    "csr_matmul": lambda values, indices, indptr, x: (
+        scipy.sparse.csr_array((values, indices, indptr), (len(indptr) - 1, len(x))) @ x
+    ),
 }
+OPS |= {name: getattr(np.fft, name) for name in ["fft", "ifft", "rfft", "irfft"]}
 OPS |= {
     name: getattr(np.linalg, name)
     for name in ["cholesky", "qr", "eigh", "eig", "solve", "inv", "det", "slogdet"]

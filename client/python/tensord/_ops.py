@@ -16,6 +16,7 @@ T = TypeVar("T")
 Approximate: TypeAlias = Literal["none", "tanh"]
 Combine: TypeAlias = Literal["add", "mul", "min", "max", "set"]
 Direction: TypeAlias = Literal["eq", "ne", "lt", "le", "gt", "ge"]
+Norm: TypeAlias = Literal["backward", "ortho", "forward"]
 Semiring: TypeAlias = Literal[
     "plus_times",
     "max_plus",
@@ -204,6 +205,14 @@ class Ops(ABC, Generic[T]):
         """The hyperbolic cosine."""
         return self._apply("cosh", [x], {})[0]
 
+    def csr_matmul(self, values: Operand, indices: Operand, indptr: Operand, x: Operand) -> T:
+        """A sparse matrix, in SciPy's compressed rows, times a dense vector or matrix x. Row i has the
+        values from position indptr[i] up to indptr[i + 1], in the columns that indices gives. A row's
+        indices may come in any order and may repeat. indptr must rise from 0 to the number of values, and
+        an index that names no row of x is index_out_of_bounds.
+        """
+        return self._apply("csr_matmul", [values, indices, indptr, x], {})[0]
+
     def cumsum(self, x: Operand, *, axis: Int = -1) -> T:
         """The running sum along an axis, each element included. Its dtype and accuracy are those of
         reduce_sum.
@@ -358,6 +367,17 @@ class Ops(ABC, Generic[T]):
         """
         return self._apply("eye", [], {"n": n, "dtype": dtype})[0]
 
+    def fft(self, x: Operand, *, n: Int | None = None, axis: Int = -1, norm: Norm = "backward") -> T:
+        """The discrete Fourier transform along an axis: y[k] is the sum of x[j] * exp(-2 pi i j k / n).
+        The result is complex, in the precision of x. It takes O(n log n) time at any length.
+
+        n: The length that the axis is cut to, or padded to with zeros; without it, its extent.
+        axis: The axis to transform.
+        norm: Which direction divides by n: the inverse (backward) or the forward one. With ortho, both
+            divide by its square root.
+        """
+        return self._apply("fft", [x], {"n": n, "axis": axis, "norm": norm})[0]
+
     def floor(self, x: Operand) -> T:
         """Rounds down to a whole number, in the same dtype."""
         return self._apply("floor", [x], {})[0]
@@ -456,6 +476,16 @@ class Ops(ABC, Generic[T]):
         """
         return self._apply("identity", [x], {})[0]
 
+    def ifft(self, x: Operand, *, n: Int | None = None, axis: Int = -1, norm: Norm = "backward") -> T:
+        """The inverse of fft.
+
+        n: The length that the axis is cut to, or padded to with zeros; without it, its extent.
+        axis: The axis to transform.
+        norm: Which direction divides by n: the inverse (backward) or the forward one. With ortho, both
+            divide by its square root.
+        """
+        return self._apply("ifft", [x], {"n": n, "axis": axis, "norm": norm})[0]
+
     def imag(self, x: Operand) -> T:
         """The imaginary part, in the float dtype of the parts. A real input gives zeros."""
         return self._apply("imag", [x], {})[0]
@@ -503,6 +533,17 @@ class Ops(ABC, Generic[T]):
         dtype: The result's dtype.
         """
         return self._apply("iota", [], {"shape": shape, "axis": axis, "dtype": dtype})[0]
+
+    def irfft(self, x: Operand, *, n: Int | None = None, axis: Int = -1, norm: Norm = "backward") -> T:
+        """The inverse of rfft: a real signal of length n. It ignores the imaginary part of term 0 and, if
+        n is even, that of term n / 2.
+
+        n: The length of the result; without it, 2 * (extent - 1). The axis is cut or padded to n / 2 + 1.
+        axis: The axis to transform.
+        norm: Which direction divides by n: the inverse (backward) or the forward one. With ortho, both
+            divide by its square root.
+        """
+        return self._apply("irfft", [x], {"n": n, "axis": axis, "norm": norm})[0]
 
     def is_finite(self, x: Operand) -> T:
         """A bool tensor, false where the element, or either part of it, is NaN or infinite."""
@@ -851,11 +892,29 @@ class Ops(ABC, Generic[T]):
         """
         return self._apply("reverse", [x], {"axes": axes})[0]
 
+    def rfft(self, x: Operand, *, n: Int | None = None, axis: Int = -1, norm: Norm = "backward") -> T:
+        """The first n / 2 + 1 terms of the fft of a real signal. The others are their conjugates.
+
+        n: The length that the axis is cut to, or padded to with zeros; without it, its extent.
+        axis: The axis to transform.
+        norm: Which direction divides by n: the inverse (backward) or the forward one. With ortho, both
+            divide by its square root.
+        """
+        return self._apply("rfft", [x], {"n": n, "axis": axis, "norm": norm})[0]
+
     def right_shift(self, a: Operand, b: Operand) -> T:
         """Moves the bits of `a` down by `b` places, keeping its sign. A `b` that is negative, or at least
         the dtype's width, gives 0, or -1 for a negative `a`. The inputs broadcast.
         """
         return self._apply("right_shift", [a, b], {})[0]
+
+    def roll(self, x: Operand, shifts: Ints, *, axes: Ints | None = None) -> T:
+        """Shifts the elements along some axes. Those that leave at one end come back in at the other.
+
+        shifts: How far the elements move up each axis, or one distance for all. It may be negative.
+        axes: The axes to roll; without it, all the elements in row-major order.
+        """
+        return self._apply("roll", [x], {"shifts": shifts, "axes": axes})[0]
 
     def round(self, x: Operand) -> T:
         """Rounds to the nearest whole number, in the same dtype. A tie goes to the even one. The parts of
@@ -907,6 +966,10 @@ class Ops(ABC, Generic[T]):
         but zero is true, NaN included. The inputs broadcast.
         """
         return self._apply("select", [pred, on_true, on_false], {})[0]
+
+    def shape(self, x: Operand) -> T:
+        """The extents of x, as an int64 vector. The elements of x are not read."""
+        return self._apply("shape", [x], {})[0]
 
     def sigmoid(self, x: Operand) -> T:
         """The logistic function, `1 / (1 + exp(-x))`."""

@@ -83,6 +83,25 @@ static td_status eye_run(const td_call *call) {
                                                                .doc = "The result's dtype."                  \
     }
 
+static td_status extents_infer(td_call *call) {
+    const td_view *x = call->inputs;
+    call->state = td_call_allocate(call, (size_t)x->rank, sizeof *x->shape);
+    if (!call->state) return call->error->code;
+    memcpy(call->state, x->shape, (size_t)x->rank * sizeof *x->shape);
+    td_set_shape(call->outputs, TD_INT64, 1, (int64_t[]){x->rank});
+    return TD_OK;
+}
+
+static td_status extents_plan(td_call *call) {
+    call->nanoseconds = 0;
+    return TD_OK;
+}
+
+static td_status extents_run(const td_call *call) {
+    memcpy(call->outputs[0].data, call->state, td_view_bytes(call->outputs));
+    return TD_OK;
+}
+
 static const td_key shape_keys[] = {SHAPE_KEY, DTYPE_KEY(TD_FLOAT64), {0}};
 
 static const td_key full_keys[] = {
@@ -122,5 +141,8 @@ const td_op td_create_ops[] = {
      "bool is true from index 1 on.",
      CREATE_OP, .keys = iota_keys, .infer = iota_infer, .run = iota_run},
     {"eye", "The identity matrix.", CREATE_OP, .keys = eye_keys, .infer = eye_infer, .run = eye_run},
+    {"shape", "The extents of x, as an int64 vector. The elements of x are not read.",
+     .inputs = TD_TAKES({"x", TD_ROLE_TYPE}), .outputs = TD_GIVES("y"), .dtypes = TD_SET_ALL,
+     .infer = extents_infer, .plan = extents_plan, .run = extents_run},
     {0},
 };

@@ -1,2 +1,2 @@
-op_sources += files('assemble.c', 'create.c', 'diagonal.c', 'family.c', 'rearrange.c', 'reshape.c', 'slice.c',
-  'view_map.c')
+op_sources += files('assemble.c', 'create.c', 'diagonal.c', 'family.c', 'rearrange.c', 'reshape.c', 'roll.c',
+  'slice.c', 'vectors.c', 'view_map.c')

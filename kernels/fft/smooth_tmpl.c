@@ -1,0 +1,201 @@
+/* Complex transforms of a smooth length. Every lane holds a transform of its own: a row of the batch, or a
+ * column and then a row of one matrix. The inverse is the forward transform with the two parts exchanged on
+ * the way in and on the way out. */
+#include "kernels/fft/butterflies.h"
+
+enum { CACHED_POINTS = (32 << 10) / sizeof(point), TILE_POINTS = (128 << 10) / sizeof(point) };
+
+/* Joins each `radix` transforms of length `done` into one, in all of `count` points. */
+TD_INLINE void join_by(int radix, const td_fft_passes *passes, point *points, int64_t count, int64_t done) {
+    const part *roots = passes->roots;
+    const int64_t radix_stride = 2 * (passes->length / radix), stride = radix_stride / done;
+    for (point *group = points; group < points + count; group += radix * done) {
+        for (int64_t k = 0; k < done; k++) {
+            point x[TD_FFT_LARGEST_RADIX];
+            for (int j = 0; j < radix; j++) x[j] = group[k + j * done];
+            if (k > 0)
+                for (int j = 1; j < radix; j++) x[j] = times(x[j], broadcast(roots + j * k * stride));
+            butterfly(x, radix, roots, radix_stride);
+            for (int j = 0; j < radix; j++) group[k + j * done] = x[j];
+        }
+    }
+}
+
+static void join(int radix, const td_fft_passes *passes, point *points, int64_t count, int64_t done) {
+    switch (radix) {
+    case 2: join_by(2, passes, points, count, done); break;
+    case 3: join_by(3, passes, points, count, done); break;
+    case 4: join_by(4, passes, points, count, done); break;
+    case 5: join_by(5, passes, points, count, done); break;
+    case 7: join_by(7, passes, points, count, done); break;
+    case 8: join_by(8, passes, points, count, done); break;
+    default: join_by(radix | 1, passes, points, count, done);
+    }
+}
+
+/* The first `pass_count` passes. Depth first, so that most of them find their points in the nearest cache. */
+static void run_passes(const td_fft_passes *passes, int pass_count, point *points, int64_t count) {
+    int pass = 0;
+    int64_t done = 1;
+    if (count > CACHED_POINTS) {
+        pass = pass_count - 1;
+        done = count / passes->radices[pass];
+        for (int64_t at = 0; at < count; at += done) run_passes(passes, pass, points + at, done);
+    }
+    for (; pass < pass_count; done *= passes->radices[pass++])
+        join(passes->radices[pass], passes, points, count, done);
+}
+
+static void transform(const td_fft_passes *passes, point *points) {
+    run_passes(passes, passes->count, points, passes->length);
+}
+
+TD_INLINE vector *part_of(point *x, int which) { return which ? &x->im : &x->re; }
+
+/* Takes `count` transforms that lie side by side, with `stride` bytes from one point to the next. */
+static void load_adjacent(const td_fft_passes *passes, point *points, const char *from, int64_t stride,
+                          int64_t count, bool swaps) {
+    for (int64_t j = 0; j < passes->length; j++) {
+        const point x = load_point((const part *)(from + j * stride), count);
+        *part_of(&points[passes->places[j]], swaps) = x.re;
+        *part_of(&points[passes->places[j]], !swaps) = x.im;
+    }
+}
+
+static void store_adjacent(const td_fft_task *task, point *points, int64_t length, char *to, int64_t stride,
+                           int64_t count) {
+    const bool swaps = task->is_inverse;
+    const part scale = (part)task->scale;
+    for (int64_t k = 0; k < length; k++) {
+        const point x = {*part_of(&points[k], swaps), *part_of(&points[k], !swaps)};
+        store_point((part *)(to + k * stride), count, scaled(x, scale));
+    }
+}
+
+/* ---- A short row in each lane ---- */
+
+typedef struct {
+    const td_fft_plan *plan;
+    const td_fft_task *task;
+    point *matrix;    /* for each vector of its rows, their points */
+    int64_t per_tile; /* vectors of columns, or of rows */
+} smooth_job;
+
+/* Transposing a square of parts also separates the real ones from the imaginary ones. */
+TD_INLINE void load_square(const td_fft_task *task, const int32_t *places, point *points, int64_t at,
+                           int64_t parts) {
+    vector square[LANES];
+    const char *row = task->in.data;
+#pragma GCC unroll 16
+    for (int lane = 0; lane < LANES; lane++) {
+        square[lane] = load_parts((const part *)row + at, parts);
+        if (lane + 1 < task->count) row += task->in.row_stride;
+    }
+    transpose(square);
+#pragma GCC unroll 16
+    for (int i = 0; i < LANES; i++)
+        if (i < parts) *part_of(&points[places[at / 2 + i / 2]], i % 2 != task->is_inverse) = square[i];
+}
+
+TD_INLINE void store_square(const td_fft_task *task, point *points, int64_t at, int64_t parts) {
+    vector square[LANES];
+#pragma GCC unroll 16
+    for (int i = 0; i < LANES; i++)
+        square[i] = *part_of(&points[at / 2 + (i < parts ? i / 2 : 0)], i % 2 != task->is_inverse) *
+                    (part)task->scale;
+    transpose(square);
+#pragma GCC unroll 16
+    for (int lane = 0; lane < LANES; lane++)
+        if (lane < task->count)
+            store_parts((part *)(task->out.data + lane * task->out.row_stride) + at, parts, square[lane]);
+}
+
+static void transform_short_rows(const void *context, int64_t tile, void *scratch) {
+    (void)tile;
+    const smooth_job *job = context;
+    const td_fft_task task = *job->task;
+    const td_fft_passes *passes = &job->plan->rows;
+    const int64_t parts = 2 * passes->length, whole = parts / LANES * LANES;
+    if (task.in.stride == sizeof(elem)) {
+        for (int64_t at = 0; at < whole; at += LANES) load_square(&task, passes->places, scratch, at, LANES);
+        if (whole < parts) load_square(&task, passes->places, scratch, whole, parts - whole);
+    } else {
+        load_adjacent(passes, scratch, task.in.data, task.in.stride, task.count, task.is_inverse);
+    }
+    transform(passes, scratch);
+    if (task.out.stride == sizeof(elem)) {
+        for (int64_t at = 0; at < whole; at += LANES) store_square(&task, scratch, at, LANES);
+        if (whole < parts) store_square(&task, scratch, whole, parts - whole);
+    } else {
+        store_adjacent(&task, scratch, passes->length, task.out.data, task.out.stride, task.count);
+    }
+}
+
+/* ---- One row as a matrix ---- */
+
+/* Makes the lanes of transformed columns into those of rows, at the places where their transforms start. */
+static void turn_columns(const smooth_job *job, point *points, int64_t column) {
+    const int64_t height = job->plan->columns.length, width = job->plan->rows.length;
+    const int64_t count = td_min(LANES, width - column);
+    const int32_t *places = job->plan->rows.places + column;
+    for (int64_t row = 0; row < height; row += LANES) {
+        point *to = job->matrix + row / LANES * width;
+        for (int which = 0; which < 2; which++) {
+            vector square[LANES];
+#pragma GCC unroll 16
+            for (int i = 0; i < LANES; i++) square[i] = *part_of(&points[td_min(row + i, height - 1)], which);
+            transpose(square);
+#pragma GCC unroll 16
+            for (int i = 0; i < LANES; i++)
+                if (i < count) *part_of(&to[places[i]], which) = square[i];
+        }
+    }
+}
+
+static void transform_columns(const void *context, int64_t tile, void *scratch) {
+    const smooth_job *job = context;
+    const td_fft_plan *plan = job->plan;
+    const int64_t height = plan->columns.length, width = plan->rows.length, span = job->per_tile * LANES;
+    const point *lane_twiddles = plan->lane_twiddles;
+    point *points = scratch;
+    for (int64_t column = tile * span; column < td_min((tile + 1) * span, width); column += LANES) {
+        load_adjacent(&plan->columns, points, job->task->in.data + column * (int64_t)sizeof(elem),
+                      width * (int64_t)sizeof(elem), td_min(LANES, width - column), job->task->is_inverse);
+        transform(&plan->columns, points);
+        const part *twiddles = (const part *)plan->block_twiddles + 2 * (column / LANES) * height;
+        for (int64_t k = 1; k < height; k++)
+            points[k] = times(points[k], times(lane_twiddles[k], broadcast(twiddles + 2 * k)));
+        turn_columns(job, points, column);
+    }
+}
+
+static void transform_rows(const void *context, int64_t tile, void *scratch) {
+    (void)scratch;
+    const smooth_job *job = context;
+    const int64_t height = job->plan->columns.length, width = job->plan->rows.length;
+    const int64_t span = job->per_tile * LANES;
+    for (int64_t row = tile * span; row < td_min((tile + 1) * span, height); row += LANES) {
+        point *points = job->matrix + row / LANES * width;
+        transform(&job->plan->rows, points);
+        store_adjacent(job->task, points, width, job->task->out.data + row * (int64_t)sizeof(elem),
+                       height * (int64_t)sizeof(elem), td_min(LANES, height - row));
+    }
+}
+
+static void run(td_runtime *runtime, const td_fft_plan *plan, const td_fft_task *task) {
+    const int64_t height = plan->columns.length, width = plan->rows.length;
+    smooth_job job = {plan, task};
+    if (!td_fft_is_matrix(plan)) {
+        td_for_tiles(runtime, 1, (size_t)width * sizeof(point), transform_short_rows, &job);
+        return;
+    }
+    job.matrix = td_borrow(runtime, (size_t)(td_ceil_div(height, LANES) * width) * sizeof(point));
+    job.per_tile = td_ceil_div(TILE_POINTS, height);
+    td_for_tiles(runtime, td_ceil_div(width, job.per_tile * LANES), (size_t)height * sizeof(point),
+                 transform_columns, &job);
+    job.per_tile = td_ceil_div(TILE_POINTS, width);
+    td_for_tiles(runtime, td_ceil_div(height, job.per_tile * LANES), 0, transform_rows, &job);
+    td_give_back(runtime, job.matrix);
+}
+
+const td_fft_smooth_kernel TD_NAME(fft_smooth) = {LANES, run};

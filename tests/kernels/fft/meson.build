@@ -1,0 +1,1 @@
+suites += {'fft': {'sources': files('test_fft.c'), 'dependencies': [kernel_test_support]}}
