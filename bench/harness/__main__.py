@@ -49,7 +49,7 @@ def main() -> int:
 
     rows = [] if sweeping else table.chosen_rows(arguments)
     if not sweeping and arguments.list:
-        print("\n".join(f"{row.group:11}{row.name:16} {row.title}" for row in rows))
+        print("\n".join(f"{row.group:15}{row.name:18} {row.title}" for row in rows))
         return 0
     if not arguments.no_build:
         clients = (

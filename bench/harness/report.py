@@ -19,6 +19,8 @@ GROUPS: dict[str, tuple[str, float | None]] = {
     "daemon": ("Inside the daemon", None),
     "kernels": ("Kernels", 1.5),
     "odd": ("Kernels at odd sizes", None),
+    "scientific": ("Transforms, random numbers and sparse products", 1.2),
+    "scientific_odd": ("The same in other shapes", None),
     "einsum": ("Contractions with a given path", 1.3),
     "planner": ("Contractions without a path", None),
     "transposes": ("Transposes", 2),
@@ -39,7 +41,7 @@ def machine(info: Mapping[str, Any], rounds: int) -> str:
     names = [x for x in Path("/proc/cpuinfo").read_text().splitlines() if x.startswith("model name")]
     cpu = names[0].partition(":")[2].strip() if names else platform.machine()
     versions = []
-    for package in ("numpy", "torch", "jax", "onnxruntime", "opt_einsum", "grpcio"):
+    for package in ("numpy", "scipy", "torch", "jax", "onnxruntime", "opt_einsum", "grpcio"):
         with contextlib.suppress(importlib.metadata.PackageNotFoundError):
             versions.append(f"{package} {importlib.metadata.version(package)}")
     return (

@@ -10,10 +10,10 @@ from pathlib import Path
 
 import tensord
 
-from . import chart, encoder, kernels, peers, report, resident, transport, workloads
+from . import chart, encoder, kernels, peers, report, resident, scientific, transport, workloads
 from .session import Figures, Row, Session
 
-PEER_FLAGS = dict(zip(("numpy", "torch", "jax", "ort"), peers.MODULES, strict=True))
+PEER_FLAGS = dict(zip(("numpy", "torch", "jax", "ort", "scipy"), peers.MODULES, strict=True))
 
 
 def _peer_names(text: str) -> list[str]:
@@ -32,7 +32,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--rounds", type=int, default=7, help="turns per contender (default: 7)")
     parser.add_argument(
-        "--peers", type=_peer_names, default=list(peers.MODULES), help="some of numpy,torch,jax,ort, or none"
+        "--peers",
+        type=_peer_names,
+        default=list(peers.MODULES),
+        help="some of numpy,torch,jax,ort,scipy, or none",
     )
     parser.add_argument(
         "--einsum", type=Path, metavar="FILE", help="JSON lines of {name, equation, shapes, dtype, path}"
@@ -49,7 +52,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def chosen_rows(arguments: argparse.Namespace) -> list[Row]:
-    rows = [*transport.rows(), *resident.rows(), *kernels.rows()]
+    rows = [*transport.rows(), *resident.rows(), *kernels.rows(), *scientific.rows()]
     if arguments.einsum:
         rows += workloads.einsum_rows(arguments.einsum)
     if arguments.transposes:

@@ -23,7 +23,13 @@ from ..cases import Array, Case
 from ..processes import end_with_parent
 from ..timing import timed, turn
 
-MODULES = {"NumPy": "with_numpy", "PyTorch": "with_torch", "JAX": "with_jax", "ONNX Runtime": "with_onnx"}
+MODULES = {
+    "NumPy": "with_numpy",
+    "PyTorch": "with_torch",
+    "JAX": "with_jax",
+    "ONNX Runtime": "with_onnx",
+    "SciPy": "with_scipy",
+}
 
 
 class _Runner:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
@@ -29,6 +30,11 @@ OPS: dict[str, Callable[..., Any]] = {
     "eigh": torch.linalg.eigh,
     "top_k": torch.topk,
     "index_select": lambda x, indices: x.index_select(0, indices),
+    "random_normal": lambda seed, shape, dtype: torch.randn(shape, dtype=getattr(torch, dtype)),
+}
+OPS |= {
+    op: lambda x, axis=-1, op=op: getattr(torch.fft, op)(x, dim=axis)
+    for op in ["fft", "ifft", "rfft", "irfft"]
 }
 
 
@@ -43,6 +49,12 @@ def load(case: Case, arrays: Sequence[Array], threads: int) -> Callable[[], Any]
             last.config["equation"], *shapes, optimize=last.config["path"]
         )
         return partial(contract, *tensors, backend="torch")
+    if last.op == "csr_matmul":
+        values, indices, indptr, x = tensors
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # that sparse tensors are in beta
+            matrix = torch.sparse_csr_tensor(indptr, indices, values, (len(indptr) - 1, len(x)))
+        return partial(torch.matmul, matrix, x)
     if any(node.op not in OPS or "semiring" in node.config for node in case.nodes):
         return None
     return partial(case.function(OPS), *tensors)
