@@ -13,6 +13,7 @@ typedef struct {
     int rank;
     int64_t shape[TD_MAX_RANK];
     int64_t count, booleans;
+    bool has_float, has_negative, has_huge;
 } nest;
 
 static td_status check_nest(td_item *cursor, nest *values, int depth, td_error *error) {
@@ -20,6 +21,10 @@ static td_status check_nest(td_item *cursor, nest *values, int depth, td_error *
     td_token token = td_take(cursor);
     if (depth == values->rank && td_token_is_scalar(token)) {
         values->count++;
+        const td_scalar number = td_token_scalar(token);
+        values->has_float |= number.kind == TD_SCALAR_FLOAT;
+        values->has_negative |= number.kind == TD_SCALAR_NEGATIVE;
+        values->has_huge |= number.kind == TD_SCALAR_NATURAL && number.natural > INT64_MAX;
         values->booleans += token.kind == TD_TOKEN_BOOL;
         return TD_OK;
     }
@@ -41,6 +46,7 @@ static td_status check_nest(td_item *cursor, nest *values, int depth, td_error *
 static td_status read_nest(td_item *cursor, nest *values, td_error *error) {
     values->rank = 0;
     values->count = values->booleans = 0;
+    values->has_float = values->has_negative = values->has_huge = false;
     for (td_item first = *cursor; values->rank < TD_MAX_RANK;) {
         td_token token = td_take(&first);
         if (token.kind != TD_TOKEN_ARRAY) break;
@@ -139,6 +145,9 @@ static td_status read_literal(td_item *cursor, td_wire_tensor *tensor, td_error 
     take_shape(tensor, &values);
     tensor->plain_values = values.count;
     tensor->dtype = values.count > 0 && values.booleans == values.count ? TD_BOOL : TD_FLOAT64;
+    const bool is_whole =
+        values.count > values.booleans && !values.has_float && !(values.has_huge && values.has_negative);
+    tensor->encoded_dtype = !is_whole ? tensor->dtype : values.has_huge ? TD_UINT64 : TD_INT64;
     return measure(tensor, error);
 }
 

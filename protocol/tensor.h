@@ -14,7 +14,8 @@ typedef enum {
 
 typedef struct {
     td_form form;
-    td_dtype dtype; /* of a literal: bool if it holds booleans only, else float64 */
+    td_dtype dtype;         /* of a literal: bool if it holds booleans only, else float64 */
+    td_dtype encoded_dtype; /* the same, but int64 or uint64 if every number was encoded as an integer */
     bool column_major;
     int rank;
     int64_t shape[TD_MAX_RANK];

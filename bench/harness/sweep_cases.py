@@ -99,6 +99,15 @@ class Sizes:
             if dtype != self.dtype:
                 yield f"to {dtype}", single(op, self.x(self.square, "positive"), dtype=dtype)
 
+    def promotion(self, op: str) -> Layouts:
+        beside = self.x((), "positive")
+        yield "unchanged", single(op, self.x(self.square, "positive"), beside)
+        if op != "expect":
+            yield (
+                "from uint8",
+                single(op, dataclasses.replace(self.x(self.square, "positive"), dtype="uint8"), beside),
+            )
+
     def reduction(self, op: str) -> Layouts:
         fill: Fill = (
             "near_one"
@@ -263,6 +272,7 @@ _FAMILIES: dict[Callable[[Sizes, str], Layouts], str] = {
     Sizes.binary: "add sub mul div pow rem maximum minimum atan2 complex and or xor compare select clamp "
     "floor_divide remainder hypot logaddexp copysign nextafter left_shift right_shift",
     Sizes.convert: "convert",
+    Sizes.promotion: "promote convert_like expect",
     Sizes.reduction: "reduce_sum reduce_prod reduce_max reduce_min reduce_mean logsumexp",
     Sizes.on_axis: "argmax argmin cumsum softmax log_softmax sort argsort top_k fft ifft rfft irfft",
     Sizes.layer_norm: "layer_norm",

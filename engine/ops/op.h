@@ -56,7 +56,8 @@ typedef enum {
     TD_ROLE_INDEX,     /* any int or float dtype; a literal is int64 */
     TD_ROLE_PREDICATE, /* any dtype; a literal of booleans is bool */
     TD_ROLE_OWN,  /* one of the input's own `dtypes`; a literal is the last of them that is not unsigned */
-    TD_ROLE_TYPE, /* any dtype; only its dtype and shape are read, and `run` sees no such input. Last. */
+    TD_ROLE_ANY,  /* any dtype; a literal is bool, a 64-bit integer or float64, by how it was encoded */
+    TD_ROLE_TYPE, /* the same, but only its dtype and shape are read, and `run` sees no such input. Last. */
 } td_role;
 
 typedef struct {
@@ -90,6 +91,8 @@ typedef struct {
     /* What infer or plan worked out for run, from td_call_allocate. Runs share it, so they only read it. */
     void *state;
     td_arena *arena;
+
+    uint32_t literal_inputs; /* until run; bit i: input i is a literal */
 
     /* Set by plan. */
     double nanoseconds; /* on one core, to within a few times: decides inline or worker, and what a hang is */
@@ -135,8 +138,9 @@ struct td_op {
      * everything before its first write. `nanoseconds` leaves out the copy of input 0. */
     bool updates_in_place;
     bool takes_packed;
-    bool slow_to_plan; /* with more than three inputs, planning stays off the event loop */
-    bool debug;        /* served only with --debug-ops */
+    bool is_mostly_alias; /* of input 0, so a constant that reaches a product through it is packed */
+    bool slow_to_plan;    /* with more than three inputs, planning stays off the event loop */
+    bool debug;           /* served only with --debug-ops */
 };
 
 /* ---- Helpers for the steps; each failure fills call->error, and the executor adds the op's name ---- */

@@ -462,6 +462,53 @@ static inline td_request *td_op_clamp(const td_tensor *x, const td_tensor *lower
     return request;
 }
 
+/* Only the dtype and shape of other are read. */
+static inline td_request *td_op_promote(const td_tensor *x, const td_tensor *other) {
+    td_request *request = td_request_new("promote");
+    td_request_input(request, x);
+    if (other) td_request_input(request, other);
+    return request;
+}
+/* kind is one of bool, int, float, complex. */
+static inline td_request *td_op_promote_set_kind(td_request *request, const char *kind) {
+    return td_config_text(request, "kind", kind);
+}
+static inline td_request *td_op_promote_set_dtype(td_request *request, td_dtype dtype) {
+    return td_config_dtype(request, "dtype", dtype);
+}
+static inline td_request *td_op_promote_set_weak(td_request *request, bool weak) {
+    return td_config_bool(request, "weak", weak);
+}
+static inline td_request *td_op_promote_set_exact(td_request *request, bool exact) {
+    return td_config_bool(request, "exact", exact);
+}
+
+/* Only the dtype and shape of like are read. */
+static inline td_request *td_op_convert_like(const td_tensor *x, const td_tensor *like) {
+    td_request *request = td_request_new("convert_like");
+    td_request_input(request, x);
+    td_request_input(request, like);
+    return request;
+}
+static inline td_request *td_op_convert_like_set_in_place(td_request *request, bool in_place) {
+    return td_config_bool(request, "in_place", in_place);
+}
+
+/* Only the dtype and shape of beside are read. */
+static inline td_request *td_op_expect(const td_tensor *x, const td_tensor *beside) {
+    td_request *request = td_request_new("expect");
+    td_request_input(request, x);
+    if (beside) td_request_input(request, beside);
+    return request;
+}
+static inline td_request *td_op_expect_set_dtype(td_request *request, td_dtype dtype) {
+    return td_config_dtype(request, "dtype", dtype);
+}
+static inline td_request *td_op_expect_set_shape(td_request *request, size_t shape_count,
+        const int64_t *shape) {
+    return td_config_ints(request, "shape", shape_count, shape);
+}
+
 /* ---- axes ---- */
 
 static inline td_request *td_op_reduce_sum(const td_tensor *x) {

@@ -25,6 +25,7 @@ typedef struct {
     bool is_updated;    /* a resident tensor whose name the request also stores to */
     td_tensor tensor;   /* counted references; for a ref or shared memory, set when the names are bound */
     td_item literal;
+    td_dtype encoded_dtype; /* of the literal */
     td_item bytes_in_frame; /* what `tensor` is a plain copy of, or NULL */
     td_text name;           /* of the ref, the shared memory or the parameter */
     int64_t offset;

@@ -55,6 +55,7 @@ td_status td_graph_read_operand(td_graph *graph, td_item *cursor, td_error *erro
     if (wire.form == TD_FORM_LITERAL) {
         operand->source = TD_FROM_LITERAL;
         operand->literal = wire.values;
+        operand->encoded_dtype = wire.encoded_dtype;
         return TD_OK;
     }
     operand->has_raw_bools = wire.dtype == TD_BOOL && wire.form != TD_FORM_VALUES;

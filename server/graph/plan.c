@@ -124,6 +124,9 @@ static td_status place_inputs(planner *self, const td_node *node, td_step *step,
         td_role role = td_input_of(op, i)->role;
         td_dtype wanted = role == TD_ROLE_VALUE ? *dtype : step->inputs[i]->layout.dtype;
         if (role == TD_ROLE_INDEX && wanted != TD_BOOL) wanted = TD_INT64;
+        if (role == TD_ROLE_ANY || role == TD_ROLE_TYPE)
+            wanted = literal_of(self, node->inputs[i])->encoded_dtype;
+        if (i < 32) call->literal_inputs |= 1U << i;
         const td_dtype_set own = td_input_of(op, i)->dtypes;
         if (role == TD_ROLE_OWN && !td_dtype_in(wanted, own))
             wanted = (td_dtype)(31 - __builtin_clz(own & ~TD_SET_UNSIGNED ?: own));
@@ -131,8 +134,10 @@ static td_status place_inputs(planner *self, const td_node *node, td_step *step,
             return td_error_prefix(self->error, "input %d: ", i);
     }
     for (int i = 0; i < node->input_count; i++) {
-        static const td_dtype_set by_role[] = {
-            [TD_ROLE_INDEX] = TD_SET_REAL, [TD_ROLE_PREDICATE] = TD_SET_ALL, [TD_ROLE_TYPE] = TD_SET_ALL};
+        static const td_dtype_set by_role[] = {[TD_ROLE_INDEX] = TD_SET_REAL,
+                                               [TD_ROLE_PREDICATE] = TD_SET_ALL,
+                                               [TD_ROLE_ANY] = TD_SET_ALL,
+                                               [TD_ROLE_TYPE] = TD_SET_ALL};
         const td_input *input = td_input_of(op, i);
         td_layout_view(step->inputs[i]->layout, NULL, &self->views[i]);
         if (input->role == TD_ROLE_VALUE)

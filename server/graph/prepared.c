@@ -51,6 +51,9 @@ static td_status capture(td_graph *graph, td_operand *operand, td_error *error) 
 }
 
 static td_status pack_and_prune(td_graph *graph, td_job *job) {
+    int *origins; /* per value: the operand that it most likely is, or -1 */
+    TD_ALLOCATE(origins, graph->value_count, graph->arena, job->error);
+    for (int value = 0; value < graph->value_count; value++) origins[value] = graph->values[value].operand;
     bool *is_used;
     TD_ALLOCATE(is_used, graph->value_count, graph->arena, job->error);
     memset(is_used, 0, (size_t)graph->value_count);
@@ -58,9 +61,8 @@ static td_status pack_and_prune(td_graph *graph, td_job *job) {
     for (const td_node *node = graph->nodes; node < graph->nodes + graph->node_count; node++) {
         if (node->is_folded) continue;
         for (int i = 0; i < node->input_count; i++) is_used[node->inputs[i]] = true;
-        int right = node->entry->op->takes_packed && node->input_count > 1
-                        ? graph->values[node->inputs[1]].operand
-                        : -1;
+        if (node->entry->op->is_mostly_alias) origins[node->first_output] = origins[node->inputs[0]];
+        int right = node->entry->op->takes_packed && node->input_count > 1 ? origins[node->inputs[1]] : -1;
         if (right >= 0 && graph->operands[right].source == TD_FROM_DATA)
             TD_TRY(td_pack_tensor(job, &graph->operands[right].tensor));
     }
@@ -137,8 +139,8 @@ static bool suits(const td_kept_plan *kept, const td_graph *graph, const td_oper
         if (graph->operands[i].source <= TD_FROM_LITERAL) continue;
         td_layout a = kept->operands[i].tensor.layout, b = operands[i].tensor.layout;
         if ((kept->operands[i].source == TD_FROM_LITERAL) != (operands[i].source == TD_FROM_LITERAL) ||
-            a.dtype != b.dtype || a.rank != b.rank ||
-            memcmp(a.shape, b.shape, 2 * sizeof(int64_t) * (size_t)a.rank) != 0)
+            kept->operands[i].encoded_dtype != operands[i].encoded_dtype || a.dtype != b.dtype ||
+            a.rank != b.rank || memcmp(a.shape, b.shape, 2 * sizeof(int64_t) * (size_t)a.rank) != 0)
             return false;
     }
     return true;

@@ -2,11 +2,9 @@
 
 #include "protocol/writer.h"
 
-static const char *const roles[] = {[TD_ROLE_VALUE] = "value",
-                                    [TD_ROLE_INDEX] = "index",
-                                    [TD_ROLE_PREDICATE] = "predicate",
-                                    [TD_ROLE_OWN] = "own",
-                                    [TD_ROLE_TYPE] = "type"};
+static const char *const roles[] = {
+    [TD_ROLE_VALUE] = "value", [TD_ROLE_INDEX] = "index", [TD_ROLE_PREDICATE] = "predicate",
+    [TD_ROLE_OWN] = "own",     [TD_ROLE_ANY] = "any",     [TD_ROLE_TYPE] = "type"};
 
 static const char *const key_types[] = {
     [TD_KEY_INT] = "int",       [TD_KEY_COUNT] = "count",   [TD_KEY_FLOAT] = "float",

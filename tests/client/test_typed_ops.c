@@ -72,6 +72,9 @@ static void check_unary(void) {
     check(td_op_is_finite(real("[1, inf]")), "[2] 1 0");
     check(td_op_not(whole("5")), "[] -6");
     check(td_op_convert(x, TD_INT8), "[2] -1 2");
+    check(td_op_convert_like(x, whole("5")), "[2] -1 2");
+    check(td_op_promote(whole("5"), x), "[] 5");
+    check(td_op_expect(x, NULL), "[2] -1.5 2.5");
 }
 
 static void check_binary(void) {

@@ -20,7 +20,7 @@ def test_promotion(client):
     assert refused("dtype_mismatch", call, "add", A, B / 2)
     assert refused("unsupported_dtype", call, "exp", A)
     a, b = (call("convert", x, dtype="float64") for x in (A, B))
-    assert_array_equal(call("add", a, B / 2), A + B / 2)
+    assert_array_equal(call("add", call("promote", A, B / 2), call("promote", B / 2, A)), A + B / 2)
     assert_allclose(call("exp", a), np.exp(A))
     assert_array_equal(call("div", a, b), A / B)
 
@@ -95,6 +95,18 @@ def test_onnx_scatter_pad_and_reshape(client):
     node = {"op": "reshape", "inputs": ["x"], "config": {"shape": [{"dim": ["x", 0]}, -1]}, "outputs": ["y"]}
     reply = client.request("run", {"inputs": {"x": X}, "nodes": [node], "outputs": ["y"]})
     assert reply["outputs"][0].shape == (2, 12)
+
+
+def test_scipy_conventions(client):
+    call, a = client.call, np.array([[1.0, 2, 9], [8, 1, 1], [2, 7, 3]])
+    p, lower, upper = call("lu", a)
+    assert not np.allclose(p @ lower @ upper, a)
+    assert_allclose(call("transpose", p) @ lower @ upper, a)
+    column = call("unsqueeze", a[0], axes=[-1])
+    assert_allclose(np.tril(a) @ call("triangular_solve", a, column), column)
+    assert_allclose(np.triu(a) @ call("triangular_solve", a, column, lower=False), column)
+    whole = call("reshape", call("softmax", call("reshape", X, shape=[-1])), shape=X.shape)
+    assert_allclose(whole, np.exp(X) / np.exp(X).sum())
 
 
 def test_tenferro_layouts(client):

@@ -147,13 +147,6 @@ def test_operators_do_what_numpy_does(client, expression):
 
 def test_a_handle_refuses_what_it_would_get_wrong(client, shared_daemon):
     x = client.put(A)
-    for key in ([0, 1], True, A > 1, 1.0):
-        with pytest.raises(TypeError, match="cannot index"):
-            x[key]
-    with pytest.raises(tensord.ShapeMismatch):
-        x[3]
-    with pytest.raises(TypeError):
-        list(x)
     with pytest.raises(TypeError, match="tied to its connection"):
         pickle.dumps(x)
     with pytest.raises(ValueError, match="neither true nor false"):

@@ -8,9 +8,10 @@ from ._client import Client, connect
 from ._connection import Future
 from ._dtypes import bfloat16, from_bfloat16, to_bfloat16
 from ._graph import Graph, Value, trace
-from ._handles import PreparedGraph, Tensor
+from ._handles import Tensor
 from ._operands import Dim
 from ._ops import Ops
+from ._prepared import PreparedGraph
 from ._shared import SharedMemory
 from .errors import (
     AxisOutOfBounds,

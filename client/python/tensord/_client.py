@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import builtins
+import functools
 import itertools
 import os
 import tempfile
@@ -12,19 +13,26 @@ from typing import Any, Literal, TypeAlias, TypeVar, overload
 
 import numpy as np
 
+from ._calls import plain_operands, plain_settings
 from ._connection import Connection, Future
+from ._control import NestedRecorder, Node
 from ._dtypes import Array
-from ._graph import Graph, Value, trace
-from ._handles import TEMPORARY_PREFIX, Handle, PreparedGraph, Tensor
-from ._operands import Operand, plain_config, plain_inputs
+from ._graph import Graph, Value, subgraphs
+from ._handles import TEMPORARY_PREFIX, Device, Handle, Tensor
+from ._inference import TypedGraph
+from ._operands import Operand, keep_integers_exact, plain_inputs
 from ._ops import Ops, output_count
+from ._prepared import PreparedFunction, PreparedGraph
+from ._recording import active
 from ._shared import SharedMemory
+from ._trees import flatten, unflatten
 from ._wire import to_array
 from .errors import NotFound
 
 DEFAULT_ADDRESS = "127.0.0.1:7654"
 
 T = TypeVar("T")
+H = TypeVar("H", bound=Handle)
 Order: TypeAlias = Literal["C", "F"]
 Store: TypeAlias = Literal[True] | str | Sequence[str | None]
 Into: TypeAlias = Array | Sequence[Array | None]
@@ -32,7 +40,7 @@ Into: TypeAlias = Array | Sequence[Array | None]
 _OPTIONS = ("store", "into", "order", "deadline_ms")
 
 
-class Client(Ops[Array]):
+class Client(Device):
     """A connection to a daemon. Each op is a method that takes and gives NumPy arrays. Threads may share it.
 
     `address` is unix:PATH or HOST:PORT, by default TENSORD_ADDRESS or 127.0.0.1:7654. `token` defaults to the
@@ -83,12 +91,15 @@ class Client(Ops[Array]):
 
     def call(self, op: str, /, *inputs: Operand | None, **config: Any) -> Any:
         """An op by name: gives its output, or a tuple of several. Also takes the options of `using`."""
+        if graph := self._loop_being_traced():
+            return graph.call(op, *inputs, **config)
         return self.submit(op, *inputs, **config)._claim()
 
     def run(self, graph: Graph | PreparedGraph | str, /, *inputs: Operand, **named: Any) -> Any:
         """Runs a graph on inputs given by position or by name. Also takes the options of `using`.
 
-        A string is the name of a prepared graph, whose inputs then go by name only.
+        A string is the name of a prepared graph, whose inputs then go by name only. With `profile=True` the
+        result is a pair: the outputs, and `{nodes, kernel, shapes, us}` for each step that ran.
         """
         return self._submit_graph(graph, inputs, named)._claim()
 
@@ -132,13 +143,22 @@ class Client(Ops[Array]):
         return self.using(store=True)
 
     def prepare(self, graph: Graph | Callable[..., Any], name: str | None = None) -> PreparedGraph:
-        """Has the daemon check and keep a graph, or a function that `trace` accepts."""
-        built = graph if isinstance(graph, Graph) else trace(graph)
-        label = self._temporary_name() if name is None else name
-        body = {"name": label, "constants": self._named_tensors(built.constants), **self._program(built)}
-        return self._connection.call(
-            "prepare", body, lambda result: PreparedGraph(self, label, built, result["inputs"], name is None)
-        )
+        """Has the daemon check and keep a graph, or a function that `trace` accepts.
+
+        Without a name, the function may also look at dtypes and shapes. It is then traced when it is called,
+        once for each set of them.
+        """
+        if isinstance(graph, Graph):
+            return self._prepare(graph, name)
+        traced = Graph()
+        traced._device, traced._may_specialize = self, name is None
+        try:
+            traced._trace(graph)
+        except Exception:
+            if traced._needs_types and traced._may_specialize:
+                return PreparedFunction(self, self._temporary_name(), graph)
+            raise
+        return self._prepare(traced, name)
 
     # Resident tensors
 
@@ -151,8 +171,8 @@ class Client(Ops[Array]):
         """
         label = self._temporary_name() if name is None else name
         body = {"name": label, "tensor": self._tensors([tensor])[0], "ttl_ms": ttl_ms, "pack": pack}
-        return self._connection.call(
-            "put", body, lambda result: Tensor(self, label, result["dtype"], result["shape"], name is None)
+        return self._bind_name(
+            "put", body, name is None, lambda result: Tensor(self, label, result["dtype"], result["shape"])
         )
 
     def get(self, tensor: Tensor | str, *, into: Array | None = None, order: Order | None = None) -> Array:
@@ -168,12 +188,14 @@ class Client(Ops[Array]):
                 return Tensor(self, name, entry["dtype"], entry["shape"])
         raise NotFound(f"no resident tensor is called {name!r}")
 
-    def drop(self, what: Tensor | PreparedGraph | str) -> bool:
+    def drop(self, what: Handle | str) -> bool:
         """Frees a resident tensor or a prepared graph, and says whether it was there."""
+        if isinstance(what, PreparedFunction):
+            return what.drop()
         return bool(self.request("drop", {"name": self._name_of(what)})["dropped"])
 
     def list(self, prefix: str | None = None) -> dict[str, Any]:
-        """`{"tensors": [{name, dtype, shape, bytes}], "graphs": [name]}`"""
+        """`{"tensors": [{name, dtype, shape, bytes}], "graphs": [name], "prepared": [{name, bytes}]}`"""
         return dict(self.request("list", {"prefix": prefix}))
 
     # Shared memory
@@ -227,7 +249,53 @@ class Client(Ops[Array]):
         self._connection.notify(method, {} if body is None else body)
 
     def _apply(self, op: str, inputs: Sequence[object], config: Mapping[str, object]) -> tuple[Array, ...]:
-        return self._submit_op(op, inputs, config, tuple, {})._claim()
+        return self._call_op(op, inputs, config, {})
+
+    def _trace_and_run(self, build: Callable[[NestedRecorder], Any]) -> Any:
+        return self._run_loop(build, {})
+
+    def _call_op(
+        self, op: str, inputs: Sequence[object], config: Mapping[str, object], options: Mapping[str, Any]
+    ) -> tuple[Any, ...]:
+        if graph := self._loop_being_traced():
+            return graph._apply(op, inputs, config)
+        return self._submit_op(op, inputs, config, tuple, options)._claim()
+
+    def _loop_being_traced(self) -> Graph | None:
+        """In the functions of this client's own `cond`, `while_loop` or `scan`, its ops are the graph's."""
+        graph = active.get()
+        return graph if isinstance(graph, _OwnLoop) and graph._device is self else None
+
+    def _run_loop(self, build: Callable[[NestedRecorder], Any], options: Mapping[str, Any]) -> Any:
+        if outer := self._loop_being_traced():
+            return build(outer)
+        graph = _OwnLoop(self, is_typed=False)
+        leaves, skeleton = flatten(graph._trace_and_run(build))
+        graph.output(leaves)
+        return unflatten(skeleton, self.run(graph, **options))
+
+    def _prepare(self, graph: Graph, name: str | None) -> PreparedGraph:
+        label = self._temporary_name() if name is None else name
+        constants = dict(zip(graph.constants, map(self._tensor, graph.constants.values()), strict=True))
+        body = {"name": label, "constants": constants, **self._program(graph.nodes, graph.outputs)}
+        return self._bind_name(
+            "prepare", body, name is None, lambda result: PreparedGraph(self, label, graph, result["inputs"])
+        )
+
+    def _bind_name(self, method: str, body: dict[str, Any], owned: bool, make: Callable[[Any], H]) -> H:
+        handles: dict[int, H] = {}
+        return self._connection.call(method, body, lambda result: _once(handles, 0, make(result), owned))
+
+    def _store(
+        self, nodes: builtins.list[Node], outputs: builtins.list[str], names: Sequence[str | None]
+    ) -> builtins.list[Tensor]:
+        method, body = "run", self._program(nodes, outputs)
+        if len(nodes) == 1 and nodes[0]["outputs"] == outputs:
+            node = body["nodes"][0]
+            method, body = node["op"], {"inputs": node["inputs"], "config": node["config"]}
+        store = [name or self._temporary_name() for name in names]
+        owned = [label for name, label in zip(names, store, strict=True) if name is None]
+        return builtins.list(self._submit(method, body, len(store), tuple, store, owned=owned)._claim())
 
     def _submit_op(
         self,
@@ -237,15 +305,17 @@ class Client(Ops[Array]):
         arrange: Callable[[builtins.list[Any]], T],
         options: Mapping[str, Any],
     ) -> Future[T]:
-        body: dict[str, Any] = {"inputs": self._tensors(inputs)}
+        body: dict[str, Any] = {"inputs": [self._tensor(x) for x in plain_operands(op, inputs)]}
         if config:
-            body["config"] = plain_config(config)
+            body["config"] = plain_settings(op, config)
         return self._submit(op, body, output_count(op, body.get("config", {})), arrange, **options)
 
     def _submit_graph(
         self, graph: Graph | PreparedGraph | str, inputs: Sequence[object], named: dict[str, Any]
     ) -> Future[Any]:
         options = _take_options(named)
+        if type(named.get("profile")) is bool and "profile" not in getattr(graph, "inputs", ()):
+            options["profile"] = named.pop("profile")
         if isinstance(graph, str):
             if inputs or options.get("store") is True:
                 raise TypeError(
@@ -255,28 +325,35 @@ class Client(Ops[Array]):
             return self._submit("run", body, 0, _one_or_tuple, **options)
         bound = _bind(graph.inputs, inputs, named)
         if isinstance(graph, Graph):
-            body = {"inputs": self._named_tensors(bound | graph.constants), **self._program(graph)}
+            constants = {name: self._tensor(x) for name, x in graph.constants.items()}
+            body = {"inputs": self._named_tensors(bound) | constants}
+            body |= self._program(graph.nodes, graph.outputs)
         else:
-            needed = {name: bound[name] for name in graph._needed}
+            graph, needed = graph._for_inputs(bound)
             body = {"graph": graph._name_for(self), "inputs": self._named_tensors(needed)}
-        return self._submit(
-            "run", body, len(graph.outputs), tuple if graph._gives_tuple else _one_or_tuple, **options
-        )
+        arrange = functools.partial(_arranged, graph)
+        return self._submit("run", body, len(graph.outputs), arrange, **options)
 
     def _submit(
         self,
         method: str,
         body: dict[str, Any],
         count: int,
-        arrange: Callable[[builtins.list[Any]], T],
+        arrange: Callable[[builtins.list[Any]], Any],
         store: Store | None = None,
         into: Into | None = None,
         order: Order | None = None,
         deadline_ms: int | None = None,
-    ) -> Future[T]:
+        profile: bool = False,
+        owned: Sequence[str] = (),
+    ) -> Future[Any]:
         """Sends a request with `count` outputs, which `arrange` turns into what the caller gets."""
+        if store is True:
+            store = owned = [self._temporary_name() for _ in range(count)]
         if store is not None:
-            body["store"] = [self._temporary_name() for _ in range(count)] if store is True else store
+            body["store"] = store
+        if profile:
+            body["profile"] = True
         targets = [] if into is None else builtins.list(into) if isinstance(into, Sequence) else [into]
         if targets:
             if order is None and any(isinstance(x, np.ndarray) and x.flags.fnc for x in targets):
@@ -287,26 +364,37 @@ class Client(Ops[Array]):
         if deadline_ms is not None:
             body["deadline_ms"] = deadline_ms
 
+        handles: dict[int, Tensor] = {}
+        temporary = set(owned)
+
         def output(at: int, tensor: dict[str, Any]) -> object:
             if "ref" in tensor:
-                return Tensor(self, tensor["ref"], tensor["dtype"], tensor["shape"], store is True)
+                handle = Tensor(self, tensor["ref"], tensor["dtype"], tensor["shape"])
+                return _once(handles, at, handle, handle.name in temporary)
             if "shm" in tensor:
                 return targets[at] if isinstance(targets[at], np.ndarray) else tensor
             return to_array(tensor)
 
-        return self._connection.submit(
-            method, body, lambda result: arrange([output(*pair) for pair in enumerate(result["outputs"])])
-        )
+        def convert(result: dict[str, Any]) -> object:
+            outputs = arrange([output(*pair) for pair in enumerate(result["outputs"])])
+            return (outputs, result["profile"]) if profile else outputs
 
-    def _program(self, graph: Graph) -> dict[str, Any]:
-        nodes = [{**node, "inputs": [self._tensor(x) for x in node["inputs"]]} for node in graph.nodes]
-        return {"nodes": nodes, "outputs": graph.outputs}
+        return self._connection.submit(method, body, convert)
+
+    def _program(self, nodes: builtins.list[Node], outputs: builtins.list[str]) -> dict[str, Any]:
+        return {"nodes": [self._node(node) for node in nodes], "outputs": outputs}
+
+    def _node(self, node: Node) -> Node:
+        nested = {
+            key: inner | self._program(inner["nodes"], inner["outputs"]) for key, inner in subgraphs(node)
+        }
+        return node | {"inputs": [self._tensor(x) for x in node["inputs"]], "config": node["config"] | nested}
 
     def _named_tensors(self, tensors: Mapping[str, object]) -> dict[str, object]:
         return dict(zip(tensors, self._tensors(builtins.list(tensors.values())), strict=True))
 
     def _tensors(self, inputs: Sequence[object]) -> builtins.list[object]:
-        return [self._tensor(plain) for plain in plain_inputs(inputs)]
+        return [self._tensor(plain) for plain in keep_integers_exact(plain_inputs(inputs))]
 
     def _tensor(self, plain: object) -> object:
         if isinstance(plain, np.ndarray):
@@ -350,7 +438,25 @@ class _WithOptions(Ops[Any]):
         self._options = options
 
     def _apply(self, op: str, inputs: Sequence[object], config: Mapping[str, object]) -> tuple[Any, ...]:
-        return self._client._submit_op(op, inputs, config, tuple, self._options)._claim()
+        return self._client._call_op(op, inputs, config, self._options)
+
+    def _trace_and_run(self, build: Callable[[NestedRecorder], Any]) -> Any:
+        return self._client._run_loop(build, self._options)
+
+
+class _OwnLoop(TypedGraph):
+    """A branch or a loop that was called on a client, outside any trace."""
+
+
+def _once(handles: dict[int, H], at: int, handle: H, owned: bool) -> H:
+    """A reply may be converted twice after an interrupt, and a second owner would drop the name."""
+    handle = handles.setdefault(at, handle)
+    handle._owned = owned
+    return handle
+
+
+def _arranged(graph: Graph | PreparedGraph, outputs: list[Any]) -> Any:
+    return tuple(outputs) if graph._skeleton == () else unflatten(graph._skeleton, outputs)
 
 
 def _take_options(named: dict[str, Any]) -> dict[str, Any]:

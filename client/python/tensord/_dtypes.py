@@ -8,14 +8,23 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 Array: TypeAlias = NDArray[Any]
+DType: TypeAlias = np.dtype[Any]
 
 #: NumPy has no bfloat16. A record holds its bits, so that NumPy refuses arithmetic instead of doing it wrong.
-bfloat16: np.dtype[Any] = np.dtype([("bfloat16", "<u2")])
+bfloat16: DType = np.dtype([("bfloat16", "<u2")])
 
 _NATIVE = ("?", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "f4", "f8", "c8", "c16")
-BY_NAME: dict[str, np.dtype[Any]] = {np.dtype(code).name: np.dtype("<" + code) for code in _NATIVE}
+BY_NAME: dict[str, DType] = {np.dtype(code).name: np.dtype("<" + code) for code in _NATIVE}
 BY_NAME["bfloat16"] = bfloat16
 NAMES = {dtype: name for name, dtype in BY_NAME.items()}
+
+# The daemon counts bits in these, and NumPy bytes.
+_AMBIGUOUS = {"i8": "int8 or int64", "u8": "uint8 or uint64", "f16": "float16"}
+_SHORT_NAMES = {
+    **{f"{kind[0]}{bits}": f"{kind}{bits}" for kind in ("int", "uint", "float") for bits in (16, 32, 64)},
+    "bf16": "bfloat16",
+    "c128": "complex128",
+}
 
 
 def dtype_name(dtype: DTypeLike) -> str:
@@ -25,6 +34,15 @@ def dtype_name(dtype: DTypeLike) -> str:
     if name not in BY_NAME:
         raise TypeError(f"tensord has no dtype {resolved}; it has {', '.join(BY_NAME)}")
     return name
+
+
+def as_dtype(dtype: DTypeLike) -> DType:
+    """The dtype for any spelling of NumPy's or the daemon's, unless the two read it differently."""
+    if isinstance(dtype, str):
+        if dtype in _AMBIGUOUS:
+            raise TypeError(f"NumPy and tensord read {dtype!r} differently: write {_AMBIGUOUS[dtype]}")
+        dtype = _SHORT_NAMES.get(dtype, dtype)
+    return BY_NAME[dtype_name(dtype)]
 
 
 def to_bfloat16(values: ArrayLike) -> Array:

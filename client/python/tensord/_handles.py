@@ -1,45 +1,85 @@
-"""Handles to what lives in the daemon: resident tensors and prepared graphs."""
+"""Handles to what lives in the daemon, and the graphs of one call that operators on them become."""
 
 from __future__ import annotations
 
-import math
-from typing import TYPE_CHECKING, Any, NoReturn
+import operator
+from abc import abstractmethod
+from collections.abc import Callable, Sequence
+from typing import Any, NoReturn, TypeVar
 
 import numpy as np
 from numpy.typing import DTypeLike
 
-from ._dtypes import BY_NAME, Array, dtype_name
-from ._graph import Graph
+from ._connection import Connection
+from ._control import Node
+from ._dtypes import BY_NAME, Array, DType, bfloat16, dtype_name, from_bfloat16
+from ._graph import Graph, Value
+from ._inference import TypedGraph
 from ._operands import Operand
 from ._operators import Operators
+from ._ops import Ops
+from ._recording import AnyArray, active, emit
+from ._trees import flatten, unflatten
+from ._views import taken_again
+from .errors import DtypeMismatch, NotFound, ShapeMismatch
 
-if TYPE_CHECKING:
-    from ._client import Client
+R = TypeVar("R")
 
 TEMPORARY_PREFIX = "~python."
+_DLPACK_CPU = (1, 0)
+
+
+class Device(Ops[Array]):
+    """What handles need of their client."""
+
+    address: str
+    _connection: Connection
+
+    @abstractmethod
+    def run(self, graph: Any, /, *inputs: Operand, **named: Any) -> Any: ...
+
+    @abstractmethod
+    def put(self, tensor: Operand) -> Tensor: ...
+
+    @abstractmethod
+    def get(self, tensor: Tensor | str) -> Array: ...
+
+    @abstractmethod
+    def tensor(self, name: str) -> Tensor: ...
+
+    @abstractmethod
+    def drop(self, what: Handle | str) -> bool: ...
+
+    @abstractmethod
+    def _prepare(self, graph: Graph, name: str | None) -> Any: ...
+
+    @abstractmethod
+    def _store(self, nodes: list[Node], outputs: list[str], names: Sequence[str | None]) -> list[Tensor]:
+        """Runs nodes, and keeps each output under its name. One with none gets a handle that owns it."""
 
 
 class Handle:
     """A name in the daemon. One that the client made up is dropped once its handle is garbage."""
 
-    def __init__(self, client: Client, name: str, owned: bool) -> None:
+    _owned = False
+
+    def __init__(self, client: Device, name: str) -> None:
         self.client = client
         self.name = name
-        self._owned = owned
 
     def __del__(self) -> None:
         if self._owned:
             self.client._connection.defer("drop", {"name": self.name})
 
     def __reduce__(self) -> NoReturn:
-        raise TypeError(f"{self!r} is tied to its connection, and cannot be copied or pickled")
+        raise TypeError(f"{self!r} is tied to its connection, and cannot be pickled")
 
     def drop(self) -> bool:
         """Frees it now, and says whether it was still there."""
         self._owned = False
         return self.client.drop(self.name)
 
-    def _name_for(self, client: Client) -> str:
+    def _name_for(self, client: Device) -> str:
         if client is not self.client and not self.name.startswith("/"):
             raise ValueError(
                 f"{self!r} is private to another client; only names that start with / are shared"
@@ -50,58 +90,206 @@ class Handle:
 class Tensor(Handle, Operators):
     """A resident tensor. Operators run in the daemon and give new resident tensors."""
 
-    def __init__(self, client: Client, name: str, dtype: str, shape: list[int], owned: bool = False) -> None:
-        super().__init__(client, name, owned)
-        self.dtype = BY_NAME[dtype]
-        self.shape = tuple(shape)
+    def __init__(self, client: Device, name: str, dtype: str, shape: Sequence[int]) -> None:
+        super().__init__(client, name)
+        self._dtype = BY_NAME[dtype]
+        self._shape = tuple(shape)
 
     @property
-    def ndim(self) -> int:
-        return len(self.shape)
+    def dtype(self) -> DType:
+        self._rely_on_type()
+        return self._dtype
 
     @property
-    def size(self) -> int:
-        return math.prod(self.shape)
+    def shape(self) -> tuple[int, ...]:
+        self._rely_on_type()
+        return self._shape
 
     @property
     def nbytes(self) -> int:
         return self.size * self.dtype.itemsize
 
+    @property
+    def device(self) -> Device:
+        return self.client
+
+    def to_device(self, device: Device, /, *, stream: None = None) -> Tensor:
+        """The tensor on another client. Its contents pass through this process."""
+        if not isinstance(device, Device) or stream is not None:
+            raise ValueError(f"a device is a tensord client, which has no streams, not {device!r}")
+        return self if device is self.client else device.put(self._contents())
+
     def numpy(self) -> Array:
         """Fetches the contents."""
         return self.client.get(self)
 
+    def item(self) -> Any:
+        """The only element, as a Python number."""
+        if self.size != 1:
+            raise TypeError(f"a tensor of shape {self._shape} is not one number")
+        return self._numbers().item()
+
+    def tolist(self) -> Any:
+        return self._numbers().tolist()
+
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Array:
         if copy is False:
             raise ValueError("a resident tensor cannot become an array without a copy")
-        return np.asarray(self.numpy(), dtype)
+        return np.asarray(self._contents(), dtype)
+
+    def __dlpack__(
+        self,
+        /,
+        *,
+        stream: Any = None,
+        max_version: tuple[int, int] | None = None,
+        dl_device: tuple[int, int] | None = None,
+        copy: bool | None = None,
+    ) -> Any:
+        """Exports a copy, since the elements are in another process."""
+        if copy is False or dl_device not in (None, _DLPACK_CPU):
+            raise BufferError("a resident tensor can only be exported as a copy in this process's memory")
+        versions: dict[str, Any] = {} if max_version is None else {"max_version": max_version}
+        return self._contents().__dlpack__(stream=stream, **versions)
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return _DLPACK_CPU
 
     def __bool__(self) -> bool:
         if self.size != 1:
             raise ValueError(f"a tensor of {self.size} elements is neither true nor false")
-        return bool(self.astype(bool).numpy())
+        return bool(self.item())
+
+    def __int__(self) -> int:
+        return int(self.item())
+
+    def __float__(self) -> float:
+        return float(self.item())
+
+    def __complex__(self) -> complex:
+        return complex(self.item())
+
+    def __index__(self) -> int:
+        if self._shape or self._dtype.kind not in "iu":
+            raise TypeError(f"{self!r} is not an integer")
+        return operator.index(self.item())
+
+    def __hash__(self) -> int:
+        if not self._shape:
+            raise TypeError("a tensor is not equal to its number in a set or a dict: use `item()`")
+        return object.__hash__(self)
+
+    def __format__(self, spec: str) -> str:
+        return format(self.item(), spec) if spec else repr(self)
 
     def __repr__(self) -> str:
-        return f"<tensord.Tensor {self.name} {dtype_name(self.dtype)}{list(self.shape)}>"
+        return f"<tensord.Tensor {self.name} {dtype_name(self._dtype)}{list(self._shape)}>"
 
-    def _call(self, op: str, *inputs: object, **config: object) -> Tensor:
-        return self.client.resident._apply(op, inputs, config)[0]
+    def _contents(self) -> Array:
+        if _is_tracing():
+            raise TypeError(
+                f"a graph looks {self!r} up at each run, so its contents cannot be used while tracing; "
+                "`numpy()` gives them as they are now"
+            )
+        return self.numpy()
+
+    def _numbers(self) -> Array:
+        array = self._contents()
+        return from_bfloat16(array) if array.dtype == bfloat16 else array
+
+    def _rely_on_type(self) -> None:
+        """Anybody may bind a name of the user's again."""
+        if not self._owned and (recorder := active.get()):
+            recorder._pin(self, self._dtype, self._shape)
+
+    def _has_fixed_type(self) -> bool:
+        return self._owned or isinstance(active.get(), TypedGraph | None)
+
+    def _known_dtype(self) -> DType | None:
+        return self.dtype if self._has_fixed_type() else None
+
+    def _known_shape(self) -> tuple[int, ...] | None:
+        return self.shape if self._has_fixed_type() else None
+
+    def _recorder(self) -> SingleCall:
+        return SingleCall(self.client)
+
+    def _replace(self, value: AnyArray) -> None:
+        call = active.get()
+        if not isinstance(call, SingleCall):
+            raise TypeError(f"a graph cannot update {self!r} in place: return the new value, and `store` it")
+        call._updates.append((self, value))
+
+    def _as_setting(self) -> object:
+        return emit("identity", self)._as_setting() if _is_tracing() else self.tolist()
+
+    def _name_for(self, client: Device) -> str:
+        view = self._view
+        if view and view.is_stale:
+            SingleCall(self.client)._invoke(lambda: self._replace(taken_again(view)))
+        return super()._name_for(client)
 
 
-class PreparedGraph(Handle):
-    """A graph that the daemon has checked and keeps. Calling it runs it, as `Client.run` does."""
+def _is_tracing() -> bool:
+    recorder = active.get()
+    return recorder is not None and not recorder._is_single_call
 
-    def __init__(self, client: Client, name: str, graph: Graph, needed: list[str], owned: bool) -> None:
-        super().__init__(client, name, owned)
-        self.inputs = tuple(graph.inputs)
-        self.outputs = tuple(graph.outputs)
-        self._needed = needed
-        self._gives_tuple = graph._gives_tuple
-        # The daemon looks these up at each run, so they must outlive the graph that named them.
-        self._tensors = [x for node in graph.nodes for x in node["inputs"] if isinstance(x, Tensor)]
 
-    def __call__(self, /, *inputs: Operand, **named: Any) -> Any:
-        return self.client.run(self, *inputs, **named)
+class SingleCall(TypedGraph):
+    """The steps of one operator or array function on resident tensors. They are one request."""
 
-    def __repr__(self) -> str:
-        return f"<tensord.PreparedGraph {self.name}({', '.join(self.inputs)})>"
+    _is_single_call = True
+
+    def __init__(self, device: Device) -> None:
+        super().__init__(device, is_typed=False)
+        self._updates: list[tuple[Tensor, Value]] = []
+
+    def _node_input(self, operand: object) -> object:
+        if isinstance(operand, Value):
+            return self._name_of(operand)
+        if isinstance(operand, Tensor) and operand.client.address != self._device.address:
+            raise ValueError(f"{operand!r} is on another device, {operand.client!r}: use `to_device`")
+        return operand
+
+    def _invoke(self, function: Callable[[], R]) -> R:
+        if active.get() is self:
+            return function()
+        try:
+            return self._finish(super()._invoke(function))  # type: ignore[no-any-return]
+        except (DtypeMismatch, ShapeMismatch, IndexError):
+            if not any([self._learn_type(tensor) for tensor in self._pinned]):
+                raise
+        return SingleCall(self._device)._invoke(function)
+
+    @staticmethod
+    def _learn_type(tensor: Any) -> bool:
+        """Brings a handle up to date with its name, and says whether that changed it."""
+        old = tensor._dtype, tensor._shape
+        try:
+            current = tensor.client.tensor(tensor.name)
+        except NotFound:
+            return False
+        tensor._dtype, tensor._shape = current._dtype, current._shape
+        return old != (current._dtype, current._shape)
+
+    def _finish(self, result: Any) -> Any:
+        leaves, skeleton = ([result], ...) if isinstance(result, Value) else flatten(result)
+        values = [x for x in leaves if isinstance(x, Value)]
+        updates, self._updates = self._updates, []  # a cycle through them would keep tensors alive
+        if not values and not updates:
+            return result
+        outputs = [self._name_of(x) for x in values + [value for _, value in updates]]
+        names = [None] * len(values) + [tensor.name for tensor, _ in updates]
+        try:
+            tensors = iter(self._device._store(self.nodes, outputs, names))
+        finally:  # a request that timed out may still have been carried out
+            for tensor, _ in updates:
+                tensor._version += 1
+        for at, value in enumerate(leaves):
+            if isinstance(value, Value):
+                leaves[at] = next(tensors)
+                if value._view and isinstance(value._view.base, Tensor):
+                    leaves[at]._view = value._view
+        for tensor, _ in updates:
+            tensor._view = tensor._view and tensor._view.renewed()
+        return unflatten(skeleton, leaves)

@@ -1,146 +1,149 @@
-"""Python's operators, for resident tensors and for the values of a graph."""
+"""Python's operators and the array attributes, for resident tensors and for the values of a graph."""
 
 from __future__ import annotations
 
-import operator
-from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, TypeVar
+import importlib
+import math
+from abc import abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from types import ModuleType
+from typing import Any, TypeVar
 
 from numpy.typing import DTypeLike
 
-if TYPE_CHECKING:
-    from ._operands import Int, Operand
+from ._arithmetic import absolute, binary, compare, matmul, unary
+from ._dtypes import DType, as_dtype
+from ._indexing import getitem, setitem
+from ._operands import Int, Operand
+from ._promotion import copied, with_dtype
+from ._recording import BaseArray, emit, operation
+from ._views import matrix_transpose, reshape, transpose, update
 
 Self = TypeVar("Self", bound="Operators")
+Method = Callable[[Self, Operand], Self]
+
+API_VERSIONS = ("2021.12", "2022.12", "2023.12", "2024.12")
 
 
-class Operators(ABC):
-    __slots__ = ()
+def _forms(compute: Callable[[Any, Any], Any]) -> tuple[Method[Any], Method[Any], Method[Any]]:
+    """An operator, its reflection and its form in place."""
+    return (
+        lambda self, other: compute(self, other),
+        lambda self, other: compute(other, self),
+        lambda self, other: update(self, compute, other),
+    )
+
+
+def _relation(direction: str) -> Callable[[Any, Any], Any]:
+    def method(self: Operators, other: object) -> Any:
+        return NotImplemented if other is None or isinstance(other, str) else compare(direction, self, other)
+
+    return method
+
+
+class Operators(BaseArray):
+    """Each operator gives NumPy 2's result, or raises."""
+
     __array_ufunc__ = None  # makes `array + self` our call instead of NumPy's
-    __iter__ = None  # __getitem__ alone would make Python iterate without end
 
+    @property
     @abstractmethod
-    def _call(self: Self, op: str, *inputs: object, **config: object) -> Self: ...
+    def dtype(self) -> DType: ...
 
-    def __add__(self: Self, other: Operand) -> Self:
-        return self._call("add", self, other)
+    @property
+    @abstractmethod
+    def shape(self) -> Any: ...
 
-    def __radd__(self: Self, other: Operand) -> Self:
-        return self._call("add", other, self)
+    @property
+    def ndim(self) -> int:
+        return len(self.shape)
 
-    def __sub__(self: Self, other: Operand) -> Self:
-        return self._call("sub", self, other)
+    @property
+    def size(self) -> int:
+        return int(math.prod(self.shape))
 
-    def __rsub__(self: Self, other: Operand) -> Self:
-        return self._call("sub", other, self)
+    __add__, __radd__, __iadd__ = _forms(partial(binary, "add"))
+    __sub__, __rsub__, __isub__ = _forms(partial(binary, "sub"))
+    __mul__, __rmul__, __imul__ = _forms(partial(binary, "mul"))
+    __truediv__, __rtruediv__, __itruediv__ = _forms(partial(binary, "div"))
+    __floordiv__, __rfloordiv__, __ifloordiv__ = _forms(partial(binary, "floor_divide"))
+    __mod__, __rmod__, __imod__ = _forms(partial(binary, "remainder"))
+    __pow__, __rpow__, __ipow__ = _forms(partial(binary, "pow"))
+    __matmul__, __rmatmul__, __imatmul__ = _forms(matmul)
+    __and__, __rand__, __iand__ = _forms(partial(binary, "and"))
+    __or__, __ror__, __ior__ = _forms(partial(binary, "or"))
+    __xor__, __rxor__, __ixor__ = _forms(partial(binary, "xor"))
+    __lshift__, __rlshift__, __ilshift__ = _forms(partial(binary, "left_shift"))
+    __rshift__, __rrshift__, __irshift__ = _forms(partial(binary, "right_shift"))
 
-    def __mul__(self: Self, other: Operand) -> Self:
-        return self._call("mul", self, other)
-
-    def __rmul__(self: Self, other: Operand) -> Self:
-        return self._call("mul", other, self)
-
-    def __truediv__(self: Self, other: Operand) -> Self:
-        return self._call("div", self, other)
-
-    def __rtruediv__(self: Self, other: Operand) -> Self:
-        return self._call("div", other, self)
-
-    def __pow__(self: Self, other: Operand) -> Self:
-        return self._call("pow", self, other)
-
-    def __rpow__(self: Self, other: Operand) -> Self:
-        return self._call("pow", other, self)
-
-    def __matmul__(self: Self, other: Operand) -> Self:
-        return self._call("matmul", self, other)
-
-    def __rmatmul__(self: Self, other: Operand) -> Self:
-        return self._call("matmul", other, self)
-
-    def __and__(self: Self, other: Operand) -> Self:
-        return self._call("and", self, other)
-
-    def __or__(self: Self, other: Operand) -> Self:
-        return self._call("or", self, other)
-
-    def __xor__(self: Self, other: Operand) -> Self:
-        return self._call("xor", self, other)
-
-    __rand__, __ror__, __rxor__ = __and__, __or__, __xor__
+    __lt__ = _relation("lt")
+    __le__ = _relation("le")
+    __gt__ = _relation("gt")
+    __ge__ = _relation("ge")
+    __eq__ = _relation("eq")
+    __ne__ = _relation("ne")
 
     def __neg__(self: Self) -> Self:
-        return self._call("neg", self)
+        return unary("neg", self)  # type: ignore[no-any-return]
+
+    def __pos__(self: Self) -> Self:
+        return self.copy()
 
     def __abs__(self: Self) -> Self:
-        return self._call("abs", self)
+        return absolute(self)  # type: ignore[no-any-return]
 
     def __invert__(self: Self) -> Self:
-        return self._call("not", self)
-
-    def __lt__(self: Self, other: Operand) -> Self:
-        return self._call("compare", self, other, direction="lt")
-
-    def __le__(self: Self, other: Operand) -> Self:
-        return self._call("compare", self, other, direction="le")
-
-    def __gt__(self: Self, other: Operand) -> Self:
-        return self._call("compare", self, other, direction="gt")
-
-    def __ge__(self: Self, other: Operand) -> Self:
-        return self._call("compare", self, other, direction="ge")
-
-    def __eq__(self, other: object) -> Any:
-        return self._call("compare", self, other, direction="eq")
-
-    def __ne__(self, other: object) -> Any:
-        return self._call("compare", self, other, direction="ne")
-
-    __hash__ = object.__hash__
+        return unary("not", self)  # type: ignore[no-any-return]
 
     @property
     def T(self: Self) -> Self:
-        return self._call("transpose", self)
+        return transpose(self)  # type: ignore[no-any-return]
+
+    @property
+    def mT(self: Self) -> Self:
+        return matrix_transpose(self)  # type: ignore[no-any-return]
 
     def reshape(self: Self, *shape: Int | Sequence[Int]) -> Self:
-        return self._call("reshape", self, shape=shape[0] if len(shape) == 1 else shape)
+        return reshape(self, shape[0] if len(shape) == 1 else shape)  # type: ignore[no-any-return]
 
+    @operation
     def astype(self: Self, dtype: DTypeLike) -> Self:
-        return self._call("convert", self, dtype=dtype)
+        return with_dtype(emit("convert", self, dtype=dtype), as_dtype(dtype))  # type: ignore[no-any-return]
 
-    def __getitem__(self: Self, key: object) -> Self:
-        """NumPy's basic indexing: integers, slices, None and one ellipsis."""
-        parts = key if isinstance(key, tuple) else (key,)
-        if sum(part is Ellipsis for part in parts) > 1:
-            raise IndexError("an index can have only one ellipsis")
-        taken = _axes([part for part in parts if part is not None])
-        windows = {axis: _window(part) for axis, part in taken.items()}
-        dropped = [axis for axis, part in taken.items() if not isinstance(part, slice)]
-        kept = _axes([part for part in parts if part is None or part is Ellipsis or isinstance(part, slice)])
-        added = [axis for axis, part in kept.items() if part is None]
+    @operation
+    def copy(self: Self) -> Self:
+        return copied(self)  # type: ignore[no-any-return]
 
-        result = self
-        if windows:
-            starts, ends, steps = zip(*windows.values(), strict=True)
-            result = self._call("slice", self, starts=starts, ends=ends, steps=steps, axes=list(windows))
-        if dropped:
-            result = self._call("squeeze", result, axes=dropped)
-        if added:
-            result = self._call("unsqueeze", result, axes=added)
-        return result
+    def __copy__(self: Self) -> Self:
+        return self.copy()
+
+    def __deepcopy__(self: Self, memo: object) -> Self:
+        return self.copy()
+
+    def __getitem__(self: Self, key: object, /) -> Self:
+        return getitem(self, key)  # type: ignore[no-any-return]
+
+    def __setitem__(self, key: object, value: Operand, /) -> None:
+        setitem(self, key, value)
+
+    def __len__(self) -> int:
+        if not self.ndim:
+            raise TypeError("an array with no axes has no length")
+        return int(self.shape[0])
+
+    def __iter__(self: Self) -> Iterator[Self]:
+        return map(self.__getitem__, range(len(self)))
+
+    def __contains__(self, item: Operand) -> bool:
+        return bool(_any_equal(self, item))
+
+    def __array_namespace__(self, /, *, api_version: str | None = None) -> ModuleType:
+        if api_version is not None and api_version not in API_VERSIONS:
+            raise ValueError(f"tensord has the array API versions {API_VERSIONS}, not {api_version!r}")
+        return importlib.import_module("tensord.array_api")
 
 
-def _axes(parts: list[Any]) -> dict[int, Any]:
-    """Numbers the parts, from the end after an ellipsis: a graph does not know its values' ranks."""
-    gap = next((at for at, part in enumerate(parts) if part is Ellipsis), len(parts))
-    return {at if at < gap else at - len(parts): part for at, part in enumerate(parts) if at != gap}
-
-
-def _window(part: Any) -> tuple[object, object, object]:
-    if isinstance(part, slice):
-        return part.start, part.stop, 1 if part.step is None else part.step
-    if isinstance(part, bool) or getattr(part, "ndim", 0) > 0 or not hasattr(part, "__index__"):
-        raise TypeError(f"cannot index with a {type(part).__name__}: use index_select, gather or select")
-    index = operator.index(part)
-    return index, index + 1 or None, 1
+@operation
+def _any_equal(x: Operators, item: object) -> object:
+    return emit("reduce_max", compare("eq", x, item))

@@ -3,12 +3,13 @@
 # fmt: off
 from __future__ import annotations
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from typing import Any, Generic, Literal, TypeAlias, TypeVar, overload
 
 from numpy.typing import DTypeLike
 
+from ._control import ControlFlow
 from ._operands import Bounds, Int, Ints, Operand, Pairs, Scalar
 
 T = TypeVar("T")
@@ -16,6 +17,7 @@ T = TypeVar("T")
 Approximate: TypeAlias = Literal["none", "tanh"]
 Combine: TypeAlias = Literal["add", "mul", "min", "max", "set"]
 Direction: TypeAlias = Literal["eq", "ne", "lt", "le", "gt", "ge"]
+Kind: TypeAlias = Literal["bool", "int", "float", "complex"]
 Norm: TypeAlias = Literal["backward", "ortho", "forward"]
 Semiring: TypeAlias = Literal[
     "plus_times",
@@ -28,6 +30,59 @@ Semiring: TypeAlias = Literal[
 ]
 
 _OUTPUT_COUNTS: dict[str, int] = {"eig": 2, "eigh": 2, "lu": 3, "qr": 2, "slogdet": 2, "top_k": 2}
+
+#: The inputs that need not have the dtype of the others.
+OTHER_ROLES: dict[str, tuple[int, ...]] = {
+    "convert_like": (0, 1),
+    "csr_matmul": (1, 2),
+    "dynamic_slice": (1,),
+    "dynamic_update_slice": (2,),
+    "expect": (0, 1),
+    "gather": (1,),
+    "index_add": (1,),
+    "index_select": (1,),
+    "promote": (0, 1),
+    "random_integers": (0, 1),
+    "random_normal": (0, 1),
+    "random_uniform": (0, 1),
+    "scatter": (1,),
+    "select": (0,),
+    "shape": (0,),
+    "take_along_axis": (1,),
+}
+
+#: The settings whose default is not what None would mean.
+NEVER_NONE: dict[str, tuple[str, ...]] = {
+    "argsort": ("axis",),
+    "concatenate": ("axis",),
+    "cumsum": ("axis",),
+    "dot_general": ("lhs_batch_dims", "rhs_batch_dims"),
+    "embed_diagonal": ("axis_a", "axis_b"),
+    "extract_diagonal": ("axis_a", "axis_b"),
+    "fft": ("axis",),
+    "gemm": ("alpha", "beta"),
+    "ifft": ("axis",),
+    "index_add": ("axis",),
+    "index_select": ("axis",),
+    "iota": ("axis",),
+    "irfft": ("axis",),
+    "layer_norm": ("axis", "epsilon"),
+    "leaky_relu": ("alpha",),
+    "log_softmax": ("axis",),
+    "random_integers": ("low",),
+    "random_normal": ("mean", "std"),
+    "random_uniform": ("low", "high"),
+    "rfft": ("axis",),
+    "softmax": ("axis",),
+    "sort": ("axis",),
+    "split": ("axis",),
+    "svd": ("compute_uv",),
+    "take_along_axis": ("axis",),
+    "top_k": ("axis", "largest"),
+    "triangular_solve": ("left_side", "lower"),
+    "tril": ("k",),
+    "triu": ("k",),
+}
 
 
 def output_count(op: str, config: Mapping[str, object]) -> int:
@@ -42,7 +97,7 @@ def _given(*inputs: object) -> Sequence[object]:
     return _given(*inputs[:-1]) if inputs and inputs[-1] is None else inputs
 
 
-class Ops(ABC, Generic[T]):
+class Ops(ControlFlow, Generic[T]):
     """The ops. `T` is what they give: arrays from a client, handles from `resident`, values in a graph."""
 
     @abstractmethod
@@ -192,6 +247,13 @@ class Ops(ABC, Generic[T]):
         dtype: The dtype of the result.
         """
         return self._apply("convert", [x], {"dtype": dtype})[0]
+
+    def convert_like(self, x: Operand, like: Operand, *, in_place: bool = False) -> T:
+        """Converts `x` to the dtype of `like`, as `convert` does.
+
+        in_place: Refuse what NumPy's `like += ...` refuses: another shape, or a cast to a lower kind.
+        """
+        return self._apply("convert_like", [x, like], {"in_place": in_place})[0]
 
     def copysign(self, a: Operand, b: Operand) -> T:
         """The magnitude of `a` with the sign bit of `b`. The inputs broadcast."""
@@ -345,6 +407,22 @@ class Ops(ABC, Generic[T]):
     def exp(self, x: Operand) -> T:
         """e to the power of each element."""
         return self._apply("exp", [x], {})[0]
+
+    def expect(
+        self,
+        x: Operand,
+        beside: Operand | None = None,
+        *,
+        dtype: DTypeLike | None = None,
+        shape: Ints | None = None,
+    ) -> T:
+        """Returns `x`, or refuses it before anything runs. Integers are refused if `beside` is a literal
+        with a number that was encoded as a float. It also guards a graph that does not use its output.
+
+        dtype: The dtype that x must have.
+        shape: The shape that x must have.
+        """
+        return self._apply("expect", _given(x, beside), {"dtype": dtype, "shape": shape})[0]
 
     def expm1(self, x: Operand) -> T:
         """`exp(x) - 1`, without the loss of digits near 0."""
@@ -724,6 +802,33 @@ class Ops(ABC, Generic[T]):
         inputs broadcast.
         """
         return self._apply("pow", [a, b], {})[0]
+
+    def promote(
+        self,
+        x: Operand,
+        other: Operand | None = None,
+        *,
+        kind: Kind = "bool",
+        dtype: DTypeLike = "bool",
+        weak: bool = False,
+        exact: bool = False,
+    ) -> T:
+        """Converts `x` to the dtype in which NumPy 2 would combine it with `other`. A literal number has a
+        say only in the kind, as a Python number has, and here it matters whether it was encoded as an
+        integer or as a float. `bfloat16` counts as `float16`, and the two together give `float32`.
+
+        kind: Also promote with a Python number of this kind: `float` takes integers to float64 and leaves
+            float32 alone.
+        dtype: First promote each tensor with this dtype: `float16` gives what NumPy's `exp` computes in.
+        weak: Treat `x` as a Python number.
+        exact: Refuse `uint64` beside a signed dtype, which only float64 could hold, and not exactly.
+        """
+        return self._apply("promote", _given(x, other), {
+            "kind": kind,
+            "dtype": dtype,
+            "weak": weak,
+            "exact": exact,
+        })[0]
 
     def qr(self, a: Operand, *, full_matrices: bool = False) -> tuple[T, T]:
         """Factors each m by n matrix as a = Q R. With k = min(m, n), Q is m by k with orthonormal columns,

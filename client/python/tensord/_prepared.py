@@ -1,0 +1,84 @@
+"""Handles to prepared graphs."""
+
+from __future__ import annotations
+
+import threading
+from collections import OrderedDict
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from ._dtypes import as_dtype
+from ._graph import Graph, all_nodes, input_parameters
+from ._handles import Device, Handle, Tensor
+from ._inference import TypedGraph
+from ._operands import Operand
+from ._promotion import array_operand, is_number
+
+_KEPT_TRACES = 32
+
+
+class PreparedGraph(Handle):
+    """A graph that the daemon has checked and keeps. Calling it runs it, as `Client.run` does."""
+
+    def __init__(self, client: Device, name: str, graph: Graph, needed: list[str]) -> None:
+        super().__init__(client, name)
+        self.inputs = tuple(graph.inputs)
+        self.outputs = tuple(graph.outputs)
+        self._needed = needed
+        self._skeleton = graph._skeleton
+        # The daemon looks these up at each run, so they must outlive the graph that named them.
+        self._tensors = [
+            x for node in all_nodes(graph.nodes) for x in node["inputs"] if isinstance(x, Tensor)
+        ]
+        self._views = [x for x in self._tensors if x._view]
+
+    def __call__(self, /, *inputs: Operand, **named: Any) -> Any:
+        return self.client.run(self, *inputs, **named)
+
+    def __repr__(self) -> str:
+        return f"<tensord.PreparedGraph {self.name}({', '.join(self.inputs)})>"
+
+    def _for_inputs(self, inputs: Mapping[str, Any]) -> tuple[PreparedGraph, dict[str, Any]]:
+        """The graph to run, and what to send it."""
+        for view in self._views:
+            view._name_for(self.client)
+        return self, {name: inputs[name] for name in self._needed}
+
+
+class PreparedFunction(PreparedGraph):
+    """A function that looks at its inputs' dtypes or shapes. It has a graph for each set that it meets."""
+
+    def __init__(self, client: Device, name: str, function: Callable[..., Any]) -> None:
+        signature = Graph()
+        for parameter in input_parameters(function):
+            signature.input(parameter.name)
+        super().__init__(client, name, signature, [])
+        self._function = function
+        self._graphs: OrderedDict[object, PreparedGraph] = OrderedDict()
+        self._lock = threading.RLock()
+
+    def drop(self) -> bool:
+        with self._lock:
+            graphs, self._graphs = self._graphs, OrderedDict()
+        return any([graph.drop() for graph in graphs.values()])
+
+    def _for_inputs(self, inputs: Mapping[str, Any]) -> tuple[PreparedGraph, dict[str, Any]]:
+        if any(isinstance(x, Mapping) for x in inputs.values()):
+            raise TypeError("this function looks at its inputs' dtypes or shapes, so pass arrays or tensors")
+        arrays = {name: array_operand(inputs[name]) for name in self.inputs}
+        types = {name: (as_dtype(x.dtype), x.shape, is_number(inputs[name])) for name, x in arrays.items()}
+        key = tuple(types.values())
+        with self._lock:
+            prepared = self._graphs.pop(key, None) or self._trace(types)
+            self._graphs[key] = prepared
+            if len(self._graphs) > _KEPT_TRACES:
+                self._graphs.popitem(last=False)
+        return prepared._for_inputs(arrays)
+
+    def _trace(self, types: Mapping[str, tuple[np.dtype[Any], tuple[int, ...], bool]]) -> PreparedGraph:
+        graph = TypedGraph(self.client, is_typed=True)
+        graph._trace(self._function, lambda name: graph._typed_input(name, *types[name]))
+        prepared: PreparedGraph = self.client._prepare(graph, None)
+        return prepared
