@@ -1,6 +1,6 @@
 library_sources = files(
   'lib/blocking.c', 'lib/client.c', 'lib/config.c', 'lib/connect.c', 'lib/graph.c', 'lib/ledger.c',
-  'lib/methods.c', 'lib/names.c', 'lib/parser.c', 'lib/reply.c', 'lib/request.c', 'lib/rope.c', 'lib/shm.c',
+  'lib/methods.c', 'lib/names.c', 'lib/packed.c', 'lib/parser.c', 'lib/reply.c', 'lib/request.c', 'lib/rope.c', 'lib/shm.c',
   'lib/tensor.c', 'lib/value.c',
   # Named one by one, so that the static library carries none of the daemon's decoders.
   '../base/dtype.c', '../base/scalar.c',
@@ -22,14 +22,15 @@ import('pkgconfig').generate(name: 'tensord', description: 'The C client of the 
 
 tool_support = declare_dependency(dependencies: [client_library, formats],
   link_with: static_library('td_tool_support',
-    'tools/common/file.c', 'tools/common/heading.c', 'tools/common/marks.c', 'tools/common/number.c',
+    'tools/common/failure.c', 'tools/common/file.c', 'tools/common/heading.c', 'tools/common/marks.c', 'tools/common/number.c',
     'tools/common/operand.c', 'tools/common/rows.c', 'tools/common/table.c', 'tools/common/tool.c',
     dependencies: [client_library, formats]))
 
 client_tools = { # name: {'sources': ..., 'dependencies': ...}
   'tensorctl': {
     'sources': files('tools/ctl/call.c', 'tools/ctl/commands.c', 'tools/ctl/describe.c', 'tools/ctl/digits.c',
-      'tools/ctl/main.c', 'tools/ctl/output.c', 'tools/ctl/print.c', 'tools/ctl/print_json.c'),
+      'tools/ctl/main.c', 'tools/ctl/output.c', 'tools/ctl/print.c', 'tools/ctl/print_json.c',
+      'tools/ctl/profile.c'),
     'dependencies': [tool_support],
   },
   'tensord-bench': {

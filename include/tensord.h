@@ -191,6 +191,12 @@ TD_API td_request *td_config_extent(td_request *request, const char *key, const 
 TD_API td_request *td_config_extents(td_request *request, const char *key, size_t count,
                                      const td_tensor *const *of, const int64_t *values);
 
+/* In a graph's node: the contents of an integer value, for one integer or for a whole list. In a list, item i
+ * is the one integer that of[i] holds, or where that is NULL values[i], which may be TD_OPEN. */
+TD_API td_request *td_config_value(td_request *request, const char *key, const td_tensor *of);
+TD_API td_request *td_config_values(td_request *request, const char *key, size_t count,
+                                    const td_tensor *const *of, const int64_t *values);
+
 /* One MessagePack value, as a config key or as a key of the request's body. */
 TD_API td_request *td_config_packed(td_request *request, const char *key, const void *bytes, size_t size);
 TD_API td_request *td_request_packed(td_request *request, const char *key, const void *bytes, size_t size);
@@ -201,7 +207,8 @@ TD_API td_request *td_request_into(td_request *request, const char *shm, uint64_
 
 TD_API td_request *td_request_column_major(td_request *request); /* asks for column-major outputs */
 TD_API td_request *td_request_deadline(td_request *request, uint32_t milliseconds);
-TD_API td_request *td_request_timing(td_request *request); /* adds "timing" to the result */
+TD_API td_request *td_request_timing(td_request *request);  /* adds "timing" to the result */
+TD_API td_request *td_request_profile(td_request *request); /* of a run: see td_reply_profile */
 
 /* The daemon's other methods. */
 TD_API td_request *td_request_ping(void);
@@ -239,6 +246,26 @@ TD_API void td_graph_node_outputs(td_graph *graph, td_request *op, size_t count,
 /* Adds a value to the outputs of a run. */
 TD_API void td_graph_output(td_graph *graph, const td_tensor *value);
 
+/* A branch or a loop's body, built like a graph. It may use the values of the graphs around it, which must
+ * live while it is being built and used. Its inputs and constants become those of the outermost graph. */
+TD_API td_graph *td_graph_subgraph(td_graph *outer);
+
+/* The next of the values that a loop passes to its subgraph. */
+TD_API const td_tensor *td_graph_parameter(td_graph *subgraph);
+
+/* Each makes a request for td_graph_node or td_graph_node_outputs, and copies its subgraphs as they stand.
+ *
+ * if: the outputs are those of the branch taken. A branch has no parameters.
+ * while: `cond` and `body` take the state, and give a predicate and the next state. The outputs are the last
+ * state. scan: `body` takes the carries and a slice along axis 0 of each sequence, and gives the next carries
+ * and any results. The outputs are the last carries, and then each result stacked. */
+TD_API td_request *td_control_if(const td_tensor *predicate, const td_graph *then_branch,
+                                 const td_graph *else_branch);
+TD_API td_request *td_control_while(size_t count, const td_tensor *const *state, const td_graph *cond,
+                                    const td_graph *body);
+TD_API td_request *td_control_scan(size_t carry_count, const td_tensor *const *carries, size_t sequence_count,
+                                   const td_tensor *const *sequences, const td_graph *body, bool reverse);
+
 /* The first two copy the graph as it stands, and leave it to the caller. */
 TD_API td_request *td_request_run(const td_graph *graph);
 TD_API td_request *td_request_prepare(const char *name, const td_graph *graph);
@@ -265,6 +292,9 @@ TD_API const td_tensor *td_reply_output(const td_reply *reply, size_t index);
 /* The whole result, and an error's details. NULL if there is none. */
 TD_API const td_value *td_reply_result(const td_reply *reply);
 TD_API const td_value *td_reply_details(const td_reply *reply);
+
+/* After td_request_profile: a list with a map of nodes, kernel, shapes and us for each step that ran. */
+TD_API const td_value *td_reply_profile(const td_reply *reply);
 
 /* ---- Values: the parts of a result ----
  *

@@ -70,11 +70,7 @@ td_request *td_config_ints(td_request *request, const char *key, size_t count, c
 }
 
 td_request *td_config_bounds(td_request *request, const char *key, size_t count, const int64_t *values) {
-    msgpack_packer packer;
-    if (!open_list(request, key, count, values, &packer)) return request;
-    for (size_t i = 0; i < count; i++)
-        values[i] == TD_OPEN ? msgpack_pack_nil(&packer) : msgpack_pack_int64(&packer, values[i]);
-    return request;
+    return td_config_values(request, key, count, NULL, values);
 }
 
 td_request *td_config_pairs(td_request *request, const char *key, size_t count, const int64_t *values) {
@@ -88,11 +84,44 @@ td_request *td_config_pairs(td_request *request, const char *key, size_t count, 
     return request;
 }
 
-static void pack_extent(td_request *request, msgpack_packer *packer, const td_tensor *of, int64_t axis) {
+/* Starts {kind: ...}, a setting that comes from a graph's value. */
+static void open_reference(td_request *request, msgpack_packer *packer, const char *kind,
+                           const td_tensor *of) {
     if (of && of->form != TD_FORM_SYMBOL && of->form != TD_FORM_BROKEN)
-        td_request_fail(request, TD_MISUSE("an extent in the config must be that of a graph's value"));
+        td_request_fail(request,
+                        TD_MISUSE("an extent or a value in the config must be that of a graph's value"));
     msgpack_pack_map(packer, 1);
-    td_rope_text(packer->data, "dim");
+    td_rope_text(packer->data, kind);
+}
+
+static void pack_contents(td_request *request, msgpack_packer *packer, const td_tensor *of) {
+    open_reference(request, packer, "value", of);
+    td_request_write_tensor(request, packer->data, of);
+}
+
+td_request *td_config_value(td_request *request, const char *key, const td_tensor *of) {
+    msgpack_packer packer;
+    if (open_key(request, key, &packer)) pack_contents(request, &packer, of);
+    return request;
+}
+
+td_request *td_config_values(td_request *request, const char *key, size_t count, const td_tensor *const *of,
+                             const int64_t *values) {
+    msgpack_packer packer;
+    if (!open_list(request, key, count, values, &packer)) return request;
+    for (size_t i = 0; i < count; i++) {
+        if (of && of[i])
+            pack_contents(request, &packer, of[i]);
+        else if (values[i] == TD_OPEN)
+            msgpack_pack_nil(&packer);
+        else
+            msgpack_pack_int64(&packer, values[i]);
+    }
+    return request;
+}
+
+static void pack_extent(td_request *request, msgpack_packer *packer, const td_tensor *of, int64_t axis) {
+    open_reference(request, packer, "dim", of);
     msgpack_pack_array(packer, 2);
     td_request_write_tensor(request, packer->data, of);
     msgpack_pack_int64(packer, axis);

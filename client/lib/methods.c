@@ -64,6 +64,7 @@ td_request *td_request_into(td_request *request, const char *shm, uint64_t offse
 
 td_request *td_request_column_major(td_request *request) { return set_text(request, "order", "F"); }
 td_request *td_request_timing(td_request *request) { return set_true(request, "timing"); }
+td_request *td_request_profile(td_request *request) { return set_true(request, "profile"); }
 
 td_request *td_request_deadline(td_request *request, uint32_t milliseconds) {
     return set_number(request, "deadline_ms", milliseconds);

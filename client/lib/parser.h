@@ -34,5 +34,3 @@ void td_parser_skip(td_parser *parser, size_t size);
 
 /* Frees everything, and keeps the limit. */
 void td_parser_reset(td_parser *parser);
-
-bool td_is_one_value(const void *bytes, size_t size);

@@ -142,6 +142,7 @@ uint32_t td_reply_id(const td_reply *reply) { return reply->id; }
 void *td_reply_context(const td_reply *reply) { return reply->context; }
 size_t td_reply_output_count(const td_reply *reply) { return reply->output_count; }
 const td_value *td_reply_result(const td_reply *reply) { return reply->result; }
+const td_value *td_reply_profile(const td_reply *reply) { return td_lookup(reply->result, "profile"); }
 const td_value *td_reply_details(const td_reply *reply) { return reply->details; }
 
 const td_tensor *td_reply_output(const td_reply *reply, size_t index) {

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "client/lib/parser.h"
+#include "client/lib/packed.h"
 
 static const td_request no_memory = {.defect = {TD_OUT_OF_MEMORY, TD_NO_MEMORY_TEXT}};
 
@@ -90,13 +90,18 @@ td_request *td_request_set_packed(td_request *request, td_fields *fields, const 
     return request;
 }
 
+void td_request_use_scope(td_request *request, const td_scope *scope) {
+    if (!scope || request->defect.status != TD_OK) return;
+    if (td_scope_reaches(request->scope, scope))
+        request->scope = scope;
+    else if (!td_scope_reaches(scope, request->scope))
+        td_request_fail(request, TD_MISUSE("an op uses values of two graphs"));
+}
+
 void td_request_write_tensor(td_request *request, td_rope *rope, const td_tensor *tensor) {
     if (!rope) return;
     td_request_fail(request, td_tensor_pack(tensor, rope));
-    if (!tensor || !tensor->graph) return;
-    if (request->graph && request->graph != tensor->graph)
-        td_request_fail(request, TD_MISUSE("an op uses values of two graphs"));
-    request->graph = tensor->graph;
+    if (tensor) td_request_use_scope(request, tensor->scope);
 }
 
 static void pack_fields(const td_fields *fields, td_rope *rope) {
@@ -129,7 +134,7 @@ void td_request_pack_keys(const td_request *request, td_rope *rope) {
 
 td_defect td_request_encode(td_request *request) {
     if (!request) return TD_MISUSE("the request is NULL");
-    if (request->graph)
+    if (request->scope)
         td_request_fail(request, TD_MISUSE("a request that uses a graph's values belongs in td_graph_node"));
     if (request->defect.status != TD_OK || request->encoded.size > 0) return request->defect;
     msgpack_packer packer = td_rope_packer(&request->encoded);

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "base/checked.h"
-#include "client/lib/parser.h"
+#include "client/lib/packed.h"
 
 static const td_tensor no_memory = {.defect = {TD_OUT_OF_MEMORY, TD_NO_MEMORY_TEXT}, .rank = -1};
 
@@ -57,8 +57,8 @@ td_tensor *td_tensor_resident(const char *name) {
     return duplicate((td_tensor){TD_FORM_RESIDENT, .rank = -1, .name = name});
 }
 
-td_tensor *td_tensor_symbol(const td_graph *graph, const char *name) {
-    return duplicate((td_tensor){TD_FORM_SYMBOL, .rank = -1, .name = name, .graph = graph});
+td_tensor *td_tensor_symbol(const td_scope *scope, const char *name) {
+    return duplicate((td_tensor){TD_FORM_SYMBOL, .rank = -1, .name = name, .scope = scope});
 }
 
 td_tensor *td_tensor_packed(const void *bytes, size_t size) {

@@ -28,7 +28,8 @@ fuzz_targets += {
   'operand': {'sources': files('../fuzz/fuzz_operand.c'), 'dependencies': [tool_support]},
   'reply': {
     'sources': files('../fuzz/fuzz_reply.c', '../../client/tools/ctl/describe.c', '../../client/tools/ctl/digits.c',
-      '../../client/tools/ctl/print.c', '../../client/tools/ctl/print_json.c'),
+      '../../client/tools/ctl/print.c', '../../client/tools/ctl/print_json.c',
+      '../../client/tools/ctl/profile.c'),
     'dependencies': [tool_support],
   },
 }

@@ -42,6 +42,11 @@ static td_request *graph_request(void) {
     td_request *op =
         td_request_input(td_request_input(td_request_new("op"), x), td_graph_constant(graph, dense));
     td_graph_output(graph, td_graph_node(graph, td_config_extent(td_config_text(op, "a", "b"), "c", x, 0)));
+    td_graph *body = td_graph_subgraph(graph);
+    td_graph_output(
+        body, td_graph_node(body, td_config_value(td_request_new("op"), "a", td_graph_parameter(body))));
+    td_graph_output(graph, td_graph_node(graph, td_control_while(1, &x, body, body)));
+    td_graph_free(body);
     td_request *request = td_request_store(td_request_bind(td_request_run(graph), "x", two), "y");
     td_graph_free(graph);
     td_tensor_free(dense);

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/checked.h"
+#include "client/tools/common/tool.h"
 #include "tests/client/peer.h"
 
 static peer other;
@@ -112,6 +113,60 @@ Test(wire, a_mistake_becomes_the_reply_and_sends_nothing) {
     cr_assert_eq(td_client_status(other.client), TD_OK);
     td_graph_free(graph);
     td_graph_free(another);
+}
+
+static td_request *unary(const char *op, const td_tensor *x) {
+    return td_request_input(td_request_new(op), x);
+}
+
+Test(wire, names_are_unique_across_subgraphs_and_constants_go_to_the_outermost) {
+    td_tensor *two = td_tensor_int(2);
+    td_graph *graph = td_graph_new(), *body = td_graph_subgraph(graph), *branch = td_graph_subgraph(body);
+    const td_tensor *x = td_graph_input(graph, "x"), *item = td_graph_parameter(body);
+    td_request *op = td_request_optional_input(unary("f", item), NULL);
+    td_config_value(op, "a", td_graph_constant(branch, two));
+    td_config_values(op, "b", 3, (const td_tensor *[]){x, NULL, NULL}, (int64_t[]){0, 7, TD_OPEN});
+    td_graph_output(branch, td_graph_node(branch, op));
+    td_graph *otherwise = td_graph_subgraph(body);
+    td_graph_output(otherwise, x);
+    td_graph_output(body, td_graph_node(body, td_control_if(item, branch, otherwise)));
+    td_graph_output(graph, td_graph_node(graph, td_control_scan(0, NULL, 1, &x, body, true)));
+    td_request *request = td_request_profile(td_request_run(graph));
+    td_graph_free(graph), td_graph_free(body), td_graph_free(branch), td_graph_free(otherwise);
+    td_tensor_free(two);
+    char expected[] =
+        "[{'nodes': [{'op': 'scan', 'inputs': ['x'], 'config': {'carries': 0, 'reverse': true, "
+        "'body': {'inputs': ['%1'], 'nodes': [{'op': 'if', 'inputs': ['%1'], 'config': {"
+        "'then': {'inputs': [], 'nodes': [{'op': 'f', 'inputs': ['%1', null], 'config': {"
+        "'a': {'value': '%2'}, 'b': [{'value': 'x'}, 7, null]}, 'outputs': ['%3']}], 'outputs': ['%3']}, "
+        "'else': {'inputs': [], 'nodes': [], 'outputs': ['x']}}, 'outputs': ['%4']}], 'outputs': ['%4']}}, "
+        "'outputs': ['%5']}], 'outputs': ['%5'], 'profile': true, 'inputs': {'%2': 2}}]";
+    for (char *quote = expected; (quote = strchr(quote, '\''));) *quote = '"';
+    expect_sent(request, expected);
+}
+
+Test(wire, a_value_cannot_leave_its_subgraph) {
+    enum { TO_OUTER, TO_SIBLING, AS_OUTPUT, MISPLACED, NOT_A_SUBGRAPH, RUN_ALONE, OUTER_PARAMETER, MISTAKES };
+    const char *words[] = {"another graph",     "two graphs",   "not a value of its graph", "another graph",
+                           "td_graph_subgraph", "only as part", "only a subgraph"};
+    for (int mistake = 0; mistake < MISTAKES; mistake++) {
+        td_graph *graph = td_graph_new(), *a = td_graph_subgraph(graph), *b = td_graph_subgraph(graph);
+        td_graph *in_a = td_graph_subgraph(a);
+        const td_tensor *x = td_graph_input(graph, "x"), *of_a = td_graph_parameter(a);
+        switch (mistake) {
+        case TO_OUTER: td_graph_node(graph, unary("f", of_a)); break;
+        case TO_SIBLING: td_graph_node(b, td_request_input(unary("f", td_graph_parameter(b)), of_a)); break;
+        case AS_OUTPUT: td_graph_output(b, of_a); break;
+        case MISPLACED: td_graph_node(b, td_control_if(x, in_a, in_a)); break;
+        case NOT_A_SUBGRAPH: td_graph_node(graph, td_control_if(x, a, graph)); break;
+        case OUTER_PARAMETER: td_graph_parameter(graph); break;
+        default: break;
+        }
+        td_graph_node(graph, td_control_while(1, &x, a, b));
+        td_request *request = td_request_run(mistake == RUN_ALONE ? a : graph);
+        expect_failure(td_client_call(other.client, request), TD_INVALID_ARGUMENT, words[mistake]);
+        td_graph_free(graph), td_graph_free(a), td_graph_free(b), td_graph_free(in_a);
+    }
 }
 
 Test(wire, reads_a_reply_that_comes_in_pieces_of_any_size) {

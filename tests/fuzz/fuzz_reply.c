@@ -4,7 +4,9 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "client/tools/ctl/ctl.h"
+#include "client/tools/ctl/describe.h"
+#include "client/tools/ctl/print.h"
+#include "client/tools/ctl/profile.h"
 
 enum { REQUESTS = 4 };
 
@@ -24,6 +26,7 @@ static void show(const td_reply *reply) {
             describe_tensor(output);
     }
     print_json_outputs(reply, true);
+    print_profile(stdout, td_reply_profile(reply));
     describe_value(td_reply_result(reply));
     describe_list(td_reply_result(reply));
     describe_ops(td_reply_result(reply), true);

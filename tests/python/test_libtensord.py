@@ -56,7 +56,7 @@ def test_the_first_example_builds_with_pkg_config_alone(
 
 
 def test_the_other_examples_compile(installed):
-    source = "#include <tensord/ops.h>\n#include <poll.h>\n"
+    source = "#include <tensord/ops.h>\n#include <poll.h>\n#include <stdio.h>\n"
     source += (
         "void handle(td_reply *);\nextern td_client *client;\nextern td_tensor *x;\nextern int64_t axes[];\n"
     )
@@ -107,7 +107,7 @@ def test_every_option_is_documented_and_completed(installed, tool):
 
 def test_completion_asks_the_daemon(installed, shared_daemon, client):
     address = shared_daemon.address
-    assert complete(installed, "unix:absent", f"tensorctl --connect {address} pr") == ["prepare"]
+    assert complete(installed, "unix:absent", f"tensorctl --connect {address} prep") == ["prepare"]
     assert complete(installed, "unix:absent", f"tensorctl --connect {address} matm") == ["matmul"]
     assert complete(installed, address, "tensorctl --json reduce_sum x.npy k") == ["keepdims="]
     assert complete(installed, address, "tensord-bench --op soft") == ["softmax"]

@@ -4,10 +4,14 @@ import io
 import json
 import os
 import pty
+import re
 import resource
 import signal
+import socket
 import subprocess
+import tempfile
 
+import msgpack
 import numpy as np
 import pytest
 from tools import Tool
@@ -166,6 +170,33 @@ def test_graphs(ctl, tmp_path):
     ctl("drop", "scale")
 
 
+def test_a_profile_is_a_table_with_bars_slowest_first(tmp_path):
+    steps = [
+        {"nodes": [0, 1, 2, 5], "kernel": "map", "shapes": [[2, 3], []], "us": 25.0},
+        {"nodes": [3], "kernel": "gemm\x1b[m", "shapes": [[2, 3], [3, 4]], "us": 75.0},
+        {"nodes": [4], "kernel": "view", "shapes": [], "us": 0.0},
+    ]
+    with tempfile.TemporaryDirectory() as folder:
+        tool = Tool("tensorctl", f"unix:{folder}/peer", tmp_path)
+        with (
+            socket.create_server(f"{folder}/peer", family=socket.AF_UNIX) as listener,
+            tool.start("run", "@model", "--profile") as process,
+            listener.accept()[0] as stream,
+        ):
+            _, msgid, _, (body,) = msgpack.unpackb(stream.recv(4096))
+            stream.sendall(msgpack.packb([1, msgid, None, {"outputs": [], "profile": steps}]))
+            printed = process.stdout.read().decode()
+    assert body == {"graph": "/model", "profile": True}
+    assert [line.rstrip() for line in printed.splitlines()] == [
+        "",
+        "          us   share                        kernel   nodes       shapes",
+        "        75.0   75.0%  ####################  gemm?[m  3           [2,3] [3,4]",
+        "        25.0   25.0%  #######               map      0-2,5       [2,3] []",
+        "         0.0    0.0%                        view     4",
+        "       100.0  in all",
+    ]
+
+
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_a_graph_as_windows_saves_it(ctl, tmp_path, encoding):
     (tmp_path / "graph.json").write_text(json.dumps(GRAPH, indent=2), encoding, newline="\r\n")
@@ -195,6 +226,9 @@ def test_questions_about_the_daemon(ctl, client):
     explained = ctl("ops", "top_k")
     assert explained.startswith("Usage: tensorctl top_k x k=... [axis=...] [largest=...]\n")
     assert "Outputs: values, indices" in explained and "axis: int, default -1" in explained
+    assert "\n  indices: indices, of an int or a float dtype\n" in ctl("ops", "take")
+    assert "\n  like: any dtype; only its dtype and shape are read\n" in ctl("ops", "convert_like")
+    assert re.search(r"\n  seed: .*\bint64", ctl("ops", "random_normal"))
     assert set(ctl.json("neg", "1", "--timing")["timing"]) == {"queue_us", "run_us"}
 
 
@@ -204,6 +238,7 @@ def test_questions_about_the_daemon(ctl, client):
         ("add [1,2] [1,2,3]", 1, "shape_mismatch: add:"),
         ("matmull 1 1", 1, "matmul"),
         ("", 2, "give an op"),
+        ("neg 1 --profile", 2, "--profile is for run"),
         ("neg 1 --bogus", 2, "--bogus"),
         ("neg absent.npy", 2, "absent.npy: No such file"),
         ("neg [1,", 2, "invalid JSON"),

@@ -40,13 +40,13 @@ static size_t choose_job(driver *self) {
     return index;
 }
 
-static bool has_room(const driver *self, const connection *line) {
+static bool has_room(const driver *self, const bench_connection *line) {
     return self->share->tally.sent < self->share->quota && td_client_status(line->client) == TD_OK &&
            td_client_outstanding(line->client) < self->share->pipeline;
 }
 
 /* The request's context carries its start and its job, so there is nothing to allocate. */
-static void send_one(driver *self, connection *line, int64_t start) {
+static void send_one(driver *self, bench_connection *line, int64_t start) {
     size_t index = choose_job(self);
     uintptr_t context = (uintptr_t)start * MOST_JOBS + index;
     if (!td_client_send(line->client, td_request_retain(line->requests[index]), (void *)context)) must(NULL);
@@ -92,7 +92,7 @@ static void record(driver *self, const td_reply *reply) {
     histogram_record(&totals->run_time, (int64_t)fmax(fmin(td_value_float(run_us) * 1000, 1e18), 0));
 }
 
-static void collect(driver *self, connection *line) {
+static void collect(driver *self, bench_connection *line) {
     for (td_reply *reply; (reply = td_client_take(line->client));) {
         record(self, reply);
         td_reply_free(reply);
@@ -101,14 +101,14 @@ static void collect(driver *self, connection *line) {
     }
 }
 
-static void watch(driver *self, connection *line, int operation) {
+static void watch(driver *self, bench_connection *line, int operation) {
     line->awaits_writing = td_client_unsent(line->client) > 0;
     struct epoll_event event = {line->awaits_writing ? EPOLLIN | EPOLLOUT : EPOLLIN, {.ptr = line}};
     if (epoll_ctl(self->epoll, operation, td_client_socket(line->client), &event) != 0)
         die(EXIT_LOCAL, "cannot watch a connection: %s", strerror(errno));
 }
 
-static void flush(driver *self, connection *line) {
+static void flush(driver *self, bench_connection *line) {
     td_status status = td_client_write(line->client);
     collect(self, line);
     if (status != TD_OK) {
@@ -119,7 +119,7 @@ static void flush(driver *self, connection *line) {
     }
 }
 
-static void serve(driver *self, connection *line, uint32_t events) {
+static void serve(driver *self, bench_connection *line, uint32_t events) {
     if (events & ~(uint32_t)EPOLLOUT) td_client_read(line->client);
     read_clock(self);
     collect(self, line);
@@ -143,7 +143,7 @@ static bool send_due(driver *self) {
     share *own = self->share;
     size_t first = self->next_connection, visited = 0, full = 0, queued = 0;
     for (; next_due(self) <= self->now && queued < BURST && full < own->connection_count; visited++) {
-        connection *line = &own->connections[self->next_connection];
+        bench_connection *line = &own->connections[self->next_connection];
         self->next_connection = (self->next_connection + 1) % own->connection_count;
         full = has_room(self, line) ? 0 : full + 1;
         if (full) continue;
@@ -151,7 +151,7 @@ static bool send_due(driver *self) {
         queued++;
     }
     for (size_t i = 0; i < visited && i < own->connection_count; i++) {
-        connection *line = &own->connections[(first + i) % own->connection_count];
+        bench_connection *line = &own->connections[(first + i) % own->connection_count];
         if (!line->awaits_writing && td_client_unsent(line->client) > 0) flush(self, line);
     }
     if (next_due(self) > self->now) wake_at(self, next_due(self));

@@ -19,12 +19,12 @@ static private_name name_of(const char *kind, size_t job_index, size_t index) {
     return name;
 }
 
-static td_reply *setup_call(session *self, connection *line, td_request *request) {
+static td_reply *setup_call(session *self, bench_connection *line, td_request *request) {
     self->setup_requests++;
     return td_client_call(line->client, request);
 }
 
-static void set_up(session *self, connection *line, td_request *request) {
+static void set_up(session *self, bench_connection *line, td_request *request) {
     td_reply_free(must_succeed(setup_call(self, line, request)));
 }
 
@@ -63,7 +63,7 @@ static size_t shared_size(const td_tensor *tensor) {
     return td_size_align(td_tensor_size(tensor), SHM_ALIGNMENT);
 }
 
-static void attach_shm(session *self, connection *line) {
+static void attach_shm(session *self, bench_connection *line) {
     size_t size = SHM_ALIGNMENT;
     for (const job *kind = self->jobs; kind < self->jobs + self->job_count; kind++) {
         for (size_t i = 0; i < kind->input_count; i++) size += shared_size(kind->inputs[i].tensor);
@@ -76,8 +76,8 @@ static void attach_shm(session *self, connection *line) {
 }
 
 /* Moves an input to where the options want it. NULL if it travels with each request. */
-static td_tensor *place_input(session *self, connection *line, const td_tensor *input, private_name name,
-                              size_t *offset) {
+static td_tensor *place_input(session *self, bench_connection *line, const td_tensor *input,
+                              private_name name, size_t *offset) {
     if (!td_tensor_data(input)) return NULL;
     if (self->resident) {
         set_up(self, line, td_request_put(name.text, input));
@@ -91,7 +91,7 @@ static td_tensor *place_input(session *self, connection *line, const td_tensor *
     return td_tensor_is_column_major(input) ? td_tensor_column_major(shared) : shared;
 }
 
-static td_request *load_request(session *self, connection *line, size_t index, size_t *offset) {
+static td_request *load_request(session *self, bench_connection *line, size_t index, size_t *offset) {
     const job *kind = &self->jobs[index];
     td_request *request = bare_request(kind, index);
     for (size_t i = 0; i < kind->input_count; i++) {
@@ -112,7 +112,7 @@ static td_request *load_request(session *self, connection *line, size_t index, s
     return self->common.deadline_ms ? td_request_deadline(request, self->common.deadline_ms) : request;
 }
 
-static void open_connection(session *self, connection *line) {
+static void open_connection(session *self, bench_connection *line) {
     line->client = connect_client(&self->common);
     self->setup_requests += td_client_bytes_sent(line->client) > 0; /* the token */
     bool is_first = line == self->connections;
@@ -138,7 +138,7 @@ void session_open(session *self) {
 
 void session_close(session *self) {
     for (size_t i = 0; self->connections && i < self->connection_count; i++) {
-        connection *line = &self->connections[i];
+        bench_connection *line = &self->connections[i];
         td_client_free(line->client);
         for (size_t j = 0; line->requests && j < self->job_count; j++) td_request_free(line->requests[j]);
         free(line->requests);

@@ -9,7 +9,7 @@ typedef struct {
     td_request **requests; /* one for each job */
     td_shm *shm;
     bool awaits_writing; /* for the driver */
-} connection;
+} bench_connection;
 
 typedef struct {
     common_options common;
@@ -18,7 +18,7 @@ typedef struct {
     job jobs[MOST_JOBS];
     size_t job_count, connection_count;
 
-    connection *connections;
+    bench_connection *connections;
     uint64_t setup_requests;
 } session;
 

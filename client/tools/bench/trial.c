@@ -58,7 +58,7 @@ static uint64_t portion(uint64_t total, size_t index, size_t count) {
 }
 
 static void divide(session *connections, load settings, share *shares) {
-    connection *next = connections->connections;
+    bench_connection *next = connections->connections;
     int64_t origin = monotonic_ns(), warm = (int64_t)(settings.warmup * 1e9);
     for (size_t i = 0; i < settings.threads; i++) {
         share *own = &shares[i];

@@ -43,7 +43,7 @@ static inline double tally_rate(const tally *self) {
 /* driver.c: one thread's share of a trial. */
 typedef struct {
     const session *session;
-    connection *connections;
+    bench_connection *connections;
     size_t connection_count, pipeline;
     int64_t origin;         /* on the monotonic clock; other times are nanoseconds after it */
     int64_t warm, end;      /* when measuring starts, and when sending stops */

@@ -1,7 +1,7 @@
 /* Whole files in memory. */
 #pragma once
 
-#include "client/tools/common/tool.h"
+#include "client/tools/common/failure.h"
 
 /* From malloc, with a 0 after the last byte. */
 typedef struct {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "client/tools/common/file.h"
+#include "client/tools/common/tool.h"
 #include "formats/json.h"
 
 typedef struct {

@@ -1,26 +1,9 @@
-/* What tensorctl and tensord-bench share: exit codes, failing, and the options that both take. */
+/* What tensorctl and tensord-bench share: the options that both take, and connecting. */
 #pragma once
 
 #include <getopt.h>
 
-#include "base/error.h"
-#include "tensord.h"
-
-enum { EXIT_REFUSED = 1, EXIT_USAGE = 2, EXIT_UNREACHABLE = 3, EXIT_LOCAL = 4 };
-
-_Noreturn void die(int exit_code, const char *format, ...) __attribute__((format(printf, 2, 3)));
-
-/* Ends the program if an allocation failed. */
-void *must(void *allocation) __attribute__((returns_nonnull));
-
-/* Ends the program unless the reply is a success. */
-td_reply *must_succeed(td_reply *reply);
-
-/* Returns `exit_code`, unless standard output could not be written. */
-int finish_output(int exit_code);
-
-/* For parsers: `return REFUSE(error, ...)` words the problem and gives false. */
-#define REFUSE(error, ...) (td_fail(error, TD_INVALID_ARGUMENT, __VA_ARGS__), false)
+#include "client/tools/common/failure.h"
 
 /* How to read inputs that do not describe themselves. Zeroed, everything is detected. */
 typedef struct {

@@ -3,6 +3,7 @@
 #include "base/checked.h"
 #include "client/tools/common/operand.h"
 #include "client/tools/ctl/ctl.h"
+#include "client/tools/ctl/describe.h"
 
 /* The inputs of the request, whose data has to outlive the call. */
 typedef struct {
@@ -130,6 +131,7 @@ static void check_usage(const invocation *self, const command *chosen) {
         die(EXIT_USAGE, "%s returns no tensor, so -o and --column-major do not apply", chosen->name);
     if (chosen->build != put_request && (self->ttl_ms || self->pack))
         die(EXIT_USAGE, "--ttl-ms and --pack are for put");
+    if (chosen->build != run_request && self->profile) die(EXIT_USAGE, "--profile is for run");
     bool computes = chosen->build == op_request || chosen->build == run_request;
     if (!computes && (self->common.timing || self->common.deadline_ms))
         die(EXIT_USAGE, "--timing and --deadline-ms are for ops and graphs");
@@ -158,6 +160,7 @@ void run_command(const invocation *self) {
     td_request *request = build_request(self, &chosen, &loaded);
     check_dtype_is_used(&loaded);
     if (self->common.timing) td_request_timing(request);
+    if (self->profile) td_request_profile(request);
     if (self->common.deadline_ms) td_request_deadline(request, self->common.deadline_ms);
     route_outputs(self, request);
 

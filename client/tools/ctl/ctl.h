@@ -8,7 +8,7 @@ typedef struct {
     common_options common;
     print_style style;
     uint64_t ttl_ms;
-    bool pack, column_major;
+    bool pack, column_major, profile;
     const char *command;
     const char **words, **outputs; /* after the command; given with -o */
     size_t word_count, output_count;
@@ -23,9 +23,3 @@ td_reply *call_daemon(const invocation *self, td_request *request);
 /* output.c: -o. A file is replaced only once every output has been written. */
 void route_outputs(const invocation *self, td_request *request);
 void deliver_outputs(const invocation *self, const td_reply *reply);
-
-/* describe.c: results for people. */
-void describe_tensor(const td_tensor *tensor);
-void describe_ops(const td_value *result, bool in_full);
-void describe_list(const td_value *result);
-void describe_value(const td_value *value);

@@ -1,29 +1,29 @@
+#include "client/tools/ctl/describe.h"
+
 #include <inttypes.h>
-#include <stdio.h>
 
 #include "base/checked.h"
-#include "client/tools/ctl/ctl.h"
+#include "client/tools/ctl/print.h"
 
 enum { PAGE_WIDTH = 100 };
 
 static const char *text_of(const td_value *value) { return td_value_text(value) ? td_value_text(value) : ""; }
 static const char *text_at(const td_value *map, const char *key) { return text_of(td_value_get(map, key)); }
 
-/* Another client may have chosen the text, so it must not steer the terminal. Returns the width. */
-static int put_span(const char *text, size_t length) {
+int put_safely(FILE *stream, td_text text) {
     int width = 0;
-    for (size_t at = 0, size; at < length; at += size + (size == 0), width++) {
+    for (size_t at = 0, size; at < text.length; at += size + (size == 0), width++) {
         uint32_t character = 0;
-        size = td_utf8_next(text + at, length - at, &character);
+        size = td_utf8_next(text.bytes + at, text.length - at, &character);
         if (character < 0x20 || (character >= 0x7f && character < 0xa0))
-            putchar('?');
+            fputc('?', stream);
         else
-            fwrite(text + at, 1, size, stdout);
+            fwrite(text.bytes + at, 1, size, stream);
     }
     return width;
 }
 
-static int put_text(const char *text) { return put_span(text, strlen(text)); }
+static int put_text(const char *text) { return put_safely(stdout, td_text_of(text)); }
 
 /* Returns the column after the word. */
 static int put_word(const char *word, size_t length, int column, int indent) {
@@ -32,7 +32,7 @@ static int put_word(const char *word, size_t length, int column, int indent) {
         column = 0;
     }
     column += printf("%*s", column < indent ? indent - column : 1, "");
-    return column + put_span(word, length);
+    return column + put_safely(stdout, (td_text){word, length});
 }
 
 static void put_paragraph(const char *text, int indent) {
@@ -92,7 +92,13 @@ void describe_list(const td_value *result) {
         print_json(td_value_get(tensor, "shape"));
         printf("\t%" PRIu64 " bytes\n", td_value_uint(td_value_get(tensor, "bytes")));
     }
-    for (size_t i = 0; i < td_value_length(graphs); i++) {
+    const td_value *prepared = td_value_get(result, "prepared");
+    for (size_t i = 0; i < td_value_length(prepared); i++) {
+        put_text(text_at(td_value_at(prepared, i), "name"));
+        printf("\tgraph\t\t%" PRIu64 " bytes\n",
+               td_value_uint(td_value_get(td_value_at(prepared, i), "bytes")));
+    }
+    for (size_t i = 0; !prepared && i < td_value_length(graphs); i++) { /* an older daemon gives only names */
         put_text(text_of(td_value_at(graphs, i)));
         puts("\tgraph");
     }
@@ -146,6 +152,7 @@ static void put_dtypes(const td_value *dtypes, int column, int indent) {
 static void describe_input(const td_value *input) {
     static const char *const roles[][2] = {{"index", "indices, of an int or a float dtype"},
                                            {"predicate", "any dtype"},
+                                           {"any", "any dtype"},
                                            {"type", "any dtype; only its dtype and shape are read"}};
     const char *role = text_at(input, "role");
     if (strcmp(role, "value") == 0) return;

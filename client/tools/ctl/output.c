@@ -7,6 +7,8 @@
 #include "base/checked.h"
 #include "client/tools/common/operand.h"
 #include "client/tools/ctl/ctl.h"
+#include "client/tools/ctl/describe.h"
+#include "client/tools/ctl/profile.h"
 #include "formats/npy.h"
 
 static bool is_stream(const char *output) { return strcmp(output, "-") == 0; }
@@ -143,6 +145,14 @@ static void print_outputs(const invocation *self, const td_reply *reply) {
     }
 }
 
+static void show_profile(const invocation *self, const td_value *profile) {
+    FILE *stream = stdout;
+    for (size_t i = 0; i < self->output_count; i++)
+        if (is_stream(self->outputs[i])) stream = stderr;
+    if (!self->output_count) putchar('\n');
+    print_profile(stream, profile);
+}
+
 void deliver_outputs(const invocation *self, const td_reply *reply) {
     const td_value *result = td_reply_result(reply), *timing = td_value_get(result, "timing");
     if (self->output_count) save_outputs(self, reply);
@@ -154,6 +164,7 @@ void deliver_outputs(const invocation *self, const td_reply *reply) {
         describe_value(result);
     else if (!self->output_count)
         print_outputs(self, reply);
+    if (self->profile) show_profile(self, td_reply_profile(reply));
     if (timing)
         fprintf(stderr, "queued for %.1f us, ran for %.1f us\n",
                 td_value_float(td_value_get(timing, "queue_us")),

@@ -29,7 +29,7 @@ typedef struct {
 
 typedef struct {
     char text[160];
-} word;
+} cell_text;
 
 static int wider(int width, size_t other) { return (int)td_max(width, (int64_t)other); }
 
@@ -121,10 +121,10 @@ static int write_part(const printer *self, const notation *part, double value, c
     return sprintf(out, "%*s%s%*s", width - after, text, suffix, after, "");
 }
 
-static word element_word(const printer *self, const char *data) {
+static cell_text element_word(const printer *self, const char *data) {
     td_scalar value = td_scalar_load(self->dtype, data);
-    word out;
-    if (value.kind == TD_SCALAR_BOOL) return value.natural ? (word){" True"} : (word){"False"};
+    cell_text out;
+    if (value.kind == TD_SCALAR_BOOL) return value.natural ? (cell_text){" True"} : (cell_text){"False"};
     if (value.kind < TD_SCALAR_FLOAT) {
         snprintf(out.text, sizeof out.text, "%*s", self->integer_width, td_scalar_text(value).text);
         return out;
@@ -139,8 +139,8 @@ static word element_word(const printer *self, const char *data) {
 static void print_row(const printer *self, const char *data) {
     int axis = self->rank - 1, indent = self->rank, column = indent, spaces = 0;
     for (int64_t i = 0; i < self->shape[axis]; i = next_index(self, axis, i)) {
-        word item =
-            is_gap(self, axis, i) ? (word){"..."} : element_word(self, data + i * self->strides[axis]);
+        cell_text item =
+            is_gap(self, axis, i) ? (cell_text){"..."} : element_word(self, data + i * self->strides[axis]);
         int length = (int)strlen(item.text), visible = length;
         if (column > indent && column + length > LINE_WIDTH - self->rank) {
             putchar('\n');

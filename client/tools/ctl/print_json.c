@@ -109,9 +109,12 @@ void print_json_outputs(const td_reply *reply, bool with_values) {
         print_output(td_reply_output(reply, i), with_values);
     }
     putchar(']');
-    if (td_value_get(result, "timing")) {
-        fputs(", \"timing\": ", stdout);
-        print_json(td_value_get(result, "timing"));
+    for (size_t i = 0; i < td_value_length(result); i++) {
+        const char *key = td_value_key_at(result, i);
+        if (!key || strcmp(key, "outputs") == 0) continue;
+        fputs(", ", stdout);
+        print_key(result, i);
+        print_json(td_value_at(result, i));
     }
     puts("}");
 }
