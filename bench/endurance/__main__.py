@@ -13,6 +13,7 @@ TRIALS = {
         crashes.kill,
         overload.flood,
         overload.busy,
+        overload.gaps,
         scaling.sizes,
         scaling.nodes,
         scaling.connections,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import random
 import time
 from collections.abc import Iterator
 
@@ -56,3 +57,32 @@ def busy() -> Iterator[str]:
         with start("--drain-timeout", 0) as subject:
             matrix = subject.client.put(np.random.default_rng(0).random((3000, 3000)), "/matrix")
             yield _responsiveness(subject, matrix, op)
+
+
+def _fill(client: tensord.Client, floats: int) -> list[str]:
+    """Puts tensors of one size until the daemon is full, and gives their names."""
+    tensor, batch = np.ones(floats, np.float32), 1 + 50_000 // floats
+    names: list[str] = []
+    while True:
+        wanted = [f"{floats}/{len(names) + i}" for i in range(min(batch, 200))]
+        replies = [client.submit_request("put", {"name": name, "tensor": tensor}) for name in wanted]
+        before = len(names)
+        for name, reply in zip(wanted, replies, strict=True):
+            with contextlib.suppress(tensord.Overloaded):
+                reply.result()
+                names.append(name)
+        if len(names) - before < len(wanted):
+            return names
+
+
+def gaps() -> Iterator[str]:
+    """256 MiB filled with tensors of one size after another, of which a random 80% are dropped each time."""
+    rng = random.Random(0)
+    for lengths in ((256, 1 << 18), (256, 500, 1000, 2000, 4000, 8000, 16_000, 30_000, 1 << 18)):
+        with start("--max-memory", "256M") as subject:
+            for floats in lengths:
+                names = _fill(subject.client, floats)
+                doomed = rng.sample(names, len(names) * 4 // 5)
+                for reply in [subject.client.submit_request("drop", {"name": name}) for name in doomed]:
+                    reply.result()
+            yield f"{len(lengths)} sizes: peak RSS {subject.mebibytes('VmHWM'):.0f} MiB"

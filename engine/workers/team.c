@@ -112,7 +112,8 @@ static void wait_for_helpers(worker_team *team) {
     for (int64_t since = td_now(), waited = 0; team->helpers > 0 && waited < TD_SPIN_TIME;)
         if ((waited = td_now() - since) > LAST_TILE_TIME) sched_yield();
     if (team->helpers == 0) return;
-    for (uint32_t seen = (team->helpers |= OWNER_SLEEPS); seen != OWNER_SLEEPS; seen = team->helpers)
+    team->helpers |= OWNER_SLEEPS;
+    for (uint32_t seen = team->helpers; seen != OWNER_SLEEPS; seen = team->helpers)
         td_futex_wait(&team->helpers, seen);
     team->helpers &= ~OWNER_SLEEPS;
 }

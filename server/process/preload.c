@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/fixed_limits.h"
 #include "base/log.h"
+#include "engine/memory/arena.h"
 #include "formats/safetensors.h"
 #include "server/store/store.h"
 #include "server/util/settings.h"
@@ -40,7 +41,7 @@ static td_status add_binding(preloaded_file *file, const char *key, int rank, td
         file->bindings = grown;
     }
     file->bindings[file->count] = td_binding_new(td_text_of(name), rank, error);
-    return file->bindings[file->count++] ? TD_OK : error->code;
+    return file->bindings[file->count++] ? TD_OK : td_allocation_status(error);
 }
 
 static td_status place_tensor(void *context, const char *key, td_array *array, size_t bytes,

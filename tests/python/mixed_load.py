@@ -107,13 +107,15 @@ def run(daemon, seconds, clients=6):
 
 
 def main():
-    daemon = Daemon("--workers", 4, "--debug-ops")
-    try:
-        daemon.wait_until_ready()
-        rounds = run(daemon, float(sys.argv[1]))
-    finally:
-        daemon.finish()
-    print(f"{rounds} rounds of mixed load, and no report")
+    # With few workers jobs queue and pause; with many, helpers crowd into every parallel loop.
+    for workers in (2, 32):
+        daemon = Daemon("--workers", workers, "--debug-ops")
+        try:
+            daemon.wait_until_ready()
+            rounds = run(daemon, float(sys.argv[1]) / 2)
+        finally:
+            daemon.finish()
+        print(f"{workers} workers: {rounds} rounds of mixed load, and no report")
 
 
 if __name__ == "__main__":

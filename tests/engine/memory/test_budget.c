@@ -35,7 +35,7 @@ static int drop(int percent) {
     for (int i = 0; i < before; i++) {
         const unsigned char *data = (unsigned char *)td_buffer_data(kept[i]);
         damaged +=
-            *data != 1 + kept[i]->size % 251 || memcmp(data, data + 1, td_buffer_capacity(kept[i]) - 1);
+            *data != 1 + kept[i]->size % 251 || memcmp(data, data + 1, td_buffer_capacity(kept[i]) - 1) != 0;
         if (random_below(&seed, 100) < percent)
             td_buffer_release(kept[i]);
         else
