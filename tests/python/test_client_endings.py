@@ -137,11 +137,13 @@ def test_a_wait_can_be_interrupted_at_every_step_and_tried_again(client):
     lengths = [3, 20_000, 1, 1000]
     for step in itertools.count():
         futures = [client.submit("iota", shape=[length], dtype="int32") for length in lengths]
+        stored = client.submit("neg", np.array([step]), store=True)
         with interrupt_at(step) as interrupted:
-            for future in futures:
+            for future in (stored, *futures):
                 future.result()
         for future, length in zip(futures, lengths, strict=True):
             assert np.array_equal(future.result(), np.arange(length))
+        assert stored.result().numpy() == -step
         if not interrupted:
             break
     assert step > 100

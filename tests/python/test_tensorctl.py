@@ -226,7 +226,7 @@ def test_questions_about_the_daemon(ctl, client):
     explained = ctl("ops", "top_k")
     assert explained.startswith("Usage: tensorctl top_k x k=... [axis=...] [largest=...]\n")
     assert "Outputs: values, indices" in explained and "axis: int, default -1" in explained
-    assert "\n  indices: indices, of an int or a float dtype\n" in ctl("ops", "take")
+    assert "\n  indices: indices, of an int or a float dtype\n" in ctl("ops", "index_select")
     assert "\n  like: any dtype; only its dtype and shape are read\n" in ctl("ops", "convert_like")
     assert re.search(r"\n  seed: .*\bint64", ctl("ops", "random_normal"))
     assert set(ctl.json("neg", "1", "--timing")["timing"]) == {"queue_us", "run_us"}
