@@ -107,7 +107,8 @@ def interrupt_at(step):
     steps, outcome = itertools.count(), []
 
     def profile(frame, event, _):
-        is_ours = "tensord" in frame.f_globals["__name__"] and frame.f_code.co_name != "__del__"
+        is_finalizer = frame.f_code.co_name in ("__del__", "<genexpr>")  # which would swallow it
+        is_ours = "tensord" in frame.f_globals["__name__"] and not is_finalizer
         if event in ("call", "c_return") and is_ours and next(steps) == step:
             raise KeyboardInterrupt
 
