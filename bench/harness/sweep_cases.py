@@ -51,7 +51,9 @@ class Sizes:
 
     def unary(self, op: str) -> Layouts:
         fill: Fill = (
-            "positive" if op in ("sqrt", "rsqrt", "log", "log1p", "log2", "log10", "tan") else "signed"
+            "positive"
+            if op in ("sqrt", "rsqrt", "log", "log1p", "log2", "log10", "tan", "lgamma")
+            else "signed"
         )
         scale = {"asin": 0.6, "acos": 0.6, "atanh": 0.6, "erfinv": 0.6, "acosh": 2.5}.get(op)
         x = Input(self.square, self.dtype, "positive", scale) if scale else self.x(self.square, fill)

@@ -81,7 +81,7 @@ TD_INLINE void put(bool streams, elem *to, vector x) {
 #define SERIAL_UNARY(name, expression) VECTOR_LOOP(name, 1, 1, expression)
 #define SERIAL_BINARY(name, expression) VECTOR_LOOP(name, 2, 1, expression)
 
-/* The same for a function that is seldom used, with as little code as can be. */
+/* The same in as little code as can be, for a function that is seldom used. */
 #define RARE_LOOP(name, arity, expression)                                                                   \
     LOOP(name) {                                                                                             \
         const elem *as = operands[0], *bs = operands[(arity)-1];                                             \

@@ -143,8 +143,7 @@ static int run(const td_map_plan *plan, int64_t start, int64_t end) {
     for (int64_t count; start < end && refused > 0; start += count) {
         count = td_min(plan->block, end - start);
         if (plan->is_plain) count = end - start;
-        if (count > TD_LOOP_GRAIN)
-            count &= -TD_LOOP_GRAIN; /* so that only the last grain is copied and padded */
+        if (count > TD_LOOP_GRAIN) count &= -TD_LOOP_GRAIN; /* only the last grain is copied and padded */
         for (unsigned left = plan->fed_inputs; left; left &= left - 1) {
             const int i = __builtin_ctz(left);
             work.values[i] = next_block(&work.feeds[i], &plan->sources[i], start, count);

@@ -59,8 +59,7 @@ TD_INLINE vector square_root(vector x) {
 #endif
 }
 
-/* hypot, where an infinity wins over a NaN. A power of two keeps the squares in range, and costs no digits.
- */
+/* hypot, where an infinity wins over a NaN. Scaling by a power of two keeps the squares in range. */
 TD_INLINE vector hypotenuse(vector a, vector b) {
     const part far = BY_WIDTH(0x1p50F, 0x1p500), shift = BY_WIDTH(0x1p90F, 0x1p700);
     const vector x = td_vabs(a), y = td_vabs(b), large = td_vmax(x, y);

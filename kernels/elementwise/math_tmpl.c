@@ -125,6 +125,17 @@ TD_INLINE batch gelu_of(batch x) { return EACH(x.v[k] * (0.5 + 0.5 * library_erf
 
 #endif
 
+/* Programs take its floor to count digits, and only the scalar function is exact at the powers of ten. */
+TD_INLINE vector decimal_log(vector x) {
+    vector y = logarithm(library_log10, 0, x);
+    const vector miss = td_vabs(y - nearest(y));
+    const vector_mask is_close = (miss > 0) & (miss < td_vabs(y) * (4 / ALL_WHOLE));
+    if (!td_any(is_close)) return y;
+    for (int i = 0; i < LANES; i++)
+        if (is_close[i]) y[i] = LIBRARY_NAME(log10)(x[i]);
+    return y;
+}
+
 TWIN_LOOPS(pow) {
     const elem *as = operands[0], *bs = operands[1];
     int64_t i = 0;
@@ -151,6 +162,16 @@ SERIAL_UNARY(log1p, logarithm(library_log1p, -1, a))
 SERIAL_UNARY(sin, library_sin(a))
 SERIAL_UNARY(cos, library_cos(a))
 SERIAL_UNARY(tan, library_tan(a))
+RARE_UNARY(log2, logarithm(library_log2, 0, a))
+RARE_UNARY(log10, decimal_log(a))
+RARE_UNARY(asin, library_asin(a))
+RARE_UNARY(acos, library_acos(a))
+RARE_UNARY(atan, library_atan(a))
+RARE_UNARY(sinh, library_sinh(a))
+RARE_UNARY(cosh, library_cosh(a))
+RARE_UNARY(asinh, library_asinh(a))
+RARE_UNARY(acosh, library_acosh(a))
+RARE_UNARY(atanh, library_atanh(a))
 SERIAL_BINARY(atan2, library_atan2(a, b))
 
 const td_loop_table TD_NAME(math_loops) = {{
@@ -167,6 +188,16 @@ const td_loop_table TD_NAME(math_loops) = {{
     [TD_FN_SILU] = TWINS(silu, 4 * LIGHT),
     [TD_FN_GELU] = TWINS(gelu, 4 * LIGHT),
     [TD_FN_GELU_TANH] = TWINS(gelu_tanh, 4 * LIGHT),
+    [TD_FN_LOG2] = {log2_loop, 6 * LIGHT},
+    [TD_FN_LOG10] = {log10_loop, 6 * LIGHT},
+    [TD_FN_ASIN] = {asin_loop, 8 * LIGHT},
+    [TD_FN_ACOS] = {acos_loop, 8 * LIGHT},
+    [TD_FN_ATAN] = {atan_loop, 8 * LIGHT},
+    [TD_FN_SINH] = {sinh_loop, 8 * LIGHT},
+    [TD_FN_COSH] = {cosh_loop, 8 * LIGHT},
+    [TD_FN_ASINH] = {asinh_loop, 8 * LIGHT},
+    [TD_FN_ACOSH] = {acosh_loop, 8 * LIGHT},
+    [TD_FN_ATANH] = {atanh_loop, 8 * LIGHT},
     [TD_FN_POW] = TWINS(pow, 16 * LIGHT),
     [TD_FN_ATAN2] = TWINS(atan2, 12 * LIGHT),
 }};

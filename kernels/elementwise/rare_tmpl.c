@@ -29,36 +29,16 @@ TD_INLINE vector log_add_exp(vector a, vector b) {
     return large + (library_log1p(e) + keep(td_vabs(lost) < 1, lost * e / (1 + e)));
 }
 
-/* Programs take its floor to count digits, and only the scalar function is exact at the powers of ten. */
-TD_INLINE vector decimal_log(vector x) {
-    vector y = logarithm(library_log10, 0, x);
-    const vector miss = td_vabs(y - nearest(y));
-    const vector_mask is_close = (miss > 0) & (miss < td_vabs(y) * (4 / ALL_WHOLE));
-    if (!td_any(is_close)) return y;
-    for (int i = 0; i < LANES; i++)
-        if (is_close[i]) y[i] = LIBRARY_NAME(log10)(x[i]);
-    return y;
-}
-
-/* lgamma itself writes to a global. In the dtype's own precision it misses the bound, in float64 below 0. */
+/* lgamma itself writes to a global. Among its roots left of -1, a double's digits are too few for float64. */
 static elem log_gamma(elem x) {
     int sign;
-    return sizeof x == sizeof(double) && x < 0 ? (elem)lgammal_r(x, &sign) : (elem)lgamma_r(x, &sign);
+    return sizeof x == sizeof(double) && x < -1 && x > -28 ? (elem)lgammal_r(x, &sign)
+                                                           : (elem)lgamma_r(x, &sign);
 }
 
 UNARY(is_inf, elem, uint8_t, LIBRARY_NAME(fabs)(a) == INFINITE)
 UNARY(signbit, BY_WIDTH(int32_t, int64_t), uint8_t, a < 0)
 RARE_UNARY(trunc, or_sign(round_down(td_vabs(a)), a))
-RARE_UNARY(log2, logarithm(library_log2, 0, a))
-RARE_UNARY(log10, decimal_log(a))
-RARE_UNARY(asin, library_asin(a))
-RARE_UNARY(acos, library_acos(a))
-RARE_UNARY(atan, library_atan(a))
-RARE_UNARY(sinh, library_sinh(a))
-RARE_UNARY(cosh, library_cosh(a))
-RARE_UNARY(asinh, library_asinh(a))
-RARE_UNARY(acosh, library_acosh(a))
-RARE_UNARY(atanh, library_atanh(a))
 RARE_UNARY(erfc, library_erfc(a))
 RARE_UNARY(erfinv, inverse_erf(a))
 CALLS(lgamma, log_gamma)
@@ -72,16 +52,6 @@ const td_loop_table TD_NAME(rare_loops) = {{
     [TD_FN_IS_INF] = {is_inf_loop, LIGHT},
     [TD_FN_SIGNBIT] = {signbit_loop, LIGHT},
     [TD_FN_TRUNC] = {trunc_loop, LIGHT},
-    [TD_FN_LOG2] = {log2_loop, 6 * LIGHT},
-    [TD_FN_LOG10] = {log10_loop, 6 * LIGHT},
-    [TD_FN_ASIN] = {asin_loop, 8 * LIGHT},
-    [TD_FN_ACOS] = {acos_loop, 8 * LIGHT},
-    [TD_FN_ATAN] = {atan_loop, 8 * LIGHT},
-    [TD_FN_SINH] = {sinh_loop, 8 * LIGHT},
-    [TD_FN_COSH] = {cosh_loop, 8 * LIGHT},
-    [TD_FN_ASINH] = {asinh_loop, 8 * LIGHT},
-    [TD_FN_ACOSH] = {acosh_loop, 8 * LIGHT},
-    [TD_FN_ATANH] = {atanh_loop, 8 * LIGHT},
     [TD_FN_ERFC] = {erfc_loop, 8 * LIGHT},
     [TD_FN_ERFINV] = {erfinv_loop, 12 * LIGHT},
     [TD_FN_LGAMMA] = {lgamma_loop, 20},

@@ -1,3 +1,3 @@
 kernel_sources += files('random.c')
-isa_sources += files('philox.c')
-templates += [[files('variates_tmpl.c'), native_float_dtypes]]
+wide_isa_sources += files('philox.c')
+wide_templates += [[files('variates_tmpl.c'), native_float_dtypes]]

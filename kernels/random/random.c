@@ -5,7 +5,6 @@
 
 #include "kernels/elementwise/functions.h"
 #include "kernels/isa.h"
-#include "kernels/random/variates.h"
 
 TD_DISPATCH(td_variates, variates, TD_EACH_NATIVE_FLOAT)
 

@@ -3,13 +3,9 @@
 #pragma once
 
 #include "kernels/random/philox.h"
+#include "kernels/random/variates.h"
 #include "kernels/runtime.h"
 #include "kernels/view.h"
-
-/* An element is `offset + scale * variate`, and a uniform one is then limited to `least` and `most`. */
-typedef struct {
-    double offset, scale, least, most;
-} td_float_distribution;
 
 /* Uniform on [low, high), for finite bounds. False if the float dtype has no value there. */
 bool td_uniform_between(td_dtype dtype, double low, double high, td_float_distribution *distribution);

@@ -68,6 +68,12 @@ def method_seeds():
         ("select", {"inputs": [tensor((2,), "bool"), x, x]}),
     ):
         yield stream(*[repeated] * 3)
+    for op, config in (
+        ("random_uniform", {"dtype": "float16", "low": -1.5, "high": 2}),
+        ("random_normal", {"dtype": "float32", "mean": 1, "std": 0.5}),
+        ("random_integers", {"dtype": "uint32", "low": 1, "high": 3 << 30}),
+    ):
+        yield stream((op, {"inputs": [tensor((), "int8"), 1], "config": {"shape": [3, 30], **config}}))
     yield stream(("neg", {"inputs": [tensor((1100,), "int32")]}), ("shm_attach", {"name": "f"}))
     yield stream(
         ("conj", {"inputs": [{"dtype": "c128", "values": [[1, 2.5]]}], "into": {"shm": "f", "offset": 0}})

@@ -319,9 +319,7 @@ def test_logarithms_of_exact_powers_are_whole(client, dtype):
 
 
 @pytest.mark.parametrize("dtype", COMPLEX)
-@pytest.mark.parametrize(
-    "op", "sqrt exp log log10 sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh".split()
-)
+@pytest.mark.parametrize("op", [op for op in OPS if hasattr(cmath, op)])
 def test_the_sign_of_a_zero_picks_the_side_of_a_branch_cut(client, op, dtype):
     points = [
         complex(*pair)

@@ -49,7 +49,7 @@ def _random(method: Callable[..., Array]) -> Callable[..., Array]:
 
     def draw(seed: Array, shape: Sequence[int], dtype: str, **bounds: int) -> Array:
         drawn = "float32" if dtype.endswith("float16") else dtype
-        values = method(np.random.default_rng(seed), *bounds.values(), size=shape, dtype=drawn)
+        values = method(np.random.default_rng(int(seed)), *bounds.values(), size=shape, dtype=drawn)
         return values.astype(numpy_dtype(dtype), copy=False)
 
     return draw

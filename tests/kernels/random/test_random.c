@@ -7,7 +7,6 @@
 #include <stdlib.h>
 
 #include "kernels/random/random.h"
-#include "kernels/random/variates.h"
 #include "tests/support/levels.h"
 #include "tests/support/random.h"
 #include "tests/support/runtime.h"
