@@ -21,10 +21,10 @@ msgpack = dependency('msgpack-c', 'msgpack')
 jansson = dependency('jansson')
 
 subdir('base')
-subdir('protocol')
 subdir('formats')
 subdir('kernels')
 subdir('engine')
+subdir('protocol')
 subdir('server')
 subdir('client')
 

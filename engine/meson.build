@@ -9,8 +9,18 @@ endforeach
 subdir('memory')
 subdir('workers')
 
+# A folder may use those above it.
+graph_sources = files(
+  'cache.c', 'literal.c', 'tensor.c',
+  'graph/builder.c', 'graph/module.c', 'graph/stages.c',
+  'plan/planner.c', 'plan/schedule.c', 'plan/settings.c', 'plan/step.c', 'plan/workspace.c',
+  'run/control.c', 'run/execution.c', 'run/lookup.c', 'run/preview.c', 'run/profile.c', 'run/rules.c', 'run/steps.c',
+  'passes/capture.c', 'passes/dead.c', 'passes/fold.c', 'passes/fuse.c', 'passes/pack.c', 'passes/passes.c',
+  'passes/rewrite.c',
+)
+
 engine_dependencies = [kernels, threads, jemalloc]
 engine = declare_dependency(
-  link_with: static_library('td_engine', memory_sources, worker_sources, op_sources,
+  link_with: static_library('td_engine', memory_sources, worker_sources, op_sources, graph_sources,
     dependencies: engine_dependencies, c_args: jemalloc.found() ? ['-DTD_WITH_JEMALLOC'] : []),
   dependencies: engine_dependencies)

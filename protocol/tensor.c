@@ -13,7 +13,7 @@ typedef struct {
     int rank;
     int64_t shape[TD_MAX_RANK];
     int64_t count, booleans;
-    bool has_float, has_negative, has_huge;
+    bool has_float, has_negative, has_huge, has_long;
 } nest;
 
 static td_status check_nest(td_item *cursor, nest *values, int depth, td_error *error) {
@@ -25,6 +25,8 @@ static td_status check_nest(td_item *cursor, nest *values, int depth, td_error *
         values->has_float |= number.kind == TD_SCALAR_FLOAT;
         values->has_negative |= number.kind == TD_SCALAR_NEGATIVE;
         values->has_huge |= number.kind == TD_SCALAR_NATURAL && number.natural > INT64_MAX;
+        values->has_long |=
+            number.kind != TD_SCALAR_FLOAT && (number.negative > 1LL << 53 || number.negative < -(1LL << 53));
         values->booleans += token.kind == TD_TOKEN_BOOL;
         return TD_OK;
     }
@@ -46,7 +48,7 @@ static td_status check_nest(td_item *cursor, nest *values, int depth, td_error *
 static td_status read_nest(td_item *cursor, nest *values, td_error *error) {
     values->rank = 0;
     values->count = values->booleans = 0;
-    values->has_float = values->has_negative = values->has_huge = false;
+    values->has_float = values->has_negative = values->has_huge = values->has_long = false;
     for (td_item first = *cursor; values->rank < TD_MAX_RANK;) {
         td_token token = td_take(&first);
         if (token.kind != TD_TOKEN_ARRAY) break;
@@ -145,6 +147,7 @@ static td_status read_literal(td_item *cursor, td_wire_tensor *tensor, td_error 
     take_shape(tensor, &values);
     tensor->plain_values = values.count;
     tensor->dtype = values.count > 0 && values.booleans == values.count ? TD_BOOL : TD_FLOAT64;
+    tensor->has_long_integers = values.has_long || values.has_huge;
     const bool is_whole =
         values.count > values.booleans && !values.has_float && !(values.has_huge && values.has_negative);
     tensor->encoded_dtype = !is_whole ? tensor->dtype : values.has_huge ? TD_UINT64 : TD_INT64;
@@ -179,12 +182,11 @@ td_status td_read_tensor(td_item *cursor, td_wire_tensor *tensor, td_error *erro
 
 static td_status write_numbers(td_item cursor, td_dtype dtype, char *data, td_complaint complaint) {
     size_t size = td_element_size(dtype), position = 0;
-    char unused[16];
     for (uint64_t pending = 1; pending > 0; pending--) {
         td_token token = td_take(&cursor);
         pending += td_token_children(token);
         if (token.kind == TD_TOKEN_ARRAY) continue;
-        if (!td_scalar_store(td_token_scalar(token), dtype, data ? data + position * size : unused))
+        if (!td_scalar_store(td_token_scalar(token), dtype, data + position * size))
             return td_fail(complaint.error, complaint.code, "the value %s at position %zu does not fit %s",
                            td_scalar_text(td_token_scalar(token)).text, position, td_dtype_text(dtype));
         position++;

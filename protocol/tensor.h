@@ -16,6 +16,7 @@ typedef struct {
     td_form form;
     td_dtype dtype;         /* of a literal: bool if it holds booleans only, else float64 */
     td_dtype encoded_dtype; /* the same, but int64 or uint64 if every number was encoded as an integer */
+    bool has_long_integers; /* of a literal: some that float64 may round */
     bool column_major;
     int rank;
     int64_t shape[TD_MAX_RANK];
@@ -35,5 +36,5 @@ td_status td_read_shape(td_item item, int *rank, int64_t shape[TD_MAX_RANK], td_
 /* Writes the `bytes` of a tensor in one of the first three forms. Bools may be any byte. */
 td_status td_write_tensor_bytes(const td_wire_tensor *tensor, void *data, td_error *error);
 
-/* Writes a literal's elements, or with `data` NULL only checks them; dtype_mismatch if one does not fit. */
+/* Writes a literal's elements; dtype_mismatch if one does not fit. */
 td_status td_write_literal(td_item literal, td_dtype dtype, void *data, td_error *error);

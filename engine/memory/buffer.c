@@ -103,6 +103,7 @@ static td_buffer *hand_out(td_buffer *buffer, size_t bytes) {
     atomic_store_explicit(&buffer->references, 1, memory_order_relaxed);
     buffer->home = td_pool_own();
     buffer->next = buffer->previous = NULL;
+    buffer->resident.names = 0;
     ASAN_POISON_MEMORY_REGION(td_buffer_data(buffer), td_buffer_capacity(buffer));
     ASAN_UNPOISON_MEMORY_REGION(td_buffer_data(buffer), bytes);
     return buffer;

@@ -18,5 +18,10 @@ typedef struct td_buffer {
     size_t size, charged; /* the header included; less is charged while an upload is arriving */
     td_pool *home;
     struct td_buffer *next, *previous; /* for the list of whoever allocated it */
-    uint64_t idle_since;
+    union {
+        uint64_t idle_since; /* in a pool */
+        struct {
+            uint64_t names : 26, bytes : 38;
+        } resident; /* in use: zero at first, and then the store's, so that it counts a buffer once */
+    };
 } td_buffer;

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "engine/memory/arena.h"
+#include "kernels/products/packed.h"
 
 void *td_call_allocate(td_call *call, size_t count, size_t size) {
     return td_arena_allocate(call->arena, count, size, call->error);
@@ -72,4 +73,29 @@ td_status td_require_dtype(const td_call *call, td_dtype dtype, td_dtype_set all
             used += (size_t)snprintf(names + used, sizeof names - used, " %s", td_dtype_text(other));
     return td_fail(call->error, TD_UNSUPPORTED_DTYPE, "%s is not supported; convert to one of:%s",
                    td_dtype_text(dtype), names);
+}
+
+const td_packer td_matrix_packer = {td_packed_bytes, td_pack};
+
+const td_packer *td_pack_second_input(const void *config, int input) {
+    (void)config;
+    return input == 1 ? &td_matrix_packer : NULL;
+}
+
+td_status td_lay_out_output(td_view *output, td_error *error) {
+    int64_t bytes;
+    if (!td_dense_bytes(td_element_size(output->dtype), output->rank, output->shape, &bytes) ||
+        (size_t)bytes > td_memory_limit())
+        return td_fail(error, TD_LIMIT_EXCEEDED,
+                       "the result %s%s is larger than the limit of %zu bytes (--max-memory)",
+                       td_dtype_text(output->dtype), td_shape_text(output).text, td_memory_limit());
+    td_view_set_row_major(output);
+    return TD_OK;
+}
+
+td_status td_size_output(const td_call *call, int output, const int64_t *shape) {
+    td_view *view = &call->outputs[output];
+    td_set_shape(view, view->dtype, view->rank, shape);
+    TD_TRY(td_lay_out_output(view, call->error));
+    return call->allocator->allocate(call->allocator, output, view);
 }

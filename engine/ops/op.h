@@ -49,6 +49,8 @@ typedef struct {
     const char *doc;
 } td_key;
 
+static inline bool td_key_is_list(const td_key *key) { return key->type >= TD_KEY_INTS; }
+
 /* ---- Inputs ---- */
 
 typedef enum {
@@ -74,6 +76,15 @@ enum { TD_MAX_OPERANDS = 10000 };
 #define TD_TAKES(...) ((const td_input[]){__VA_ARGS__, {0}})
 #define TD_GIVES(...) ((const char *const[]){__VA_ARGS__, NULL})
 
+/* A second form of a constant input, made once, that an op reads faster. */
+typedef struct {
+    size_t (*bytes)(const td_view *input); /* 0 where there is nothing to gain */
+    void (*pack)(td_runtime *runtime, const td_view *input, void *packed);
+} td_packer;
+
+/* For the right-hand side of a product. */
+extern const td_packer td_matrix_packer;
+
 /* ---- One use of an op ---- */
 
 typedef struct td_op td_op;
@@ -92,17 +103,25 @@ typedef struct {
     void *state;
     td_arena *arena;
 
+    /* Per input, what the row's packer made of it, or NULL: ask td_packed_input. */
+    const void *const *packed;
+
     uint32_t literal_inputs; /* until run; bit i: input i is a literal */
 
     /* Set by plan. */
+    const char *kernel; /* optional and static: what the profile shows after the op's name */
     double nanoseconds; /* on one core, to within a few times: decides inline or worker, and what a hang is */
     bool is_view;       /* the outputs are views of input 0 with the strides that plan set; nothing runs */
     int64_t *view_offsets; /* per output, in elements from input 0's `data`; 0 at first */
 
     /* For run. */
     td_runtime *runtime;
-    const void *packed; /* with `takes_packed`: what td_pack made of input 1, or NULL */
+    struct td_output_allocator *allocator;
 } td_call;
+
+typedef struct td_output_allocator {
+    td_status (*allocate)(struct td_output_allocator *self, int output, td_view *view);
+} td_output_allocator;
 
 struct td_op {
     const char *name, *doc;
@@ -137,8 +156,15 @@ struct td_op {
     /* run accepts outputs[0].data == inputs[0].data, and then costs only the update. It borrows and checks
      * everything before its first write. `nanoseconds` leaves out the copy of input 0. */
     bool updates_in_place;
-    bool takes_packed;
+
+    /* Shapes from data: infer may leave extents TD_UNKNOWN_EXTENT, and run then calls td_size_output. */
+    bool sizes_outputs;
+
+    /* Optional. How that input is packed where it is constant, or NULL. */
+    const td_packer *(*packer)(const void *config, int input);
+
     bool is_mostly_alias; /* of input 0, so a constant that reaches a product through it is packed */
+    bool is_check;        /* it is there to refuse inputs, so it stays even where nothing reads it */
     bool slow_to_plan;    /* with more than three inputs, planning stays off the event loop */
     bool debug;           /* served only with --debug-ops */
 };
@@ -152,6 +178,27 @@ enum { TD_ABSENT = -1 };
 static inline bool td_has_input(const td_call *call, int index) {
     return index < call->input_count && call->inputs[index].rank != TD_ABSENT;
 }
+
+/* NULL if the input is not packed. Before run, only that much may be read from the answer. */
+static inline const void *td_packed_input(const td_call *call, int index) {
+    return call->packed ? call->packed[index] : NULL;
+}
+
+/* The `packer` of a product. */
+const td_packer *td_pack_second_input(const void *config, int input);
+
+enum { TD_UNKNOWN_EXTENT = -1 };
+static inline bool td_has_known_shape(int rank, const int64_t *shape) {
+    for (int axis = 0; axis < rank; axis++)
+        if (shape[axis] == TD_UNKNOWN_EXTENT) return false;
+    return true;
+}
+
+/* In run, once for each output that has an unknown extent: gives it this shape, and memory. */
+td_status td_size_output(const td_call *call, int output, const int64_t *shape);
+
+/* Makes an output row-major, or fails with limit_exceeded if it could never fit in memory. */
+td_status td_lay_out_output(td_view *output, td_error *error);
 
 /* Dirty memory that lives as long as the plan, for configure, infer and plan. On NULL the error is filled in:
  * return call->error->code. */

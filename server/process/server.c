@@ -15,7 +15,6 @@
 #include "server/process/blas.h"
 #include "server/process/preload.h"
 #include "server/rpc/dispatch.h"
-#include "server/rpc/repeats.h"
 #include "server/rpc/stats.h"
 #include "server/util/settings.h"
 
@@ -119,7 +118,6 @@ static void on_before_wait(uv_prepare_t *prepare) {
     }
     bool has_more = td_connections_settle() || td_dispatch_has_ready() ||
                     (server.phase == DRAINING && td_dispatch_count().unanswered == 0);
-    td_repeats_forget();
     if (has_more || should_spin())
         uv_idle_start(&server.keep_turning, on_idle);
     else
@@ -174,6 +172,7 @@ int td_serve(td_listeners *listeners, uint64_t restarts, void (*on_ready)(void))
     td_hash_seed();
     td_stats_start(restarts);
     td_memory_init((size_t)td_settings.max_memory);
+    td_caches_init();
     td_ops_register(td_settings.debug_ops);
     td_guard_install();
     if (!start_loop() || !td_guard_enter_thread() ||
@@ -193,6 +192,7 @@ int td_serve(td_listeners *listeners, uint64_t restarts, void (*on_ready)(void))
         _exit(server.exit_status); /* in LAPACK, say, which cannot be stopped */
     td_workers_stop();
     td_store_clear_shared();
+    td_caches_empty();
     td_guard_leave_thread();
     return server.exit_status;
 }

@@ -5,25 +5,16 @@
 #include "server/util/settings.h"
 
 static const char *const keys[TD_BODY_KEY_COUNT] = {
-    [TD_INPUTS] = "inputs",
-    [TD_CONFIG] = "config",
-    [TD_STORE] = "store",
-    [TD_INTO] = "into",
-    [TD_ORDER] = "order",
-    [TD_DEADLINE_MS] = "deadline_ms",
-    [TD_TIMING] = "timing",
-    [TD_TENSORS] = "tensors",
-    [TD_ERRORS] = "errors",
-    [TD_NODES] = "nodes",
-    [TD_OUTPUTS] = "outputs",
-    [TD_GRAPH] = "graph",
-    [TD_CONSTANTS] = "constants",
-    [TD_NAME] = "name",
-    [TD_TENSOR] = "tensor",
-    [TD_TTL_MS] = "ttl_ms",
-    [TD_PACK] = "pack",
-    [TD_PREFIX] = "prefix",
-    [TD_ID] = "id",
+    [TD_INPUTS] = "inputs",   [TD_CONFIG] = "config",
+    [TD_STORE] = "store",     [TD_INTO] = "into",
+    [TD_ORDER] = "order",     [TD_DEADLINE_MS] = "deadline_ms",
+    [TD_TIMING] = "timing",   [TD_PROFILE] = "profile",
+    [TD_TENSORS] = "tensors", [TD_ERRORS] = "errors",
+    [TD_NODES] = "nodes",     [TD_OUTPUTS] = "outputs",
+    [TD_GRAPH] = "graph",     [TD_CONSTANTS] = "constants",
+    [TD_NAME] = "name",       [TD_TENSOR] = "tensor",
+    [TD_TTL_MS] = "ttl_ms",   [TD_PACK] = "pack",
+    [TD_PREFIX] = "prefix",   [TD_ID] = "id",
     [TD_TOKEN] = "token",
 };
 enum { COMMON_KEYS = 1 << TD_DEADLINE_MS | 1 << TD_TENSORS | 1 << TD_ERRORS };
@@ -66,6 +57,37 @@ void td_peek_body(td_request *request, const td_scanner *scanner, td_item frame)
     }
 }
 
+/* The keys that only a method that computes can have. */
+static td_status begin_computation(td_request *request, const td_item *body) {
+    const td_complaint complaint = td_bad_request(request);
+    td_computation *computation;
+    TD_ALLOCATE(computation, 1, request->arena, &request->error);
+    memset(computation, 0, offsetof(td_computation, execution));
+    computation->message.operands = td_no_operands(request->arena);
+    computation->lifetime = TD_NEVER;
+    computation->execution.module = NULL;
+    computation->execution.seized = NULL;
+    computation->execution.is_planned = false;
+    request->computation = computation;
+    TD_TRY(
+        read_switch(body[TD_ORDER], TD_ORDER, "C", "F", &computation->targets.column_major, &request->error));
+    if (body[TD_TIMING])
+        TD_TRY(td_read_bool(body[TD_TIMING], "timing", &computation->wants_timing, complaint));
+    return body[TD_PROFILE]
+               ? td_read_bool(body[TD_PROFILE], "profile", &computation->wants_profile, complaint)
+               : TD_OK;
+}
+
+/* The tensors hold their own payloads now, so each can be overwritten, or go with its last use. */
+static void hand_over_payloads(td_request *request) {
+    const td_operands *operands = &request->computation->message.operands;
+    td_buffer_release_all(request->payloads);
+    request->payloads = NULL;
+    request->job.held_bytes = request->arena->bytes;
+    for (int i = 0; i < operands->count; i++)
+        request->job.held_bytes += td_tensor_held_bytes(&operands->items[i].tensor);
+}
+
 td_status td_decode_body(td_request *request) {
     td_complaint complaint = td_bad_request(request);
     td_item cursor = request->params, body[TD_BODY_KEY_COUNT];
@@ -80,23 +102,20 @@ td_status td_decode_body(td_request *request) {
     TD_TRY(read_error_style(request, body[TD_ERRORS], &request->error));
     TD_TRY(read_switch(body[TD_TENSORS], TD_TENSORS, "bytes", "values", &request->wants_values,
                        &request->error));
-    TD_TRY(read_switch(body[TD_ORDER], TD_ORDER, "C", "F", &request->run.column_major, &request->error));
     TD_TRY(read_deadline(request, body[TD_DEADLINE_MS], &request->error));
-    if (body[TD_TIMING]) TD_TRY(td_read_bool(body[TD_TIMING], "timing", &request->wants_timing, complaint));
-    return request->method->decode ? request->method->decode(request, body) : TD_OK;
+    if (request->method->computes) TD_TRY(begin_computation(request, body));
+    if (request->method->decode) TD_TRY(request->method->decode(request, body));
+    if (request->method->computes) hand_over_payloads(request);
+    return TD_OK;
 }
 
 /* ---- Where the outputs go ---- */
 
 static td_status add_write(td_request *request, td_item item, const char *key, td_text *name) {
     TD_TRY(td_read_name(item, key, name, td_bad_request(request)));
-    if (td_tree_find(request->written, *name))
-        return td_fail(&request->error, TD_INVALID_REQUEST, "store has the name %s twice",
-                       td_quote(*name).text);
     td_write *write = &request->writes[request->write_count++];
-    *write = (td_write){.in_request.key = *name, .lock.key = *name};
+    *write = (td_write){.lock.key = *name};
     td_list_init(&write->waiters);
-    td_tree_insert(&request->written, &write->in_request);
     return TD_OK;
 }
 
@@ -112,7 +131,7 @@ static td_status read_into(td_request *request, td_item item, td_target *target)
     td_item found[KEY_COUNT];
     TD_TRY(td_read_fields(&item, "into", into_keys, KEY_COUNT, UINT32_MAX, found, complaint));
     *target = (td_target){TD_TO_SHM, .expected_dtype = found[DTYPE], .expected_shape = found[SHAPE]};
-    request->has_into = true;
+    request->computation->targets.has_into = true;
     TD_TRY(td_read_name(found[SHM], "shm", &target->name, complaint));
     return found[OFFSET] ? td_read_integer(found[OFFSET], "offset", 0, &target->offset, complaint) : TD_OK;
 }
@@ -133,10 +152,10 @@ static td_item next_given(td_item *cursor) {
 }
 
 td_status td_check_target_count(td_request *request, int output_count) {
-    if (request->target_count == output_count) return TD_OK;
+    const int count = request->computation->targets.count;
+    if (count == output_count) return TD_OK;
     return td_fail(&request->error, TD_INVALID_REQUEST,
-                   "there are %d outputs, but store or into has %d entries", output_count,
-                   request->target_count);
+                   "there are %d outputs, but store or into has %d entries", output_count, count);
 }
 
 td_status td_decode_targets(td_request *request, const td_item *body, int output_count) {
@@ -149,7 +168,7 @@ td_status td_decode_targets(td_request *request, const td_item *body, int output
                        store_count, into_count);
     if (!store_count) store = NULL;
     if (!into_count) into = NULL;
-    request->target_count = (int)td_min(count, INT32_MAX);
+    request->computation->targets.count = (int)td_min(count, INT32_MAX);
     if (output_count >= 0) TD_TRY(td_check_target_count(request, output_count));
     if (count > TD_MAX_OUTPUTS)
         return td_fail(&request->error, TD_LIMIT_EXCEEDED, "store or into has %u entries; the limit is %d",
@@ -159,7 +178,8 @@ td_status td_decode_targets(td_request *request, const td_item *body, int output
     TD_ALLOCATE(request->writes, store_count, request->arena, &request->error);
     TD_ALLOCATE(targets, count, request->arena, &request->error);
     memset(targets, 0, count * sizeof *targets);
-    request->run.targets = targets;
+    request->computation->targets.items = targets;
+    td_scope stored = {0};
     for (uint32_t i = 0; i < count; i++) {
         td_item name = next_given(&store), place = next_given(&into);
         if (name && place)
@@ -168,6 +188,12 @@ td_status td_decode_targets(td_request *request, const td_item *body, int output
         if (!name) continue;
         targets[i].destination = TD_TO_STORE;
         TD_TRY(add_write(request, name, "a name in store", &targets[i].name));
+        if (td_scope_find(&stored, targets[i].name))
+            return td_fail(&request->error, TD_INVALID_REQUEST, "store has the name %s twice",
+                           td_quote(targets[i].name).text);
+        if (i + 1 < count)
+            TD_TRY(
+                td_scope_define(&stored, (td_scope_entry){targets[i].name}, request->arena, &request->error));
     }
     return TD_OK;
 }

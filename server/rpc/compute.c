@@ -1,127 +1,234 @@
-/* Plans and runs a request whose names have been bound. */
-#include <math.h>
-
-#include "base/clock.h"
+/* Takes a request whose names have been bound through the engine. */
+#include "engine/passes/passes.h"
 #include "server/rpc/request.h"
+#include "server/util/settings.h"
 
-enum { QUICKLY_PLANNED_NODES = 16, OUTPUT_NANOSECONDS = 200, PLAIN_VALUE_NANOSECONDS = 20 };
+enum { QUICK_OUTPUTS = 16, OUTPUT_NANOSECONDS = 200, PLAIN_VALUE_NANOSECONDS = 20 };
 
-/* An update in place cannot be stopped, so under a deadline a long one works on a copy. */
-#define LONGEST_COMMITMENT_UNDER_DEADLINE (2 * TD_MILLISECOND)
+/* ---- Where the outputs go ---- */
 
 static td_status check_into(const td_target *target, td_layout layout, td_error *error) {
     td_view room;
     td_layout_view(layout, NULL, &room);
     TD_TRY(td_read_expected_type(target, &room, error));
-    if (room.dtype == layout.dtype &&
-        td_layout_same_shape(layout, (td_layout){room.dtype, room.rank, room.shape}))
+    const td_layout expected = {room.dtype, room.rank, room.shape};
+    if (td_layout_same_type(layout, expected))
         return td_check_shm_range(target->shm, target->offset, layout, error);
     return td_fail(error, room.dtype == layout.dtype ? TD_SHAPE_MISMATCH : TD_DTYPE_MISMATCH,
-                   "the output is %s%s, but into has room for %s%s", td_dtype_text(layout.dtype),
-                   td_list_text(layout.rank, layout.shape).text, td_dtype_text(room.dtype),
-                   td_shape_text(&room).text);
+                   "the output is %s, but into has room for %s", td_layout_text(layout).text,
+                   td_layout_text(expected).text);
 }
 
+static td_status make_binding(td_write *write, int rank, td_error *error) {
+    if (!write->binding) write->binding = td_binding_new(write->lock.key, rank, error);
+    return write->binding ? TD_OK : error->code;
+}
+
+/* As soon as the outputs' shapes are known: before the run, unless they depend on data. */
 static td_status check_targets(td_request *request) {
-    td_run *run = &request->run;
+    td_computation *computation = request->computation;
     td_error *error = &request->error;
-    int count = run->plan->output_count;
-    if (!run->targets) {
-        TD_ALLOCATE(run->targets, count, request->arena, error);
-        memset(run->targets, 0, (size_t)count * sizeof *run->targets);
-        request->target_count = count;
-    }
-    TD_TRY(td_check_target_count(request, count));
     td_write *write = request->writes;
-    for (int i = 0; i < count; i++) {
-        td_layout layout = run->plan->outputs[i]->layout;
-        const td_target *target = &run->targets[i];
-        if (target->destination == TD_TO_SHM) {
+    for (int i = 0; i < computation->targets.count; i++) {
+        const td_target *target = &computation->targets.items[i];
+        const td_tensor *output;
+        TD_TRY(td_execution_output(&computation->execution, i, &output));
+        const td_layout layout = output->layout;
+        if (target->destination == TD_TO_SHM)
             TD_TRY(check_into(target, layout, error));
-        } else if (target->destination == TD_TO_STORE) {
-            if (!(write++->binding = td_binding_new(target->name, layout.rank, error))) return error->code;
-        } else if (td_layout_bytes(layout) > UINT32_MAX) {
+        else if (target->destination == TD_TO_STORE)
+            TD_TRY(make_binding(write++, layout.rank, error));
+        else if (td_layout_bytes(layout) > UINT32_MAX)
             return td_fail(error, TD_LIMIT_EXCEEDED,
                            "output %d has %zu bytes; a reply can carry %" PRIu32
                            " at most, so use store or into",
                            i, td_layout_bytes(layout), UINT32_MAX);
-        }
     }
     return TD_OK;
 }
 
-td_status td_plan_request(td_request *request, bool quickly) {
-    td_run *run = &request->run;
-    const td_graph *graph = run->graph;
-    if (request->graph.is_preparing ||
-        (quickly && (!request->is_small || graph->output_count > QUICKLY_PLANNED_NODES)))
+static td_status make_targets(td_request *request, int count) {
+    td_targets *targets = &request->computation->targets;
+    if (targets->items) return td_check_target_count(request, count);
+    TD_ALLOCATE(targets->items, count, request->arena, &request->error);
+    memset(targets->items, 0, (size_t)count * sizeof *targets->items);
+    targets->count = count;
+    return TD_OK;
+}
+
+/* ---- Operands ---- */
+
+/* An update in place cannot be taken back, so what it reads must not vanish halfway. */
+static bool may_update(const td_computation *computation) {
+    const td_graph *graph = &computation->message.module->graph;
+    for (int at = 0; computation->updatable && at < graph->node_count; at++)
+        if (graph->nodes[at].entry && graph->nodes[at].entry->op->updates_in_place) return true;
+    return false;
+}
+
+static bool needs_own_copy(const td_operand *operand, bool may_update) {
+    return operand->shm && (operand->is_constant || operand->has_raw_bools || may_update);
+}
+
+static td_status load_operand(td_request *request, const td_operand *operand, td_tensor *tensor,
+                              bool may_update) {
+    if (needs_own_copy(operand, may_update)) {
+        TD_TRY(td_copy_tensor(&request->job, tensor, !td_layout_is_dense(tensor->layout, false),
+                              request->arena));
+        TD_TRY(td_check_shm_range(operand->shm, operand->offset, tensor->layout, &request->error));
+    }
+    if (operand->has_raw_bools && tensor->data)
+        td_normalize_bools(tensor->data, td_layout_bytes(tensor->layout));
+    return TD_OK;
+}
+
+static td_status check_shared_memory(td_request *request) {
+    const td_computation *computation = request->computation;
+    const td_operands *operands = &computation->message.operands;
+    const bool has_copies = may_update(computation);
+    for (const td_operand *operand = operands->items; operand < operands->items + operands->count; operand++)
+        if (operand->shm && !needs_own_copy(operand, has_copies))
+            TD_TRY(
+                td_check_shm_range(operand->shm, operand->offset, operand->tensor.layout, &request->error));
+    for (int i = 0; computation->targets.has_into && i < computation->targets.count; i++) {
+        const td_target *target = &computation->targets.items[i];
+        if (target->shm && target->result.data)
+            TD_TRY(td_check_shm_range(target->shm, target->offset, target->result.layout, &request->error));
+    }
+    return TD_OK;
+}
+
+/* ---- Planning ---- */
+
+static td_status open_execution(td_request *request) {
+    td_computation *computation = request->computation;
+    td_graph_message *message = &computation->message;
+    td_execution *execution = &computation->execution;
+    TD_TRY(make_targets(request, message->module->graph.output_count));
+    TD_TRY(td_execution_open(execution, message->module, &request->job, request->arena));
+    execution->deadline = request->deadline;
+    execution->updatable = computation->updatable;
+    for (int i = 0; i < message->operands.count; i++) {
+        td_tensor *tensor = &message->operands.items[i].tensor;
+        *td_execution_input(execution, i) = *tensor;
+        tensor->buffer = tensor->packed = NULL;
+    }
+    return TD_OK;
+}
+
+static td_status plan(td_request *request, td_plan_effort effort) {
+    td_computation *computation = request->computation;
+    if (!computation->execution.module) TD_TRY(open_execution(request));
+    TD_TRY(td_execution_plan(&computation->execution, effort));
+    return computation->execution.is_planned ? check_targets(request) : TD_OK;
+}
+
+static double reply_nanoseconds(const td_request *request, int index, td_layout layout) {
+    const bool has_values =
+        request->wants_values && request->computation->targets.items[index].destination == TD_TO_REPLY;
+    return OUTPUT_NANOSECONDS + (has_values ? PLAIN_VALUE_NANOSECONDS * (double)td_layout_count(layout) : 0);
+}
+
+static td_status estimate(td_request *request, double *nanoseconds) {
+    td_computation *computation = request->computation;
+    const td_operands *operands = &computation->message.operands;
+    const bool has_copies = may_update(computation);
+    *nanoseconds = td_execution_nanoseconds(&computation->execution);
+    for (const td_operand *operand = operands->items; operand < operands->items + operands->count; operand++)
+        if (operand->has_raw_bools || needs_own_copy(operand, has_copies))
+            *nanoseconds += td_copy_nanoseconds(td_layout_bytes(operand->tensor.layout));
+    for (int i = 0; i < computation->targets.count; i++) {
+        const td_tensor *output;
+        TD_TRY(td_execution_output(&computation->execution, i, &output));
+        *nanoseconds +=
+            td_delivery_nanoseconds(computation, i, output) + reply_nanoseconds(request, i, output->layout);
+    }
+    return TD_OK;
+}
+
+td_status td_estimate_request(td_request *request, double *nanoseconds) {
+    td_computation *computation = request->computation;
+    if (computation->message.late_error) return (request->error = *computation->message.late_error).code;
+    const td_module *module = computation->message.module;
+    const bool is_straight = td_module_is_straight(module);
+    *nanoseconds = is_straight ? TD_MILLISECOND : TD_LONG_JOB_TIME;
+    if (computation->is_preparing || !is_straight || !request->is_small ||
+        module->graph.output_count > QUICK_OUTPUTS)
         return TD_OK;
-    if (request->program) {
-        TD_TRY(td_prepared_plan(request->program->prepared, run->operands, !quickly, &request->kept_plan,
-                                &request->error));
-        if (!request->kept_plan) return TD_OK;
-        run->plan = td_kept_plan_get(request->kept_plan);
-    } else {
-        if (quickly && (graph->node_count > QUICKLY_PLANNED_NODES || graph->is_slow_to_plan)) return TD_OK;
-        TD_TRY(td_plan_graph(graph, run->operands, false, request->arena, &request->plan, &request->error));
-        run->plan = &request->plan;
-    }
-    run->longest_commitment = request->time_limit < 0 ? INFINITY : LONGEST_COMMITMENT_UNDER_DEADLINE;
-    return check_targets(request);
+    /* A prepared graph's constants may be large, and a plan may have to convert one. */
+    TD_TRY(plan(request, computation->runs_prepared ? TD_PLAN_IF_CACHED : TD_PLAN_IF_QUICK));
+    return computation->execution.is_planned ? estimate(request, nanoseconds) : TD_OK;
 }
 
-static double reply_nanoseconds(const td_request *request) {
-    const td_run *run = &request->run;
-    double total = OUTPUT_NANOSECONDS * (double)run->plan->output_count;
-    for (int i = 0; request->wants_values && i < run->plan->output_count; i++)
-        if (run->targets[i].destination == TD_TO_REPLY)
-            total += PLAIN_VALUE_NANOSECONDS * (double)td_layout_count(run->plan->outputs[i]->layout);
-    return total;
-}
-
-double td_request_nanoseconds(const td_request *request) {
-    return td_run_nanoseconds(&request->run) + reply_nanoseconds(request);
-}
-
-static td_status check_shared_memory(const td_request *request, td_error *error) {
-    const td_run *run = &request->run;
-    for (const td_operand *operand = run->operands; operand < run->operands + run->graph->operand_count;
-         operand++)
-        if (operand->shm && !operand->tensor.buffer)
-            TD_TRY(td_check_shm_range(operand->shm, operand->offset, operand->tensor.layout, error));
-    for (int i = 0; request->has_into && i < request->target_count; i++)
-        if (run->targets[i].shm)
-            TD_TRY(td_check_shm_range(run->targets[i].shm, run->targets[i].offset,
-                                      run->plan->outputs[i]->layout, error));
-    return TD_OK;
-}
+/* ---- Running ---- */
 
 static td_status prepare(td_request *request) {
-    td_prepared *prepared;
-    TD_ALLOCATE(prepared, 1, request->arena, &request->error);
-    TD_TRY(td_prepare(&request->graph, &request->job, prepared));
-    td_binding *binding = td_binding_new(request->name, 0, &request->error);
-    if (!binding) return request->error.code;
-    request->writes->binding = binding;
-    binding->prepared = request->prepared = prepared;
-    return TD_OK;
+    td_graph_message *message = &request->computation->message;
+    for (td_operand *operand = message->operands.items;
+         operand < message->operands.items + message->operands.count; operand++)
+        TD_TRY(load_operand(request, operand, &operand->tensor, false));
+    TD_TRY(make_binding(request->writes, 0, &request->error));
+    return td_prepare(message, &request->job, &request->writes->binding->prepared);
 }
 
-td_status td_compute(td_request *request) {
-    td_run *run = &request->run;
-    if (request->graph.is_preparing) return prepare(request);
-    if (!run->plan) TD_TRY(td_plan_request(request, false));
-    td_status status = td_run_steps(run);
-    if (!status) status = td_run_deliver(run);
-    td_run_clear(run);
+static td_status start_profile(td_request *request) {
+    td_computation *computation = request->computation;
+    TD_ALLOCATE(computation->profile, 1, request->arena, &request->error);
+    *(computation->execution.profile = computation->profile) = (td_profile){0};
+    if (!computation->wants_profile) return TD_OK;
+    return td_profile_keep_rows(computation->profile, computation->message.module, request->arena,
+                                &request->error);
+}
+
+static td_status start(td_request *request, bool is_on_worker) {
+    td_computation *computation = request->computation;
+    td_execution *execution = &computation->execution;
+    td_graph_message *message = &computation->message;
+    /* A plan skips the dead nodes of its own stage, but would compute what those of a later one read. */
+    if (!computation->runs_prepared && !td_module_is_straight(message->module))
+        TD_TRY(td_drop_dead_nodes(&message->module, &request->job));
+    if (!execution->is_planned) TD_TRY(plan(request, TD_PLAN_ALL));
+
+    const bool has_copies = may_update(computation);
+    for (int i = 0; i < message->operands.count; i++)
+        TD_TRY(
+            load_operand(request, &message->operands.items[i], td_execution_input(execution, i), has_copies));
+    if (computation->updatable) TD_TRY(make_binding(request->writes, TD_MAX_RANK, &request->error));
+    if (execution->is_planned && computation->targets.has_into) {
+        const td_tensor *output;
+        TD_TRY(td_execution_output(execution, 0, &output));
+        execution->destination = td_direct_destination(computation, output->layout);
+    }
+    execution->may_pause = is_on_worker;
+    const bool may_be_slow = is_on_worker && !request->op && td_settings.slow_ms > 0;
+    return computation->wants_profile || may_be_slow ? start_profile(request) : TD_OK;
+}
+
+static td_status run(td_request *request) {
+    td_computation *computation = request->computation;
+    TD_TRY(td_execution_run(&computation->execution));
+    if (request->job.is_paused) return TD_OK;
+    if (!computation->execution.is_planned) TD_TRY(check_targets(request));
+    return td_deliver(computation);
+}
+
+td_status td_compute(td_request *request, bool is_on_worker) {
+    td_computation *computation = request->computation;
+    if (computation->is_preparing) return prepare(request);
+    td_status status = computation->has_started ? TD_OK : start(request, is_on_worker);
+    computation->has_started = true;
+    if (!status) status = run(request);
+    if (request->job.is_paused) return TD_OK;
     /* Truncation comes first: zeros in place of the client's bytes may be what a kernel has complained of. */
-    if (request->job.shared.count > 0) TD_TRY(check_shared_memory(request, &request->error));
+    if (request->job.shared.count > 0) TD_TRY(check_shared_memory(request));
     if (status) return status;
 
     td_write *write = request->writes;
-    for (int i = 0; i < run->plan->output_count; i++)
-        if (run->targets[i].destination == TD_TO_STORE)
-            td_binding_hold(write++->binding, &run->targets[i].result);
-    request->job.nanoseconds = reply_nanoseconds(request);
+    request->job.nanoseconds = 0;
+    for (int i = 0; i < computation->targets.count; i++) {
+        const td_target *target = &computation->targets.items[i];
+        if (target->destination == TD_TO_STORE) td_binding_hold(write++->binding, &target->result);
+        request->job.nanoseconds += reply_nanoseconds(request, i, target->result.layout);
+    }
     return TD_OK;
 }

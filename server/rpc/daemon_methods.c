@@ -46,6 +46,7 @@ td_status td_answer_info(td_request *request, td_reply *reply) {
         {"max_rank", TD_MAX_RANK},
         {"max_nesting", TD_MAX_NESTING},
         {"max_nodes", TD_MAX_NODES},
+        {"max_subgraph_depth", TD_MAX_SUBGRAPH_DEPTH},
         {"max_operands", TD_MAX_OPERANDS},
         {"max_name_bytes", TD_MAX_NAME_BYTES},
         {"max_unfinished", TD_MAX_UNFINISHED},
@@ -133,8 +134,11 @@ td_status td_answer_stats(td_request *request, td_reply *reply) {
         {"page_faults", (uint64_t)(usage.ru_minflt + usage.ru_majflt)},
         {"uptime_ms", (uint64_t)((request->started - td_stats.started) / TD_MILLISECOND)},
     };
-    const figure bytes[] = {
-        {"used", memory.used}, {"resident", store.bytes}, {"cached", memory.cached}, {"limit", memory.limit}};
+    const figure bytes[] = {{"used", memory.used},
+                            {"resident", store.bytes},
+                            {"cached", memory.cached},
+                            {"fragmented", memory.fragmented},
+                            {"limit", memory.limit}};
     const figure pool[] = {{"hits", pools.hits}, {"misses", pools.misses}};
     figure codes[TD_WIRE_STATUS_COUNT];
     size_t code_count = 0;

@@ -1,8 +1,9 @@
 #include "server/rpc/dispatch.h"
 
+#include <stdio.h>
+
 #include "base/log.h"
 #include "protocol/writer.h"
-#include "server/rpc/repeats.h"
 #include "server/rpc/stats.h"
 #include "server/util/settings.h"
 
@@ -19,12 +20,14 @@ static bool refuses_new;
 void td_dispatch_refuse_new(void) { refuses_new = true; }
 td_dispatch_load td_dispatch_count(void) { return load; }
 
-static bool is_with_workers(td_stage stage) {
+static bool is_with_workers(td_request_stage stage) {
     return stage == TD_STAGE_DECODING || stage == TD_STAGE_RUNNING;
 }
-static bool is_waiting(td_stage stage) { return stage == TD_STAGE_BLOCKED || stage == TD_STAGE_WAITING; }
+static bool is_waiting(td_request_stage stage) {
+    return stage == TD_STAGE_BLOCKED || stage == TD_STAGE_WAITING;
+}
 
-static void set_stage(td_request *request, td_stage stage) {
+static void set_stage(td_request *request, td_request_stage stage) {
     load.waiting += is_waiting(stage) - is_waiting(request->stage);
     load.with_workers += is_with_workers(stage) - is_with_workers(request->stage);
     request->stage = stage;
@@ -49,6 +52,21 @@ static const char *name_of(const td_request *request) {
     return request->op ? request->op->op->name : request->method ? request->method->name : NULL;
 }
 
+static void log_slow_request(const td_request *request, td_status status) {
+    const td_computation *computation = request->computation;
+    const td_profile *profile = computation ? computation->profile : NULL;
+    char graph[sizeof(td_phrase) + 16] = "", step[120] = "";
+    if (computation && computation->runs_prepared)
+        snprintf(graph, sizeof graph, " of %s", td_quote(request->name).text);
+    if (profile && profile->slowest)
+        snprintf(step, sizeof step, "; its slowest step was node %d (%s), %.1f ms", profile->slowest->origin,
+                 td_node_name(profile->slowest), (double)profile->slowest_nanoseconds / TD_MILLISECOND);
+    td_log_limited(TD_LOG_WARN, "slow_request", "%s%s waited %.1f ms and ran %.1f ms: %s%s", name_of(request),
+                   graph, (double)(request->started - request->arrival) / TD_MILLISECOND,
+                   (double)(request->ended - request->started) / TD_MILLISECOND, td_status_text(status),
+                   step);
+}
+
 static void record(const td_request *request, td_status status, bool was_timed) {
     int index = request->op       ? td_stats_op_index(request->op)
                 : request->method ? td_stats_method_index(request->method)
@@ -58,8 +76,7 @@ static void record(const td_request *request, td_status status, bool was_timed) 
     int64_t queued = request->started - request->arrival, ran = request->ended - request->started;
     td_stats_time(index, queued, ran);
     if (td_settings.slow_ms > 0 && queued + ran >= td_settings.slow_ms * TD_MILLISECOND)
-        td_log_limited(TD_LOG_WARN, "slow_request", "%s waited %.1f ms and ran %.1f ms: %s", name_of(request),
-                       (double)queued / TD_MILLISECOND, (double)ran / TD_MILLISECOND, td_status_text(status));
+        log_slow_request(request, status);
 }
 
 static void answer_with_error(td_request *request, td_error error) {
@@ -82,7 +99,23 @@ static void mark_answered(td_request *request) {
     td_session_touch(session);
 }
 
+/* A request that holds a lock must not be held back, since others wait for it. So those that may fill memory
+ * with their replies wait before they lock: while their client is not reading, and beyond one for each
+ * worker. */
+static bool may_reply_under_lock(const td_session *session) {
+    return session->replying_under_lock < td_settings.workers && !td_session_is_behind(session);
+}
+
+void td_dispatch_unpark(td_session *session) {
+    if (!td_list_is_empty(&session->parked) && may_reply_under_lock(session))
+        td_list_splice(&ready, &session->parked);
+}
+
 static void make_way(td_request *request) {
+    if (request->holds_locks && td_replies_under_lock(request)) {
+        request->session->replying_under_lock--;
+        td_dispatch_unpark(request->session);
+    }
     td_unlock_names(request, &ready);
     if (td_is_linked(&request->turn.link))
         td_order_narrow(&request->session->order, &request->turn, (td_claims){0}, on_unblocked);
@@ -98,17 +131,13 @@ static void destroy(td_request *request) {
 }
 
 /* After TD_OK, the reply has been written already. */
-static void conclude(td_request *request, td_status status) {
+static void finish(td_request *request, td_status status) {
     if (status)
         answer_with_error(request, request->error);
     else
         td_commit_names(request);
     record(request, status, request->ended);
     mark_answered(request);
-}
-
-static void finish(td_request *request, td_status status) {
-    conclude(request, status);
     destroy(request);
 }
 
@@ -122,7 +151,7 @@ bool td_request_abort(td_request *request, const td_error *error) {
     if (!is_held)
         destroy(request);
     else if (request->stage == TD_STAGE_DECODING ||
-             !request->has_into) /* else it may yet write to shared memory */
+             !request->computation->targets.has_into) /* else it may yet write to shared memory */
         make_way(request);
     return true;
 }
@@ -143,10 +172,11 @@ void td_dispatch_give_up(td_job *job) {
 
 /* ---- Work, on whichever thread ---- */
 
-static td_status perform(td_request *request, td_output *output, int64_t now) {
-    request->started = now;
-    td_status status = request->method->computes ? td_compute(request) : TD_OK;
-    request->ended = request->method->computes ? td_now() : request->started;
+static td_status perform(td_request *request, td_output *output, bool is_on_worker) {
+    if (!request->started) request->started = td_now();
+    td_status status = request->computation ? td_compute(request, is_on_worker) : TD_OK;
+    if (request->job.is_paused) return TD_OK;
+    request->ended = request->computation ? td_now() : request->started;
     if (status) return status;
 
     td_reply reply;
@@ -165,7 +195,7 @@ static void decode_on_worker(td_job *job) {
 
 static void run_on_worker(td_job *job) {
     td_request *request = TD_CONTAINER(job, td_request, job);
-    request->status = perform(request, &request->reply, td_now());
+    request->status = perform(request, &request->reply, true);
 }
 
 /* ---- Stages ---- */
@@ -177,7 +207,7 @@ static td_status check_queue(td_request *request) {
                    "%" PRId64 " requests are queued, which is the limit (--max-queue)", queued);
 }
 
-static td_status submit(td_request *request, td_stage stage, double nanoseconds) {
+static td_status submit(td_request *request, td_request_stage stage, double nanoseconds) {
     td_session *session = request->session;
     if (!request->was_queued) TD_TRY(check_queue(request));
     request->was_queued = true;
@@ -188,35 +218,33 @@ static td_status submit(td_request *request, td_stage stage, double nanoseconds)
     return TD_OK;
 }
 
-static void run_on_loop(td_request *request, int64_t now) {
-    td_session *session = request->session;
-    const td_status status = perform(request, &session->output, now);
-    conclude(request, status);
-    if (!status && !request->was_queued && td_repeats_keep(request))
-        td_session_release(session);
-    else
-        destroy(request);
-}
-
 /* Here and below, an error is for the caller to finish the request with; after TD_OK it may be gone. */
 static td_status start(td_request *request) {
     if (request->time_limit >= 0 && td_now() >= request->deadline) {
         td_request_blame_deadline(request, &request->error);
         return TD_DEADLINE_EXCEEDED;
     }
+    td_session *session = request->session;
+    const bool replies_under_lock = td_replies_under_lock(request);
+    if (replies_under_lock && !may_reply_under_lock(session)) {
+        wait_in(&session->parked, request);
+        return TD_OK;
+    }
     bool must_wait;
     td_link *queue;
-    TD_TRY(td_bind_names(request, &must_wait, &queue));
+    const td_status status = td_bind_names(request, &must_wait, &queue);
+    session->replying_under_lock += replies_under_lock && request->holds_locks;
+    if (status) return status;
     if (must_wait) {
         wait_in(queue ?: &ready, request);
         return TD_OK;
     }
-    if (request->method->computes) {
-        TD_TRY(td_plan_request(request, true));
-        double nanoseconds = request->run.plan ? td_request_nanoseconds(request) : TD_MILLISECOND;
+    if (request->computation) {
+        double nanoseconds;
+        TD_TRY(td_estimate_request(request, &nanoseconds));
         if (!(nanoseconds <= INLINE_TIME)) return submit(request, TD_STAGE_RUNNING, nanoseconds);
     }
-    run_on_loop(request, td_now());
+    finish(request, perform(request, &session->output, false));
     return TD_OK;
 }
 
@@ -269,48 +297,33 @@ static void enlist(td_request *request) {
     td_list_append(&session->requests, &request->link);
     session->references++;
     session->unfinished++;
-    session->held_bytes += request->held_bytes = request->arena->bytes;
+    request->held_bytes = request->arena->bytes;
+    for (const td_buffer *payload = request->payloads; payload; payload = payload->next)
+        request->held_bytes += payload->size;
+    session->held_bytes += request->held_bytes;
     load.unanswered++;
     td_stats.requests++;
 }
 
-/* It touches no name, so it waits for nothing. */
-size_t td_request_repeat(td_session *session, const uint8_t *bytes, size_t length) {
-    size_t consumed;
-    td_request *request =
-        session->is_authenticated && !refuses_new ? td_repeats_take(session, bytes, length, &consumed) : NULL;
-    if (!request) return 0;
-    request->session = session;
-    request->is_answered = false;
-    request->arrival = td_now();
-    enlist(request);
-    run_on_loop(request, request->arrival);
-    return consumed;
-}
-
-void td_request_arrive(td_request *request, td_session *session, td_arena *arena, td_item frame,
-                       size_t length) {
+void td_request_arrive(td_request *request, td_session *session, td_arena *arena, td_buffer *payloads,
+                       td_item frame, size_t length) {
     const td_scanner *scanner = &session->intake.scanner;
     memset(request, 0, offsetof(td_request, error));
     request->session = session;
-    request->arena = request->run.arena = arena;
+    request->arena = arena;
+    request->payloads = payloads;
     request->id = scanner->id;
     request->is_notification = scanner->is_notification;
     request->is_small = length <= SMALL_FRAME_BYTES;
     request->arrival = td_now();
     request->wants_values = session->wants_values;
     request->wants_text_errors = session->wants_text_errors;
-    request->time_limit = request->target_count = -1;
-    request->lifetime = TD_NEVER;
-    request->run.job = &request->job;
-    td_graph_init(&request->graph, arena);
+    request->time_limit = -1;
     td_list_init(&request->waiting);
     td_list_init(&request->turn.link);
 
     request->params = frame;
     for (int skipped = request->is_notification ? 2 : 3; skipped > 0; skipped--) td_take(&request->params);
-    request->repeat.start = request->params;
-    request->repeat.end = scanner->diverted ? NULL : frame + length;
     request->method_name = td_token_text(td_take(&request->params));
     td_find_method(request);
     td_peek_body(request, scanner, frame);

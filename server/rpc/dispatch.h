@@ -8,14 +8,10 @@
 /* How long the loop works for one client, or on one list, before it looks at the others. */
 #define TD_LOOP_TURN (300 * TD_MICROSECOND)
 
-/* `request` is fresh memory in the arena, which also holds the frame. The envelope is in the session's
- * scanner. */
-void td_request_arrive(td_request *request, td_session *session, td_arena *arena, td_item frame,
-                       size_t length);
-
-/* Answers the message at the start of `bytes` if it repeats a recent call (repeats.h). Returns its length, or
- * 0. */
-size_t td_request_repeat(td_session *session, const uint8_t *bytes, size_t length);
+/* `request` is fresh memory in the arena, which also holds the frame. It takes over the list of payloads. The
+ * envelope is in the session's scanner. */
+void td_request_arrive(td_request *request, td_session *session, td_arena *arena, td_buffer *payloads,
+                       td_item frame, size_t length);
 
 /* Answers an unfinished request with this error, and stops its work. False if it is too late for that. */
 bool td_request_abort(td_request *request, const td_error *error);
@@ -27,6 +23,9 @@ void td_dispatch_collect(void);
 /* Gives the requests that have become ready a turn, which may not be enough for all of them. */
 void td_dispatch_resume(void);
 bool td_dispatch_has_ready(void);
+
+/* Lets requests go on that were waiting for their client to read its replies. */
+void td_dispatch_unpark(td_session *session);
 
 /* From now on, new requests get shutting_down. */
 void td_dispatch_refuse_new(void);

@@ -45,7 +45,11 @@ static void refuse(td_session *session, td_error *error) {
 
 static void refuse_for_memory(td_session *session, size_t bytes) {
     td_error error;
-    td_memory_refusal(bytes, &error);
+    size_t held = session->intake.frame_bytes;
+    for (const td_buffer *payload = session->intake.payloads; payload; payload = payload->next)
+        held += payload->size;
+    if (session->intake.is_filling) held -= session->intake.payloads->size; /* those are the bytes */
+    td_memory_refusal_beside(bytes, held, &error);
     td_scanner_drop(&session->intake.scanner);
     refuse(session, &error);
 }
@@ -109,13 +113,10 @@ static void complete(td_session *session, const uint8_t *tail, size_t length) {
     } else if (length > 0) {
         memcpy(frame, tail, length);
     }
-    for (td_buffer *payload = intake->payloads, *next; payload; payload = next) {
-        next = payload->next;
-        td_arena_adopt(arena, payload);
-    }
+    td_buffer *payloads = intake->payloads;
     intake->frame = intake->payloads = NULL;
     intake->frame_bytes = 0;
-    td_request_arrive(request, session, arena, frame, length);
+    td_request_arrive(request, session, arena, payloads, frame, length);
 }
 
 static size_t payload_space(const td_intake *intake, char **space) {
@@ -153,8 +154,7 @@ static size_t feed_once(td_session *session, const uint8_t *bytes, size_t length
         td_session_filled(session, count);
         return count;
     }
-    size_t consumed = td_scanner_is_midway(&intake->scanner) ? 0 : td_request_repeat(session, bytes, length);
-    if (consumed) return consumed;
+    size_t consumed;
     td_error error;
     uint64_t limit = (uint64_t)td_settings.max_request_bytes;
     if (!session->is_authenticated && limit > TD_MAX_UNAUTHENTICATED_BYTES)

@@ -10,7 +10,8 @@ const td_method td_op_method = {"call", CALL_KEYS | 1 << TD_CONFIG, td_decode_ca
                                 .computes = true};
 
 const td_method td_methods[] = {
-    {"run", CALL_KEYS | GRAPH_KEYS | 1 << TD_GRAPH, td_decode_run, td_answer_outputs, .computes = true},
+    {"run", CALL_KEYS | GRAPH_KEYS | 1 << TD_GRAPH | 1 << TD_PROFILE, td_decode_run, td_answer_outputs,
+     .computes = true},
     {"prepare", GRAPH_KEYS | 1 << TD_NAME | 1 << TD_CONSTANTS, td_decode_prepare, td_answer_prepare,
      .computes = true},
     {"put", 1 << TD_NAME | 1 << TD_TENSOR | 1 << TD_TTL_MS | 1 << TD_PACK, td_decode_put, td_answer_put,

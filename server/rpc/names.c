@@ -28,39 +28,43 @@ static size_t room_at(const td_target *target) {
 }
 
 /* The lookups inside a prepared graph are unknown until it is certain which graph will run. */
-static void claim_program(td_request *request, td_claims *claims) {
+static void claim_prepared(td_request *request, td_claims *claims) {
     td_claim claim = name_claim(request->name, false);
     td_claims own = {.items = &claim};
     td_claims_add(&own, claim);
-    const td_binding *program = td_store_find(&request->session->names, request->name);
-    if (!program || !program->prepared || program->prepared->has_lookups ||
+    const td_binding *graph = td_store_find(&request->session->names, request->name);
+    if (!graph || !graph->prepared || graph->prepared->has_lookups ||
         td_order_is_contested(&request->session->order, &request->turn, &own))
         td_claims_read_all(claims);
     td_claims_add(claims, claim);
 }
 
+static void claim_for_computation(td_request *request, td_claims *claims) {
+    const td_computation *computation = request->computation;
+    for (int i = 0; computation->targets.has_into && i < computation->targets.count; i++) {
+        const td_target *target = &computation->targets.items[i];
+        if (target->destination == TD_TO_SHM)
+            td_claims_add(claims, shm_claim(target->name, target->offset, room_at(target), true));
+    }
+    if (computation->runs_prepared) claim_prepared(request, claims);
+    for (int i = 0; i < computation->message.operands.count && !claims->reads_all; i++) {
+        const td_operand *operand = &computation->message.operands.items[i];
+        if (operand->origin == TD_FROM_REF) td_claims_add(claims, name_claim(operand->name, false));
+        if (operand->origin == TD_FROM_SHM)
+            td_claims_add(claims, shm_claim(operand->name, operand->offset,
+                                            td_layout_bytes(operand->tensor.layout), false));
+    }
+}
+
 td_status td_claim_names(td_request *request, td_claims *claims) {
-    const td_graph *graph = &request->graph;
     td_claim items[TD_MAX_CLAIMS];
     *claims = (td_claims){.items = items};
     for (int i = 0; i < request->write_count; i++)
         td_claims_add(claims, name_claim(request->writes[i].lock.key, true));
-    for (int i = 0; request->has_into && i < request->target_count; i++) {
-        const td_target *target = &request->run.targets[i];
-        if (target->destination == TD_TO_SHM)
-            td_claims_add(claims, shm_claim(target->name, target->offset, room_at(target), true));
-    }
     if (request->method->touches == TD_TOUCHES_SHM)
         td_claims_add(claims, shm_claim(request->name, 0, SIZE_MAX, true));
     if (request->method->touches == TD_TOUCHES_ALL_NAMES) td_claims_read_all(claims);
-    if (request->runs_program) claim_program(request, claims);
-    for (int i = 0; i < graph->operand_count && !claims->reads_all; i++) {
-        const td_operand *operand = &graph->operands[i];
-        if (operand->source == TD_FROM_REF) td_claims_add(claims, name_claim(operand->name, false));
-        if (operand->source == TD_FROM_SHM)
-            td_claims_add(claims, shm_claim(operand->name, operand->offset,
-                                            td_layout_bytes(operand->tensor.layout), false));
-    }
+    if (request->computation) claim_for_computation(request, claims);
     TD_ALLOCATE(claims->items, claims->count, request->arena, &request->error);
     memcpy(claims->items, items, (size_t)claims->count * sizeof *items);
     return TD_OK;
@@ -80,6 +84,13 @@ static void lock_names(td_request *request) {
         td_tree_insert(&locks, &write->lock);
         request->holds_locks = true;
     }
+}
+
+bool td_replies_under_lock(const td_request *request) {
+    if (!request->computation || request->write_count >= request->computation->targets.count) return false;
+    for (int i = 0; i < request->write_count; i++)
+        if (td_name_is_shared(request->writes[i].lock.key)) return true;
+    return false;
 }
 
 void td_unlock_names(td_request *request, td_link *woken) {
@@ -111,10 +122,10 @@ static td_status find_shm(td_request *request, td_text name, td_shm **shm) {
         *shm = set->items[i];
         if (td_text_is(name, (*shm)->name)) return TD_OK;
     }
-    set->items = td_arena_extend(request->arena, set->items, set->count, &request->shm_capacity,
+    set->items = td_arena_extend(request->arena, set->items, set->count, &request->computation->shm_capacity,
                                  sizeof(td_shm *), &request->error)
                      ?: set->items;
-    if (set->count == request->shm_capacity) return td_allocation_status(&request->error);
+    if (set->count == request->computation->shm_capacity) return td_allocation_status(&request->error);
     TD_TRY(td_shm_find(&request->session->attached, name, shm, &request->error));
     set->items[set->count++] = *shm;
     return TD_OK;
@@ -128,6 +139,7 @@ static td_status bind_shm(td_request *request, td_operand *operand) {
 }
 
 static td_status bind_ref(td_request *request, td_operand *operand, bool *must_wait) {
+    td_computation *computation = request->computation;
     td_binding *binding;
     TD_TRY(find_binding(request, operand->name, false, &binding));
     if (!td_buffer_try_retain(binding->tensor.buffer)) {
@@ -136,107 +148,119 @@ static td_status bind_ref(td_request *request, td_operand *operand, bool *must_w
     }
     td_buffer_retain(binding->tensor.packed);
     operand->tensor = binding->tensor;
-    operand->is_updated =
-        request->write_count == 1 && td_text_equal(request->writes->lock.key, operand->name);
     binding->references++;
-    request->bindings[request->binding_count++] = binding;
+    computation->bindings[computation->binding_count++] = binding;
     return TD_OK;
 }
 
-static bool is_looked_up(const td_request *request, const td_operand *operand, td_source source) {
-    return operand->source == source && (operand->is_constant || !request->graph.is_preparing);
+static bool is_looked_up(const td_computation *computation, const td_operand *operand, td_origin origin) {
+    return operand->origin == origin && (operand->is_constant || !computation->is_preparing);
 }
 
-static void release_bindings(td_request *request) {
-    for (; request->binding_count > 0; request->binding_count--)
-        td_binding_release(request->bindings[request->binding_count - 1]);
+static void release_bindings(td_computation *computation) {
+    for (; computation->binding_count > 0; computation->binding_count--)
+        td_binding_release(computation->bindings[computation->binding_count - 1]);
 }
 
 static td_status bind_refs(td_request *request, bool *must_wait, td_link **queue) {
-    td_operand *operands = request->run.operands, *end = operands + request->run.graph->operand_count;
+    td_computation *computation = request->computation;
+    td_operand *operands = computation->message.operands.items,
+               *end = operands + computation->message.operands.count;
     for (td_operand *operand = operands; operand < end; operand++) {
-        if (!is_looked_up(request, operand, TD_FROM_REF)) continue;
-        if (!request->bindings)
-            TD_ALLOCATE(request->bindings, end - operands, request->arena, &request->error);
+        if (!is_looked_up(computation, operand, TD_FROM_REF)) continue;
+        if (!computation->bindings)
+            TD_ALLOCATE(computation->bindings, end - operands, request->arena, &request->error);
         TD_TRY(bind_ref(request, operand, must_wait));
         if (!*must_wait) continue;
         *queue = waiters_for(operand->name); /* it is being updated in place */
         while (operand-- > operands)
-            if (is_looked_up(request, operand, TD_FROM_REF)) td_tensor_release(&operand->tensor);
-        release_bindings(request);
+            if (is_looked_up(computation, operand, TD_FROM_REF)) td_tensor_release(&operand->tensor);
+        release_bindings(computation);
         break;
     }
     return TD_OK;
 }
 
-static td_status choose_graph(td_request *request) {
-    td_run *run = &request->run;
-    if (run->graph) return TD_OK;
-    if (!request->runs_program) {
-        run->graph = &request->graph;
-        run->operands = request->graph.operands;
-        return TD_OK;
+/* Counts each resident tensor once among what the request holds, and finds the one that it updates. */
+static void note_residents(td_request *request) {
+    td_computation *computation = request->computation;
+    for (int i = 0; i < computation->binding_count; i++) computation->bindings[i]->is_counted = false;
+    for (int i = 0; i < computation->binding_count; i++) {
+        td_binding *binding = computation->bindings[i];
+        if (!binding->is_counted) request->job.held_bytes += td_tensor_held_bytes(&binding->tensor);
+        binding->is_counted = true;
+        if (request->write_count == 1 && !computation->is_preparing &&
+            td_text_equal(request->writes->lock.key, binding->by_name.key))
+            computation->updatable = binding->tensor.buffer;
     }
-    td_binding *program;
-    TD_TRY(find_binding(request, request->name, true, &program));
-    TD_TRY(td_prepared_operands(program->prepared, &request->graph, &run->operands, &request->error));
-    run->graph = program->prepared->graph;
-    request->program = program;
-    program->references++;
+}
+
+/* The binding is held, because the operands now point into its graph. */
+static td_status choose_prepared(td_request *request) {
+    td_computation *computation = request->computation;
+    td_binding *binding;
+    TD_TRY(find_binding(request, request->name, true, &binding));
+    TD_TRY(td_apply_prepared(binding->prepared, &computation->message, &request->error));
+    computation->prepared = binding;
+    binding->references++;
+    request->job.held_bytes += td_prepared_bytes(binding->prepared);
+    return TD_OK;
+}
+
+static td_status bind_shared_memory(td_request *request) {
+    td_computation *computation = request->computation;
+    for (int i = 0; i < computation->message.operands.count; i++) {
+        td_operand *operand = &computation->message.operands.items[i];
+        if (is_looked_up(computation, operand, TD_FROM_SHM)) TD_TRY(bind_shm(request, operand));
+    }
+    for (int i = 0; computation->targets.has_into && i < computation->targets.count; i++) {
+        td_target *target = &computation->targets.items[i];
+        if (target->destination == TD_TO_SHM) TD_TRY(find_shm(request, target->name, &target->shm));
+    }
     return TD_OK;
 }
 
 td_status td_bind_names(td_request *request, bool *must_wait, td_link **queue) {
+    const td_computation *computation = request->computation;
     *queue = NULL;
     for (int i = 0; i < request->write_count && !*queue; i++)
         *queue = waiters_for(request->writes[i].lock.key);
     if ((*must_wait = *queue)) return TD_OK;
-    TD_TRY(choose_graph(request));
-    TD_TRY(bind_refs(request, must_wait, queue));
+    if (computation && computation->runs_prepared && !computation->prepared) TD_TRY(choose_prepared(request));
+    if (computation) TD_TRY(bind_refs(request, must_wait, queue));
     if (*must_wait) return TD_OK;
     lock_names(request);
-
-    td_run *run = &request->run;
-    for (int i = 0; i < run->graph->operand_count; i++)
-        if (is_looked_up(request, &run->operands[i], TD_FROM_SHM))
-            TD_TRY(bind_shm(request, &run->operands[i]));
-    for (int i = 0; request->has_into && i < request->target_count; i++)
-        if (run->targets[i].destination == TD_TO_SHM)
-            TD_TRY(find_shm(request, run->targets[i].name, &run->targets[i].shm));
-    return TD_OK;
+    if (!computation) return TD_OK;
+    note_residents(request);
+    return bind_shared_memory(request);
 }
 
 /* ---- The end ---- */
 
 void td_commit_names(td_request *request) {
-    int64_t expiry = request->lifetime == TD_NEVER ? TD_NEVER : td_now() + request->lifetime;
     for (int i = 0; i < request->write_count; i++) {
         td_binding *binding = request->writes[i].binding;
-        if (binding && (!request->session->is_closed || td_name_is_shared(binding->by_name.key)))
-            td_store_bind(&request->session->names, binding, expiry);
+        if (!binding || (request->session->is_closed && !td_name_is_shared(binding->by_name.key))) continue;
+        const int64_t lifetime = request->computation->lifetime;
+        td_store_bind(&request->session->names, binding,
+                      lifetime == TD_NEVER ? TD_NEVER : td_now() + lifetime);
     }
 }
 
-void td_release_request(td_request *request) {
-    td_run *run = &request->run;
-    if (run->seized) td_buffer_let_go(run->seized);
-    td_run_clear(run);
-    for (int i = 0; run->targets && i < request->target_count; i++)
-        td_tensor_release(&run->targets[i].result);
-    for (int i = 0; request->program && i < run->graph->operand_count; i++)
-        td_tensor_release(&run->operands[i].tensor);
-    td_kept_plan_release(request->kept_plan);
-    td_binding_release(request->program);
-    release_bindings(request);
-    for (int i = 0; i < request->job.shared.count; i++) td_shm_release(request->job.shared.items[i]);
+static void release_computation(td_computation *computation) {
+    if (computation->execution.seized) td_buffer_let_go(computation->execution.seized);
+    for (int i = 0; computation->targets.items && i < computation->targets.count; i++)
+        td_tensor_release(&computation->targets.items[i].result);
+    td_execution_close(&computation->execution);
+    td_graph_message_clear(&computation->message);
+    td_binding_release(computation->prepared);
+    release_bindings(computation);
+}
 
-    /* A prepared graph lives in the arena of the request that made it, and its binding has taken both over.
-     */
-    if (request->prepared) {
-        td_binding_release(request->writes->binding);
-        return;
-    }
+void td_release_request(td_request *request) {
+    if (request->computation) release_computation(request->computation);
+    for (int i = 0; i < request->job.shared.count; i++) td_shm_release(request->job.shared.items[i]);
     for (int i = 0; i < request->write_count; i++) td_binding_release(request->writes[i].binding);
-    td_graph_clear(&request->graph);
+    td_buffer_release_all(request->payloads);
     td_arena_free(request->arena);
 }

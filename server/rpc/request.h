@@ -2,6 +2,7 @@
 #pragma once
 
 #include "protocol/fields.h"
+#include "server/rpc/computation.h"
 #include "server/rpc/order.h"
 #include "server/rpc/session.h"
 
@@ -16,6 +17,7 @@ typedef enum {
     TD_ORDER,
     TD_DEADLINE_MS,
     TD_TIMING,
+    TD_PROFILE,
     TD_TENSORS,
     TD_ERRORS,
     TD_NODES,
@@ -49,7 +51,6 @@ typedef struct {
 
 /* A name that the request binds or drops. */
 typedef struct {
-    td_tree_node in_request;
     td_tree_node lock; /* while the request holds a shared name */
     td_link waiters;
     td_binding *binding;
@@ -61,60 +62,43 @@ typedef enum {
     TD_STAGE_BLOCKED,  /* behind an earlier request of its connection */
     TD_STAGE_WAITING,  /* in a list: for a shared name, or for the loop */
     TD_STAGE_RUNNING,  /* as DECODING */
-} td_stage;
+} td_request_stage;
 
 struct td_request {
-    /* The loop's alone. */
-    td_link link, waiting;
-    td_turn turn;
-    td_stage stage;
-    bool is_answered, was_queued, holds_locks, fails_as_text;
-    int64_t deadline;
-    size_t held_bytes;
-
-    /* Fixed on arrival. */
+    /* The envelope, fixed on arrival. */
     td_session *session;
     td_arena *arena;
     uint32_t id;
     bool is_notification, is_small;
-    int64_t arrival;
     td_text method_name;
     td_item params;
+    td_buffer *payloads; /* the frame's diverted bytes, until they have been decoded */
     const td_method *method;
     const td_op_entry *op;
 
     /* From the body. */
-    bool wants_values, wants_text_errors, wants_timing, has_into, runs_program;
-    int64_t time_limit; /* nanoseconds; -1 if not given */
-    int64_t lifetime;   /* of what it stores */
+    bool wants_values, wants_text_errors;
+    td_text name; /* or the prefix, the token or the graph to run */
     int64_t cancel_id;
-    td_text name;     /* or the prefix, the token or the graph to run */
-    td_graph graph;   /* for a run of a prepared graph: its inputs */
-    int target_count; /* -1 until store, into or the plan says */
+    td_computation *computation; /* for a method that computes */
+
+    /* Its times; the limit is -1 if not given. */
+    int64_t arrival, time_limit, deadline, started, ended;
+
+    /* Its claims on names. */
+    td_turn turn;
     td_write *writes;
     int write_count;
-    td_tree_node *written;
+    bool holds_locks;
 
-    /* What its names were bound to. */
-    td_binding *program;
-    td_binding **bindings;
-    int binding_count, shm_capacity;
+    /* Where it is. The loop's alone. */
+    td_link link, waiting;
+    td_request_stage stage;
+    bool is_answered, was_queued, fails_as_text;
+    size_t held_bytes;
 
-    /* For repeats.c. */
-    struct {
-        td_item start,
-            end; /* the frame from the method on; `end` is NULL unless that is the message as it came */
-        bool wanted_values, wanted_text_errors; /* by the session */
-        td_buffer *arena_buffers;
-        char *arena_free;
-    } repeat;
-
+    /* Its work and its answer. */
     td_job job;
-    td_run run;
-    td_plan plan;
-    td_kept_plan *kept_plan;
-    td_prepared *prepared; /* what `prepare` has made */
-    int64_t started, ended;
     td_output reply; /* when a worker writes it */
     td_status status;
     td_error error; /* last, because it is large and needs no clearing */
@@ -149,6 +133,9 @@ td_status td_claim_names(td_request *request, td_claims *claims);
  * it does neither, and `*queue` is the list to wait in, or NULL to try again soon. */
 td_status td_bind_names(td_request *request, bool *must_wait, td_link **queue);
 
+/* Whether it would lock a shared name while it makes a reply that may be large. */
+bool td_replies_under_lock(const td_request *request);
+
 void td_commit_names(td_request *request);
 
 /* Moves the requests that were waiting for its shared names to a list. */
@@ -159,10 +146,11 @@ void td_release_request(td_request *request);
 
 /* ---- compute.c: on the loop or a worker ---- */
 
-/* Plans the request unless that is more than `quickly` allows; then run.plan stays NULL. */
-td_status td_plan_request(td_request *request, bool quickly);
-double td_request_nanoseconds(const td_request *request);
-td_status td_compute(td_request *request);
+/* On the loop: plans the request if that is quick, and says what it will cost, or guesses. */
+td_status td_estimate_request(td_request *request, double *nanoseconds);
+
+/* On a worker this may pause the job, and must then be called again. */
+td_status td_compute(td_request *request, bool is_on_worker);
 
 /* ---- methods.c ---- */
 

@@ -17,6 +17,7 @@ td_session *td_session_open(void *owner, bool is_local) {
     *session = (td_session){owner, 1, is_local, td_settings.token.length == 0, .next_deadline = TD_NEVER};
     td_list_init(&session->requests);
     td_list_init(&session->order);
+    td_list_init(&session->parked);
     td_list_init(&session->changed);
     td_flow_init(&session->flow);
     td_flow_init(&session->locking_flow);
@@ -53,13 +54,13 @@ td_session *td_sessions_take_changed(void) {
 /* No one client may fill the budget with its requests or its unread replies. */
 static size_t fair_share(void) { return td_memory_limit() / 8; }
 
-static bool is_behind_on_replies(const td_session *session) {
+bool td_session_is_behind(const td_session *session) {
     return session->output.bytes > TD_MAX_UNSENT_BYTES || session->output.bytes > fair_share();
 }
 
 bool td_session_is_paused(const td_session *session) {
     if (session->intake.payloads) return false; /* half an upload holds memory and does no work */
-    if (session->unfinished >= TD_MAX_UNFINISHED || is_behind_on_replies(session)) return true;
+    if (session->unfinished >= TD_MAX_UNFINISHED || td_session_is_behind(session)) return true;
     if (session->unfinished > 1 && session->held_bytes > fair_share()) return true;
     return session->output.bytes > UNSENT_WHEN_FULL && td_memory_is_tight();
 }
@@ -69,7 +70,10 @@ void td_session_sent(td_session *session, size_t bytes) {
     td_stats.bytes_sent += bytes;
 }
 
-void td_session_regulate(td_session *session) { td_flow_hold(&session->flow, is_behind_on_replies(session)); }
+void td_session_regulate(td_session *session) {
+    td_flow_hold(&session->flow, td_session_is_behind(session));
+    td_dispatch_unpark(session);
+}
 
 void td_session_reply_error(td_session *session, uint32_t id, const td_error *error, bool as_text) {
     if (session->is_closed) return;

@@ -31,6 +31,8 @@ typedef struct td_session {
     int64_t next_deadline;
     td_flow flow;
     td_flow locking_flow; /* for requests that others may wait for, so it is never held */
+    td_link parked;       /* requests that may not take their locks yet */
+    int replying_under_lock;
 
     td_namespace names;
     td_shm *attached;
@@ -56,6 +58,9 @@ void td_session_filled(td_session *session, size_t length);
 
 void td_session_end_input(td_session *session);
 void td_intake_clear(td_intake *intake);
+
+/* Whether it has more unread replies than it should. */
+bool td_session_is_behind(const td_session *session);
 
 /* Whether back-pressure stops it from taking input for now. */
 bool td_session_is_paused(const td_session *session);

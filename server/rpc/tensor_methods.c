@@ -1,56 +1,69 @@
 #include "base/clock.h"
+#include "protocol/call.h"
+#include "protocol/graph.h"
 #include "protocol/writer.h"
 #include "server/rpc/methods.h"
+#include "server/rpc/profile.h"
 
 /* ---- Decoding ---- */
 
 td_status td_decode_call(td_request *request, const td_item *body) {
     const td_op_entry *entry = request->op;
     TD_TRY(td_decode_targets(request, body, entry->op->variable_outputs ? -1 : entry->output_count));
-    return td_graph_read_call(&request->graph, entry, body[TD_INPUTS], body[TD_CONFIG], &request->error);
+    return td_read_call(&request->computation->message, entry, body[TD_INPUTS], body[TD_CONFIG],
+                        &request->error);
 }
 
 td_status td_decode_run(td_request *request, const td_item *body) {
     if (body[TD_GRAPH] && (body[TD_NODES] || body[TD_OUTPUTS]))
         return td_fail(&request->error, TD_INVALID_REQUEST,
                        "give either graph, or nodes and outputs, not both");
-    TD_TRY(td_graph_read_named(&request->graph, "inputs", body[TD_INPUTS], &request->error));
-    request->runs_program = body[TD_GRAPH];
-    if (request->runs_program)
+    td_graph_message *message = &request->computation->message;
+    request->computation->runs_prepared = body[TD_GRAPH];
+    if (body[TD_GRAPH]) {
+        TD_TRY(td_read_named_operands(&message->operands, "inputs", body[TD_INPUTS], &request->error));
         TD_TRY(td_read_name(body[TD_GRAPH], "graph", &request->name, td_bad_request(request)));
-    else
-        TD_TRY(td_graph_read_nodes(&request->graph, body[TD_NODES], body[TD_OUTPUTS], &request->error));
-    return td_decode_targets(request, body, request->runs_program ? -1 : request->graph.output_count);
+    } else {
+        TD_TRY(td_read_graph(message, false, body[TD_INPUTS], body[TD_NODES], body[TD_OUTPUTS],
+                             &request->error));
+    }
+    return td_decode_targets(request, body, message->module ? message->module->graph.output_count : -1);
 }
 
 td_status td_decode_prepare(td_request *request, const td_item *body) {
-    request->graph.is_preparing = true;
+    request->computation->is_preparing = true;
     TD_TRY(td_decode_written_name(request, body[TD_NAME]));
-    TD_TRY(td_graph_read_named(&request->graph, "constants", body[TD_CONSTANTS], &request->error));
-    return td_graph_read_nodes(&request->graph, body[TD_NODES], body[TD_OUTPUTS], &request->error);
+    return td_read_graph(&request->computation->message, true, body[TD_CONSTANTS], body[TD_NODES],
+                         body[TD_OUTPUTS], &request->error);
 }
 
 td_status td_decode_put(td_request *request, const td_item *body) {
     td_complaint complaint = td_bad_request(request);
+    td_computation *computation = request->computation;
+    td_item tensor = body[TD_TENSOR];
     TD_TRY(td_decode_written_name(request, body[TD_NAME]));
-    if (body[TD_PACK]) TD_TRY(td_read_bool(body[TD_PACK], "pack", &request->run.packs, complaint));
+    if (body[TD_PACK]) TD_TRY(td_read_bool(body[TD_PACK], "pack", &computation->targets.packs, complaint));
     if (body[TD_TTL_MS]) {
         double milliseconds;
         TD_TRY(td_read_number(body[TD_TTL_MS], "ttl_ms", &milliseconds, complaint));
         if (!(milliseconds >= 0)) return td_complain(body[TD_TTL_MS], "ttl_ms", "0 or more", complaint);
         if (milliseconds * TD_MILLISECOND < 0x1p62)
-            request->lifetime = (int64_t)(milliseconds * TD_MILLISECOND);
+            computation->lifetime = (int64_t)(milliseconds * TD_MILLISECOND);
     }
-    TD_ALLOCATE(request->run.targets, 1, request->arena, &request->error);
-    *request->run.targets = (td_target){TD_TO_STORE, request->name};
-    request->target_count = 1;
-    return td_graph_read_sole_tensor(&request->graph, body[TD_TENSOR], &request->error);
+    TD_ALLOCATE(computation->targets.items, 1, request->arena, &request->error);
+    computation->targets.items[computation->targets.count++] = (td_target){TD_TO_STORE, request->name};
+    if (!tensor) return td_complain(NULL, "tensor", "the tensor to store", complaint);
+    TD_TRY(td_read_operand(&computation->message.operands, &tensor, &request->error));
+    return td_return_operand(&computation->message, &request->error);
 }
 
 td_status td_decode_get(td_request *request, const td_item *body) {
+    td_operand *operand;
     TD_TRY(td_read_name(body[TD_NAME], "name", &request->name, td_bad_request(request)));
     TD_TRY(td_decode_targets(request, body, 1));
-    return td_graph_get_resident(&request->graph, request->name, &request->error);
+    TD_TRY(td_add_operand(&request->computation->message.operands, &operand, &request->error));
+    *operand = (td_operand){TD_FROM_REF, .name = request->name};
+    return td_return_operand(&request->computation->message, &request->error);
 }
 
 td_status td_decode_drop(td_request *request, const td_item *body) {
@@ -77,7 +90,7 @@ static void put_target(const td_request *request, const td_target *target, td_re
     msgpack_packer *packer = &reply->packer;
     const td_tensor *result = &target->result;
     td_layout layout = result->layout;
-    bool is_column_major = request->run.column_major && target->destination != TD_TO_STORE;
+    bool is_column_major = request->computation->targets.column_major && target->destination != TD_TO_STORE;
     msgpack_pack_map(packer, 3 + (target->destination == TD_TO_SHM) + is_column_major);
     if (target->destination != TD_TO_REPLY)
         put_named_field(packer, target->destination == TD_TO_STORE ? "ref" : "shm", target->name);
@@ -100,13 +113,15 @@ static void put_microseconds(msgpack_packer *packer, const char *key, int64_t na
 
 td_status td_answer_outputs(td_request *request, td_reply *reply) {
     msgpack_packer *packer = &reply->packer;
+    const td_computation *computation = request->computation;
     if (request->is_notification) return TD_OK;
-    msgpack_pack_map(packer, 1 + request->wants_timing);
+    msgpack_pack_map(packer, 1 + computation->wants_timing + computation->wants_profile);
     td_put_word(packer, "outputs");
-    msgpack_pack_array(packer, (size_t)request->target_count);
-    for (int i = 0; i < request->target_count && !reply->refused_bytes; i++)
-        put_target(request, &request->run.targets[i], reply);
-    if (!request->wants_timing) return TD_OK;
+    msgpack_pack_array(packer, (size_t)computation->targets.count);
+    for (int i = 0; i < computation->targets.count && !reply->refused_bytes; i++)
+        put_target(request, &computation->targets.items[i], reply);
+    if (computation->wants_profile) td_put_profile_field(packer, computation->profile);
+    if (!computation->wants_timing) return TD_OK;
     td_put_word(packer, "timing");
     msgpack_pack_map(packer, 2);
     put_microseconds(packer, "queue_us", request->started - request->arrival);
@@ -115,20 +130,18 @@ td_status td_answer_outputs(td_request *request, td_reply *reply) {
 }
 
 td_status td_answer_put(td_request *request, td_reply *reply) {
-    put_target(request, request->run.targets, reply);
+    put_target(request, request->computation->targets.items, reply);
     return TD_OK;
 }
 
 td_status td_answer_prepare(td_request *request, td_reply *reply) {
-    const td_operand *operands = request->graph.operands, *end = operands + request->graph.operand_count;
-    size_t count = 0;
-    for (const td_operand *operand = operands; operand < end; operand++)
-        count += operand->source == TD_FROM_PARAMETER;
+    const td_prepared *prepared = request->writes->binding->prepared;
     msgpack_pack_map(&reply->packer, 1);
     td_put_word(&reply->packer, "inputs");
-    msgpack_pack_array(&reply->packer, count);
-    for (const td_operand *operand = operands; operand < end; operand++)
-        if (operand->source == TD_FROM_PARAMETER) td_put_text(&reply->packer, operand->name);
+    msgpack_pack_array(&reply->packer, (size_t)prepared->parameters.count);
+    for (int i = 0; i < prepared->inputs.count; i++)
+        if (prepared->inputs.items[i].origin == TD_FROM_PARAMETER)
+            td_put_text(&reply->packer, prepared->inputs.items[i].label);
     return TD_OK;
 }
 
@@ -138,22 +151,26 @@ td_status td_answer_drop(td_request *request, td_reply *reply) {
     return TD_OK;
 }
 
-static void put_listing(td_request *request, bool graphs, size_t count, msgpack_packer *packer) {
-    td_put_word(packer, graphs ? "graphs" : "tensors");
+typedef enum { LIST_TENSORS, LIST_GRAPH_NAMES, LIST_GRAPH_SIZES } listing;
+
+static void put_listing(td_request *request, listing kind, size_t count, msgpack_packer *packer) {
+    td_put_word(packer, (const char *const[]){"tensors", "graphs", "prepared"}[kind]);
     msgpack_pack_array(packer, count);
     for (const td_binding *binding = NULL; count > 0;) {
         binding = td_store_next(&request->session->names, request->name, binding);
-        if ((binding->prepared != NULL) != graphs) continue;
+        if ((binding->prepared == NULL) != (kind == LIST_TENSORS)) continue;
         count--;
-        if (graphs) {
+        if (kind == LIST_GRAPH_NAMES) {
             td_put_text(packer, binding->by_name.key);
             continue;
         }
-        td_layout layout = binding->tensor.layout;
-        msgpack_pack_map(packer, 4);
+        const td_layout layout = binding->tensor.layout;
+        msgpack_pack_map(packer, binding->prepared ? 2 : 4);
         put_named_field(packer, "name", binding->by_name.key);
-        td_put_type_fields(packer, layout.dtype, layout.rank, layout.shape);
-        td_put_count_field(packer, "bytes", td_layout_bytes(layout));
+        if (!binding->prepared) td_put_type_fields(packer, layout.dtype, layout.rank, layout.shape);
+        td_put_count_field(packer, "bytes",
+                           binding->prepared ? td_prepared_bytes(binding->prepared)
+                                             : td_layout_bytes(layout));
     }
 }
 
@@ -168,9 +185,10 @@ td_status td_answer_list(td_request *request, td_reply *reply) {
                            "more names match than the limit of %d; give a longer prefix",
                            TD_MAX_LISTED_NAMES);
     }
-    msgpack_pack_map(&reply->packer, 2);
-    put_listing(request, false, tensors, &reply->packer);
-    put_listing(request, true, graphs, &reply->packer);
+    msgpack_pack_map(&reply->packer, 2 + (graphs > 0));
+    put_listing(request, LIST_TENSORS, tensors, &reply->packer);
+    put_listing(request, LIST_GRAPH_NAMES, graphs, &reply->packer);
+    if (graphs > 0) put_listing(request, LIST_GRAPH_SIZES, graphs, &reply->packer);
     return TD_OK;
 }
 

@@ -44,22 +44,31 @@ void td_binding_hold(td_binding *binding, const td_tensor *tensor) {
 void td_binding_release(td_binding *binding) {
     if (!binding || --binding->references > 0) return;
     td_tensor_release(&binding->tensor);
-    if (binding->prepared) {
-        td_prepared_clear(binding->prepared);
-        td_graph_clear(binding->prepared->graph);
-        td_arena_free(binding->prepared->graph->arena);
-    }
+    if (binding->prepared) td_prepared_free(binding->prepared);
     td_buffer_release(td_buffer_of(binding));
 }
 
+/* Several names and graphs may hold one buffer. */
+static void count_buffer(td_buffer *buffer, size_t bytes, int change) {
+    if (buffer->resident.names == 0) totals.bytes += buffer->resident.bytes = bytes;
+    buffer->resident.names += change;
+    if (buffer->resident.names == 0) totals.bytes -= buffer->resident.bytes;
+}
+
+static void count_tensor(const td_tensor *tensor, int change) {
+    const size_t bytes = td_layout_bytes(tensor->layout);
+    if (tensor->buffer)
+        count_buffer(tensor->buffer, td_min((int64_t)bytes, (int64_t)td_buffer_capacity(tensor->buffer)),
+                     change);
+    if (tensor->packed) count_buffer(tensor->packed, td_buffer_capacity(tensor->packed), change);
+}
+
 static void count(const td_binding *binding, int change) {
-    if (binding->prepared) {
-        totals.graphs += (size_t)change;
-        return;
-    }
-    size_t packed = binding->tensor.packed ? td_buffer_capacity(binding->tensor.packed) : 0;
-    totals.tensors += (size_t)change;
-    totals.bytes += (size_t)change * (td_layout_bytes(binding->tensor.layout) + packed);
+    *(binding->prepared ? &totals.graphs : &totals.tensors) += (size_t)change;
+    count_tensor(&binding->tensor, change);
+    const td_module *module = binding->prepared ? binding->prepared->module : NULL;
+    for (int i = 0; module && i < module->value_count; i++)
+        if (module->values[i].constant) count_tensor(module->values[i].constant, change);
 }
 
 static void unbind(td_binding *binding) {

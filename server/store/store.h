@@ -1,7 +1,7 @@
 /* Names and what they are bound to. All but td_binding_new and td_binding_hold belong to the loop. */
 #pragma once
 
-#include "server/graph/prepared.h"
+#include "server/store/prepared.h"
 #include "server/util/tree.h"
 
 /* A connection's private names. Names that start with / are found and bound in the shared space instead. */
@@ -14,9 +14,10 @@ typedef struct {
     td_tree_node by_name, by_expiry;
     td_namespace *space; /* while it is bound */
     int references;
+    bool is_counted; /* scratch, so that a request that names it twice counts its memory once */
     uint64_t expiry_key[2];
     td_tensor tensor;
-    td_prepared *prepared; /* in place of a tensor; the binding owns its graph and arena */
+    td_prepared *prepared; /* in place of a tensor, and the binding's own */
     int64_t numbers[];     /* the layout's, and then the name */
 } td_binding;
 

@@ -7,7 +7,6 @@
 #include "base/log.h"
 #include "kernels/isa.h"
 #include "server/rpc/dispatch.h"
-#include "server/rpc/repeats.h"
 #include "server/util/settings.h"
 
 static sem_t finished;
@@ -21,6 +20,7 @@ int LLVMFuzzerInitialize(int *count, char ***arguments) {
     td_isa_active = td_isa_detect();
     td_log_configure(TD_LOG_ERROR, false);
     td_memory_init((size_t)td_settings.max_memory);
+    td_caches_init();
     td_ops_register(false);
     if (sem_init(&finished, 0, 0) || !td_workers_start((int)td_settings.workers, report_finished)) abort();
     return 0;
@@ -79,7 +79,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length) {
     td_session_end_input(session);
     work_off(session);
     td_session_close(session);
-    td_repeats_forget();
     td_store_clear_shared();
     if (td_memory_now().used != 0) abort();
     return 0;

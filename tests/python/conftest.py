@@ -10,6 +10,7 @@ import pytest
 sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "client" / "python"))
 
 from daemons import BUILD, Daemon
+from raw import RawClient
 
 # The developer's own settings must not steer a test's daemons and clients.
 for name in list(os.environ):
@@ -59,6 +60,13 @@ def shared_daemon(start_session_daemon):
 def client(shared_daemon):
     """A fresh connection to the daemon that most tests share."""
     with shared_daemon.connect() as connection:
+        yield connection
+    shared_daemon.check()
+
+
+@pytest.fixture
+def raw(shared_daemon):
+    with contextlib.closing(RawClient(shared_daemon)) as connection:
         yield connection
     shared_daemon.check()
 

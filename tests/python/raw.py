@@ -62,3 +62,24 @@ class RawClient:
         _, _, error, result = self.receive()
         assert result is None
         return error
+
+
+def node(op, inputs, outputs, **config):
+    """A node of a graph. Arrays among its inputs are written out, and names may be given as "a b"."""
+    inputs = inputs.split() if isinstance(inputs, str) else inputs
+    tensors = [dense(x) if isinstance(x, np.ndarray | np.generic) else x for x in inputs]
+    return {"op": op, "inputs": tensors, "outputs": outputs.split(), "config": config}
+
+
+def subgraph(inputs, nodes, outputs):
+    return {"inputs": inputs.split(), "nodes": nodes, "outputs": outputs.split()}
+
+
+def graph(nodes, outputs, **inputs):
+    """The body of a `run`."""
+    tensors = {name: dense(x) if isinstance(x, np.ndarray | np.generic) else x for name, x in inputs.items()}
+    return {"inputs": tensors, "nodes": nodes, "outputs": outputs.split()}
+
+
+def arrays(result):
+    return [to_array(output) for output in result["outputs"]]

@@ -1,6 +1,5 @@
 """What other languages' libraries send, and what the daemon says when it cannot help."""
 
-import contextlib
 import itertools
 import time
 
@@ -8,18 +7,11 @@ import mixed_load
 import msgpack
 import numpy as np
 import pytest
-from raw import RawClient, dense, to_array
+from raw import dense, to_array
 
 X = dense(np.array([[1, 2], [3, 4]], "int16"))
 UNDEFINED = msgpack.ExtType(0, b"\0")
 RECORD = msgpack.ExtType(0x72, b"@")
-
-
-@pytest.fixture
-def raw(shared_daemon):
-    with contextlib.closing(RawClient(shared_daemon)) as connection:
-        yield connection
-    shared_daemon.check()
 
 
 def as_bins(value):

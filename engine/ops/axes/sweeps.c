@@ -42,7 +42,7 @@ static td_status infer(td_call *call) {
     int axis;
     TD_TRY(td_resolve_axis(call, "axis", config->axis, x->rank, &axis));
     for (int i = 1; i < call->input_count; i++)
-        if (!broadcasts_to(&call->inputs[i], x))
+        if (td_has_input(call, i) && !broadcasts_to(&call->inputs[i], x))
             return td_fail(
                 call->error, TD_SHAPE_MISMATCH, "%s has shape %s, which does not broadcast to x's shape %s",
                 call->op->inputs[i].name, td_shape_text(&call->inputs[i]).text, td_shape_text(x).text);
@@ -68,8 +68,8 @@ static td_status run(const td_call *call) {
 
 static td_status run_layer_norm(const td_call *call) {
     const sweep_config *config = call->config;
-    const td_view *scale = call->input_count > 1 ? &call->inputs[1] : NULL;
-    const td_view *bias = call->input_count > 2 ? &call->inputs[2] : NULL;
+    const td_view *scale = td_has_input(call, 1) ? &call->inputs[1] : NULL;
+    const td_view *bias = td_has_input(call, 2) ? &call->inputs[2] : NULL;
     td_layer_norm(call->runtime, &call->inputs[0], td_checked_axis(call, config->axis), scale, bias,
                   config->epsilon, &call->outputs[0]);
     return TD_OK;

@@ -207,6 +207,7 @@ const td_op td_promotion_ops[] = {
      .dtypes = TD_SET_ALL,
      .keys = expect_keys,
      .config_size = sizeof(expect_config),
-     .elementwise = use_expectation},
+     .elementwise = use_expectation,
+     .is_check = true},
     {0},
 };

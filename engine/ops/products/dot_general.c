@@ -119,7 +119,7 @@ static td_status run(const td_call *call) {
     TD_TRY(td_check_semiring_values(call, semiring));
     td_contraction product;
     td_contraction_begin(&product, semiring, lhs, rhs, result);
-    if (rhs->rank >= 2) product.packed = call->packed, product.packed_columns = rhs->rank - 1;
+    if (rhs->rank >= 2) product.packed = td_packed_input(call, 1), product.packed_columns = rhs->rank - 1;
     for (int axis = 0; axis < rhs->rank; axis++)
         td_contraction_add(&product, rhs->shape[axis],
                            td_product_stride(lhs, pairs->partners[TD_RIGHT][axis]), rhs->strides[axis],
@@ -147,7 +147,7 @@ const td_op td_dot_general_ops[] = {
         .infer = infer,
         .plan = plan,
         .run = run,
-        .takes_packed = true,
+        .packer = td_pack_second_input,
     },
     {0},
 };

@@ -104,7 +104,8 @@ static void run_step(const td_call *call, const td_schedule *schedule, int numbe
         intermediates[number] = td_borrow(call->runtime, (size_t)step->elements * td_element_size(words));
         product.data[TD_RESULT] = intermediates[number], product.dtypes[TD_RESULT] = words;
     }
-    if (step->packed_columns) product.packed = call->packed, product.packed_columns = step->packed_columns;
+    if (step->packed_columns)
+        product.packed = td_packed_input(call, 1), product.packed_columns = step->packed_columns;
     while (product.rank < step->rank) product.axes[product.rank] = step->axes[product.rank], product.rank++;
 
     (step->sides[1] < 0 ? td_contract_alone : td_contract)(call->runtime, &product);
@@ -142,7 +143,7 @@ const td_op td_einsum_ops[] = {
         .infer = infer,
         .plan = plan,
         .run = run,
-        .takes_packed = true,
+        .packer = td_pack_second_input,
         .slow_to_plan = true,
     },
     {0},

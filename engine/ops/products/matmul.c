@@ -52,7 +52,7 @@ static td_status matmul_run(const td_call *call) {
     td_contraction_add(&product, a->shape[a->rank - 1], a->strides[a->rank - 1], b->strides[batch_rank(b)],
                        0);
     if (b->rank > 1) {
-        product.packed = call->packed, product.packed_columns = product.rank;
+        product.packed = td_packed_input(call, 1), product.packed_columns = product.rank;
         td_contraction_add(&product, b->shape[b->rank - 1], 0, b->strides[b->rank - 1], 1);
     }
     if (a->rank > 1)
@@ -124,7 +124,7 @@ static td_status gemm_run(const td_call *call) {
                        b->strides[config->trans_b], 0);
     td_contraction_add(&product, result->shape[1], 0, b->strides[!config->trans_b], 1);
     td_contraction_add(&product, result->shape[0], a->strides[config->trans_a], 0, result->strides[0]);
-    if (!config->trans_b) product.packed = call->packed, product.packed_columns = 1;
+    if (!config->trans_b) product.packed = td_packed_input(call, 1), product.packed_columns = 1;
     if (scales && td_dtype_in(result->dtype, TD_SET_HALF)) { /* so that it is rounded once */
         product.dtypes[TD_RESULT] = TD_FLOAT32;
         product.data[TD_RESULT] =
@@ -158,7 +158,7 @@ const td_op td_matmul_ops[] = {
         .infer = matmul_infer,
         .plan = matmul_plan,
         .run = matmul_run,
-        .takes_packed = true,
+        .packer = td_pack_second_input,
     },
     {
         .name = "gemm",
@@ -173,7 +173,7 @@ const td_op td_matmul_ops[] = {
         .infer = gemm_infer,
         .plan = gemm_plan,
         .run = gemm_run,
-        .takes_packed = true,
+        .packer = td_pack_second_input,
     },
     {0},
 };

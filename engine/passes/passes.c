@@ -1,0 +1,13 @@
+#include "engine/passes/passes.h"
+
+static td_status (*const passes[])(td_module **, td_job *) = {
+    td_fold_constants,
+    td_drop_dead_nodes,
+    td_fuse_elementwise,
+    td_pack_constants,
+};
+
+td_status td_optimize(td_module **module, td_job *job) {
+    for (size_t i = 0; i < TD_COUNT_OF(passes); i++) TD_TRY(passes[i](module, job));
+    return TD_OK;
+}

@@ -1,0 +1,23 @@
+/* Each pass turns a module into one that gives the same results. The caller's reference moves to the new
+ * module, and on failure stays with the old one. Kernels run under the job, whose error gets any failure. */
+#pragma once
+
+#include "engine/graph/module.h"
+
+/* Computes the nodes that depend on constants alone. */
+td_status td_fold_constants(td_module **module, td_job *job);
+
+/* Drops the nodes and constants that no output needs. */
+td_status td_drop_dead_nodes(td_module **module, td_job *job);
+
+/* Moves elementwise nodes next to their readers, where a plan makes one step of them. */
+td_status td_fuse_elementwise(td_module **module, td_job *job);
+
+/* Packs the constants that an op reads faster in a form of its own. */
+td_status td_pack_constants(td_module **module, td_job *job);
+
+/* All of the above, for a module that will run many times. */
+td_status td_optimize(td_module **module, td_job *job);
+
+/* Turns inputs into constants: `tensors` has one for each input, or NULL for an input that stays. */
+td_status td_capture_inputs(td_module **module, const td_tensor *const *tensors, td_job *job);

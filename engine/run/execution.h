@@ -1,0 +1,84 @@
+/* An execution is one run of a module. It owns the run's tensors and workspace, and holds the plans that it
+ * uses. It belongs to one thread at a time, and can pause between steps and go on with another. */
+#pragma once
+
+#include "engine/plan/plan.h"
+#include "engine/run/profile.h"
+
+/* Where a graph or a subgraph has got to. */
+typedef struct {
+    const td_graph *graph;
+    int stage;
+    int subgraph;              /* which of its node's it is */
+    int64_t iteration, length; /* of a scan */
+    int64_t entered;           /* when its node began, for the profile */
+} td_frame;
+
+/* A register's extents and strides, for when the plan that gave them may be gone. */
+typedef struct {
+    int64_t *numbers;
+    int capacity;
+} td_layout_room;
+
+/* What an execution keeps for a stage of ops. */
+typedef struct {
+    td_plan *plan; /* the last one, which a loop is likely to need again */
+    int plans_made;
+} td_stage_memo;
+
+typedef struct {
+    td_module *module;
+    td_job *job;
+    td_arena *arena;
+
+    /* The caller may set these. */
+    bool may_pause;
+    td_profile *profile;
+    char *destination;    /* memory for the sole output, which is used if an elementwise step computes it */
+    td_buffer *updatable; /* an input's buffer that the sole output replaces, and that has one other holder */
+    int64_t deadline;     /* an update of that buffer cannot be stopped, so it must end well before this */
+
+    bool is_planned;   /* the outputs' layouts and the cost are known before the run */
+    td_buffer *seized; /* `updatable`, once it has been written to */
+
+    td_tensor *registers;
+    td_layout_room *rooms;
+    td_stage_memo *memos;
+    td_tensor *buffers; /* the current plan's */
+    td_buffer *workspace;
+    size_t workspace_bytes;
+    int buffer_capacity;
+    int64_t *key, key_capacity;
+    const td_place **places;
+    int depth, step; /* the step is -1 between stages */
+    td_frame frames[TD_MAX_SUBGRAPH_DEPTH + 1];
+} td_execution;
+
+/* It takes a reference to the module, allocates from the arena, and reports to the job's error. Close it even
+ * if this fails. */
+td_status td_execution_open(td_execution *execution, td_module *module, td_job *job, td_arena *arena);
+
+/* Where to put an input. The execution takes over its references; the layout and a literal must outlive it.
+ * An input whose buffer has no other holder may be overwritten. */
+static inline td_tensor *td_execution_input(const td_execution *execution, int index) {
+    const td_module *module = execution->module;
+    return &execution->registers[module->values[module->graph.inputs[index]].register_index];
+}
+
+typedef enum { TD_PLAN_IF_CACHED, TD_PLAN_IF_QUICK, TD_PLAN_ALL } td_plan_effort;
+
+/* Plans ahead as far as the shapes are known, so that a bad node is refused before any runs. */
+td_status td_execution_plan(td_execution *execution, td_plan_effort effort);
+
+/* With `is_planned`: what the run will cost. */
+double td_execution_nanoseconds(const td_execution *execution);
+
+/* Runs to the end, unless the job comes back with `is_paused`: then call it again. */
+td_status td_execution_run(td_execution *execution);
+
+/* An output, without references of its own. With `is_planned`, it can be asked for before the run: it then
+ * has its layout and `is_partial`, and `data` only where that is not computed. */
+td_status td_execution_output(td_execution *execution, int index, const td_tensor **output);
+
+/* Releases all that it holds, the outputs included. */
+void td_execution_close(td_execution *execution);
