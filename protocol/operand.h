@@ -21,7 +21,7 @@ typedef struct {
     td_text label;      /* its name in the graph, if it has one */
     td_text name;       /* of the ref or the shared memory */
     int64_t offset;
-    td_shm *shm;
+    td_shm_file *shm;
 } td_operand;
 
 /* A request's operands, in its arena. */

@@ -101,7 +101,6 @@ static td_buffer *allocate_large(size_t size, td_need need) {
 
 static td_buffer *hand_out(td_buffer *buffer, size_t bytes) {
     atomic_store_explicit(&buffer->references, 1, memory_order_relaxed);
-    buffer->home = td_pool_own();
     buffer->next = buffer->previous = NULL;
     buffer->resident.names = 0;
     ASAN_POISON_MEMORY_REGION(td_buffer_data(buffer), td_buffer_capacity(buffer));
@@ -116,6 +115,7 @@ td_buffer *td_buffer_new(size_t bytes, td_need need) {
         buffer = size <= TD_LARGEST_SLOT ? allocate_small(size, need) : allocate_large(size, need);
         if (!buffer) return NULL;
         set_charged(buffer, size);
+        buffer->home = td_pool_own();
     }
     return hand_out(buffer, bytes);
 }
@@ -142,7 +142,8 @@ td_buffer *td_buffer_announce(size_t bytes, bool may_reuse) {
     if (size > td_budget_ceiling(TD_NEED_TENSOR)) return NULL;
     if (may_reuse && size <= TD_LARGEST_SLOT) return td_buffer_new(bytes, TD_NEED_TENSOR);
     td_buffer *buffer = may_reuse ? td_pool_take(size) : NULL;
-    if (!buffer) buffer = allocate_pages(td_size_align(size, td_page_bytes()), false);
+    if (!buffer && (buffer = allocate_pages(td_size_align(size, td_page_bytes()), false)))
+        buffer->home = td_pool_own();
     return buffer ? hand_out(buffer, bytes) : NULL;
 }
 
@@ -183,7 +184,7 @@ bool td_buffer_grow(td_buffer **buffer, size_t used, size_t bytes, td_need need)
 
 /* What is cached goes to any taker, so caching inside the reserve would give the reserve away. */
 static bool may_cache(const td_buffer *buffer) {
-    if (buffer->slab) return !td_slab_is_reserve(buffer);
+    if (buffer->slab) return !buffer->is_reserve;
     return buffer->size > TD_LARGEST_SLOT && buffer->charged == buffer->size &&
            td_budget_charged() <= td_budget_ceiling(TD_NEED_TENSOR);
 }

@@ -12,7 +12,7 @@ typedef struct td_slab td_slab;
 /* The data follows the header, aligned to 64 bytes. */
 typedef struct td_buffer {
     _Alignas(64) _Atomic uint32_t references;
-    bool is_mapped, is_huge;
+    bool is_mapped : 1, is_huge : 1, is_reserve : 1;
     uint16_t slot;
     td_slab *slab;        /* NULL if it has pages of its own */
     size_t size, charged; /* the header included; less is charged while an upload is arriving */

@@ -44,6 +44,7 @@ static td_buffer *take_from(td_pool *pool, size_t size, bool is_last_try) {
     if (buffer) {
         *link = buffer->next;
         pool->counts[class]--;
+        buffer->home = own_pool;
         pool->lookups.hits++;
         cached_bytes -= buffer->size;
     } else {

@@ -8,7 +8,7 @@ enum { TD_MAX_WORKERS = 64 }; /* OpenBLAS leaks buffers past twice as many calle
 /* Gives the calling thread its own pool: 0 is the loop's, which threads share until they call this. */
 void td_pool_adopt(int index);
 
-/* A buffer of `size` or a little more, or NULL. */
+/* A buffer of `size` or a little more, whose home is now the caller's pool; or NULL. */
 td_buffer *td_pool_take(size_t size);
 
 /* The calling thread's. */

@@ -23,7 +23,7 @@ bool td_shm_open_folder(const char *path) {
     return folder >= 0;
 }
 
-void td_shm_release(td_shm *shm) {
+void td_shm_release(td_shm_file *shm) {
     if (!shm || --shm->references > 0) return;
     if (shm->bytes) munmap(shm->base, shm->bytes);
     mapped_bytes -= shm->bytes;
@@ -31,7 +31,7 @@ void td_shm_release(td_shm *shm) {
     td_buffer_release(td_buffer_of(shm));
 }
 
-static td_status map_file(int file, td_text name, td_shm *shm, td_error *error) {
+static td_status map_file(int file, td_text name, td_shm_file *shm, td_error *error) {
     static char nothing[1];
     struct stat status;
     if (fstat(file, &status) < 0 || !S_ISREG(status.st_mode))
@@ -46,13 +46,13 @@ static td_status map_file(int file, td_text name, td_shm *shm, td_error *error) 
     char *base = bytes ? mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0) : nothing;
     if (base == MAP_FAILED)
         return td_fail(error, TD_OVERLOADED, "cannot map %s: %s", td_quote(name).text, strerror(errno));
-    *shm = (td_shm){NULL, 1, base, bytes, bytes, status.st_dev, status.st_ino};
+    *shm = (td_shm_file){NULL, 1, base, bytes, bytes, status.st_dev, status.st_ino};
     mapped_bytes += bytes;
     mapping_count++;
     return TD_OK;
 }
 
-static td_status open_file(td_text name, td_shm *shm, td_error *error) {
+static td_status open_file(td_text name, td_shm_file *shm, td_error *error) {
     memcpy(shm->name, name.bytes, name.length);
     shm->name[name.length] = 0;
     if (strlen(shm->name) != name.length || strchr(shm->name, '/') || name.length > NAME_MAX)
@@ -71,17 +71,17 @@ static td_status open_file(td_text name, td_shm *shm, td_error *error) {
     return status;
 }
 
-static td_shm **link_to(td_shm **attached, td_text name) {
+static td_shm_file **link_to(td_shm_file **attached, td_text name) {
     while (*attached && !td_text_is(name, (*attached)->name)) attached = &(*attached)->next;
     return attached;
 }
 
-td_status td_shm_attach(td_shm **attached, td_text name, td_shm **shm, td_error *error) {
+td_status td_shm_attach(td_shm_file **attached, td_text name, td_shm_file **shm, td_error *error) {
     if (folder < 0)
         return td_fail(error, TD_INVALID_REQUEST,
                        "shared memory is off: start the daemon with --shm-dir DIR");
     int count = 0;
-    for (const td_shm *other = *attached; other; other = other->next) count++;
+    for (const td_shm_file *other = *attached; other; other = other->next) count++;
     if (count >= MAX_PER_CONNECTION && !*link_to(attached, name))
         return td_fail(error, TD_LIMIT_EXCEEDED, "this connection has %d files attached, which is the limit",
                        count);
@@ -89,7 +89,7 @@ td_status td_shm_attach(td_shm **attached, td_text name, td_shm **shm, td_error 
     size_t bytes = sizeof **shm + name.length + 1;
     td_buffer *buffer = td_buffer_new(bytes, TD_NEED_TENSOR);
     if (!buffer) return td_memory_refusal(bytes, error);
-    *shm = (td_shm *)td_buffer_data(buffer);
+    *shm = (td_shm_file *)td_buffer_data(buffer);
     if (open_file(name, *shm, error)) {
         td_buffer_release(buffer);
         return error->code;
@@ -100,20 +100,20 @@ td_status td_shm_attach(td_shm **attached, td_text name, td_shm **shm, td_error 
     return TD_OK;
 }
 
-bool td_shm_detach(td_shm **attached, td_text name) {
-    td_shm **link = link_to(attached, name), *shm = *link;
+bool td_shm_detach(td_shm_file **attached, td_text name) {
+    td_shm_file **link = link_to(attached, name), *shm = *link;
     if (!shm) return false;
     *link = shm->next;
     td_shm_release(shm);
     return true;
 }
 
-void td_shm_detach_all(td_shm **attached) {
+void td_shm_detach_all(td_shm_file **attached) {
     while (*attached) td_shm_detach(attached, td_text_of((*attached)->name));
 }
 
-td_status td_shm_find(td_shm **attached, td_text name, td_shm **shm, td_error *error) {
-    td_shm *found = *link_to(attached, name);
+td_status td_shm_find(td_shm_file **attached, td_text name, td_shm_file **shm, td_error *error) {
+    td_shm_file *found = *link_to(attached, name);
     if (!found)
         return td_fail(error, TD_NOT_FOUND,
                        "no shared memory %s is attached to this connection: call shm_attach",
@@ -124,7 +124,7 @@ td_status td_shm_find(td_shm **attached, td_text name, td_shm **shm, td_error *e
     return TD_OK;
 }
 
-bool td_shm_patch(td_shm *shm, const void *address) {
+bool td_shm_patch(td_shm_file *shm, const void *address) {
     size_t offset = (uintptr_t)address - (uintptr_t)shm->base;
     if (offset >= shm->bytes) return false;
     offset -= offset % page_bytes;

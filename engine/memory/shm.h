@@ -6,8 +6,8 @@
 
 #include "base/error.h"
 
-typedef struct td_shm {
-    struct td_shm *next;
+typedef struct td_shm_file {
+    struct td_shm_file *next;
     int references; /* the loop's business alone */
     char *base;
     size_t bytes;
@@ -15,19 +15,19 @@ typedef struct td_shm {
     dev_t device;
     ino_t inode;
     char name[];
-} td_shm;
+} td_shm_file;
 
 /* False with errno set. Without a folder, every attach is refused. */
 bool td_shm_open_folder(const char *path);
 
 /* `attached` is a connection's list. Attaching a name again maps the file as it is now. */
-td_status td_shm_attach(td_shm **attached, td_text name, td_shm **shm, td_error *error);
-bool td_shm_detach(td_shm **attached, td_text name);
-void td_shm_detach_all(td_shm **attached);
+td_status td_shm_attach(td_shm_file **attached, td_text name, td_shm_file **shm, td_error *error);
+bool td_shm_detach(td_shm_file **attached, td_text name);
+void td_shm_detach_all(td_shm_file **attached);
 
 /* Gives a reference of the caller's own. */
-td_status td_shm_find(td_shm **attached, td_text name, td_shm **shm, td_error *error);
-void td_shm_release(td_shm *shm);
+td_status td_shm_find(td_shm_file **attached, td_text name, td_shm_file **shm, td_error *error);
+void td_shm_release(td_shm_file *shm);
 
 /* For the SIGBUS handler: if the address lies in the mapping, puts zero pages from there on. */
-bool td_shm_patch(td_shm *shm, const void *address);
+bool td_shm_patch(td_shm_file *shm, const void *address);

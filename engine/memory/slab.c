@@ -53,7 +53,6 @@ static td_link vacant_slabs[2][TD_CLASS_COUNT], dirty_slabs = {&dirty_slabs, &di
 static _Atomic size_t dirty_bytes;
 
 size_t td_slabs_dirty_bytes(void) { return dirty_bytes; }
-bool td_slab_is_reserve(const td_buffer *buffer) { return buffer->slab->is_reserve; }
 
 static td_link *vacancies(size_t size, bool is_reserve) {
     td_link *list = &vacant_slabs[is_reserve][td_size_class(size)];
@@ -152,7 +151,8 @@ td_buffer *td_slab_allocate(size_t size, td_need need) {
     td_buffer *buffer =
         USES_MALLOC ? aligned_alloc(_Alignof(td_buffer), size) : (void *)(slab->memory + (size_t)slot * size);
     if (buffer)
-        *buffer = (td_buffer){.slot = (uint16_t)slot, .size = size, .slab = slab};
+        *buffer =
+            (td_buffer){.is_reserve = slab->is_reserve, .slot = (uint16_t)slot, .size = size, .slab = slab};
     else
         vacate(slab, slot);
     return buffer;

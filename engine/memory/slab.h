@@ -9,7 +9,6 @@
  * tensor's have slabs of their own, or tensors would settle in the gaps of the reserve and keep it. */
 td_buffer *td_slab_allocate(size_t size, td_need need);
 void td_slab_free(td_buffer *buffer);
-bool td_slab_is_reserve(const td_buffer *buffer);
 
 /* A page without slots in use is dirty, and stays charged, until a purge returns it to the system. */
 size_t td_slabs_dirty_bytes(void);

@@ -12,7 +12,7 @@ void td_guard_leave_thread(void);
 
 /* The shared memory that guarded code may touch; a SIGBUS in there is patched, and the code goes on. */
 typedef struct {
-    td_shm **items;
+    td_shm_file **items;
     int count;
 } td_shm_set;
 

@@ -11,7 +11,7 @@ typedef struct {
     td_destination destination;
     td_text name; /* to store as, or of the shared memory */
     int64_t offset;
-    td_shm *shm;
+    td_shm_file *shm;
     td_item expected_dtype, expected_shape; /* what an `into` says it has room for, or NULL */
     td_tensor result;                       /* counted references */
 } td_target;
@@ -43,7 +43,7 @@ typedef struct {
 /* ---- deliver.c: the end of a run ---- */
 
 /* invalid_tensor unless the tensor is aligned, and lies in what is left of the shared memory. */
-td_status td_check_shm_range(const td_shm *shm, int64_t offset, td_layout layout, td_error *error);
+td_status td_check_shm_range(const td_shm_file *shm, int64_t offset, td_layout layout, td_error *error);
 
 /* Where the sole output can be computed straight into shared memory, or NULL. */
 char *td_direct_destination(const td_computation *computation, td_layout output);

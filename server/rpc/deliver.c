@@ -1,7 +1,7 @@
 /* The end of a run: makes each output dense, and copies those that go into shared memory. */
 #include "server/rpc/computation.h"
 
-td_status td_check_shm_range(const td_shm *shm, int64_t offset, td_layout layout, td_error *error) {
+td_status td_check_shm_range(const td_shm_file *shm, int64_t offset, td_layout layout, td_error *error) {
     const size_t bytes = td_layout_bytes(layout), sound = shm->sound_bytes;
     if (offset % (int64_t)td_element_size(layout.dtype))
         return td_fail(error, TD_INVALID_TENSOR,

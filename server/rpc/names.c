@@ -116,14 +116,14 @@ static td_status find_binding(td_request *request, td_text name, bool wants_grap
     return TD_NOT_FOUND;
 }
 
-static td_status find_shm(td_request *request, td_text name, td_shm **shm) {
+static td_status find_shm(td_request *request, td_text name, td_shm_file **shm) {
     td_shm_set *set = &request->job.shared;
     for (int i = 0; i < set->count; i++) {
         *shm = set->items[i];
         if (td_text_is(name, (*shm)->name)) return TD_OK;
     }
     set->items = td_arena_extend(request->arena, set->items, set->count, &request->computation->shm_capacity,
-                                 sizeof(td_shm *), &request->error)
+                                 sizeof(td_shm_file *), &request->error)
                      ?: set->items;
     if (set->count == request->computation->shm_capacity) return td_allocation_status(&request->error);
     TD_TRY(td_shm_find(&request->session->attached, name, shm, &request->error));

@@ -35,7 +35,7 @@ typedef struct td_session {
     int replying_under_lock;
 
     td_namespace names;
-    td_shm *attached;
+    td_shm_file *attached;
     td_output output;
     td_link changed;
     td_intake intake;

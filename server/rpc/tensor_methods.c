@@ -196,7 +196,7 @@ td_status td_answer_shm_attach(td_request *request, td_reply *reply) {
     if (!request->session->is_local)
         return td_fail(&request->error, TD_INVALID_REQUEST,
                        "shared memory needs a connection over a unix socket");
-    td_shm *shm;
+    td_shm_file *shm;
     TD_TRY(td_shm_attach(&request->session->attached, request->name, &shm, &request->error));
     msgpack_pack_map(&reply->packer, 1);
     td_put_count_field(&reply->packer, "bytes", shm->bytes);
