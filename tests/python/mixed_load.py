@@ -15,10 +15,29 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "client" / "python"
 
 import tensord
 from daemons import Daemon
-from raw import RawClient, dense, to_array
+from raw import RawClient, dense, graph, node, subgraph, to_array
 
 TABLE = {"ref": "/table"}
 ROW_LENGTH = 4096
+
+# Adds `x` up `n` times, in enough steps to be paused. An `if` picks the sign, which is always +.
+BRANCHES = {key: subgraph("", [node(op, "s x", "u")], "u") for key, op in [("then", "add"), ("else", "sub")]}
+STEP = [
+    node("add", ["i", 1], "next"),
+    node("if", "next", "t", **BRANCHES),
+]
+GOES_ON = subgraph("i s", [node("compare", "i n", "go", direction="lt")], "go")
+LOOP = node("while", [np.int64(1), "x"], "count y", cond=GOES_ON, body=subgraph("i s", STEP, "next t"))
+
+# For each row, the sum of as many of its first elements as its first says: the shapes follow from the data.
+HEAD = [
+    node("index_select", ["row", 0], "length"),
+    node("slice", "row", "head", starts=0, ends={"value": "length"}),
+    node("reduce_sum", "head", "sum"),
+]
+SCAN = node("scan", "rows", "y", body=subgraph("row", HEAD, "sum"), carries=0)
+
+PREPARED = {"/twice": node("mul", ["x", 2], "y"), "/loop": LOOP, "/scan": SCAN}
 
 
 def compute(client, rng):
@@ -39,16 +58,32 @@ def read(client, rng):
     assert client.call("reduce_sum", TABLE) % ROW_LENGTH == 0
 
 
-def run_prepared(client, rng):
+def prepare(client, name):
+    client.request("prepare", {"name": name, "nodes": [PREPARED[name]], "outputs": "y"})
+
+
+def run_graph(client, rng, name, **inputs):
+    """Mostly by its shared name, whose plans others use, and which they replace, at the same time."""
     if rng.random() < 0.1:
-        prepare(client)
+        prepare(client, name)
+    body = {"graph": name} if rng.random() < 0.7 else {"nodes": [PREPARED[name]], "outputs": "y"}
+    return client.request("run", {**body, "inputs": inputs, "profile": rng.random() < 0.2})["outputs"][0]
+
+
+def run_straight(client, rng):
     x = np.ones(rng.choice(range(1, 200_000, 7000)))
-    assert np.array_equal(client.run("/twice", x=x), 2 * x)
+    assert np.array_equal(run_graph(client, rng, "/twice", x=x), 2 * x)
 
 
-def prepare(client):
-    nodes = [{"op": "mul", "inputs": ["x", 2], "outputs": "y"}]
-    client.request("prepare", {"name": "/twice", "nodes": nodes, "outputs": "y"})
+def run_loop(client, rng):
+    length, steps = rng.choice([(3, 5), (3, 3000), (100_000, 20)])
+    assert (run_graph(client, rng, "/loop", x=np.ones(length), n=np.array(steps)) == steps).all()
+
+
+def run_shaped_by_data(client, rng):
+    rows = np.ones((rng.choice([1, 40]), 300), np.int64)
+    rows[:, 0] = rng.choices(range(1, 300), k=len(rows))
+    assert np.array_equal(run_graph(client, rng, "/scan", rows=rows), 2 * rows[:, 0] - 1)
 
 
 def fault(client, rng):
@@ -68,10 +103,14 @@ def be_impatient(daemon, rng):
             ("put", {"name": "x", "tensor": list(range(5000))}),
             ("exp", {"inputs": [{"ref": "x"}], "store": "/scratch"}),
             ("neg", {"inputs": [dense(np.ones(50_000))], "tensors": "values"}),
+            ("run", {"graph": "/loop", "inputs": {"x": [1, 2], "n": dense(np.array(1000))}, "store": "x"}),
             ("debug_sleep", {"config": {"ms": 3}}),
             ("index_add", {"inputs": [TABLE, list(range(64)), 0], "store": "/table"}),
         ]
         sent = []
+        if rng.random() < 0.5:
+            endless = graph([LOOP], "y", x=np.ones(rng.choice([3, 30_000])), n=np.int64(2**62))
+            sent.append(raw.send("run", {**endless, "deadline_ms": rng.choice([5, 50])}))
         for method, body in rng.choices(bodies, k=12):
             sent.append(raw.send(method, {**body, "deadline_ms": rng.choice([None, 1, 5])}))
             if rng.random() < 0.3:
@@ -83,12 +122,15 @@ def be_impatient(daemon, rng):
         assert sorted(reply[1] for reply in raw.replies_until_closed()) == sent
 
 
+ACTIONS = [compute, update, update, read, run_straight, run_loop, run_shaped_by_data, fault, be_impatient]
+
+
 def visit(daemon, seed, until):
     rng = random.Random(seed)
     rows = rounds = 0
     with daemon.connect() as client:
         while time.monotonic() < until:
-            action = rng.choice([compute, update, update, read, run_prepared, fault, be_impatient])
+            action = rng.choice(ACTIONS)
             rows += action(daemon if action is be_impatient else client, rng) or 0
             rounds += 1
     return rows, rounds
@@ -98,7 +140,8 @@ def run(daemon, seconds, clients=6):
     """Gives the number of rounds that the clients made."""
     with contextlib.closing(RawClient(daemon)) as raw, daemon.connect() as client:
         raw.call("zeros", {"config": {"shape": [64, ROW_LENGTH]}, "store": "/table"})
-        prepare(client)
+        for name in PREPARED:
+            prepare(client, name)
         until = time.monotonic() + seconds
         with ThreadPoolExecutor(clients) as pool:
             totals = np.sum(list(pool.map(lambda seed: visit(daemon, seed, until), range(clients))), axis=0)

@@ -162,7 +162,7 @@ def test_mixed_load_leaves_no_memory_behind(start_daemon):
     assert mixed_load.run(daemon, 2) > 0
     give_up = time.monotonic() + 30
     while True:
-        for name in ("/table", "/twice", "/scratch"):
+        for name in ("/table", "/scratch", *mixed_load.PREPARED):
             client.drop(name)
         if client.stats()["memory"]["used"] <= idle:
             break
