@@ -10,6 +10,7 @@ kernel_test_support = declare_dependency(dependencies: [kernels, threads],
 foreach folder : ['layout', 'elementwise', 'axes', 'indexing', 'products', 'linalg', 'random', 'fft', 'sparse']
   subdir('kernels' / folder)
 endforeach
+subdir('engine/graph')
 subdir('engine/memory')
 subdir('engine/workers')
 subdir('protocol')

@@ -188,25 +188,65 @@ def loop_of(body, cond=GO):
 @pytest.mark.parametrize(
     ("bad", "code", "message"),
     [
-        (loop_of(subgraph("s", [node("concatenate", "s s", "t")], "t")), "shape_mismatch", "float64[4], but it replaces float64[2]"),
-        (loop_of(subgraph("s", [node("is_nan", "s", "t")], "t")), "dtype_mismatch", "body: output 0 is bool[2]"),
-        (loop_of(subgraph("s", STEP, "t"), subgraph("s", [], "s")), "shape_mismatch", "cond: the predicate must have one"),
+        (
+            loop_of(subgraph("s", [node("concatenate", "s s", "t")], "t")),
+            "shape_mismatch",
+            "float64[4], but it replaces float64[2]",
+        ),
+        (
+            loop_of(subgraph("s", [node("is_nan", "s", "t")], "t")),
+            "dtype_mismatch",
+            "body: output 0 is bool[2]",
+        ),
+        (
+            loop_of(subgraph("s", STEP, "t"), subgraph("s", [], "s")),
+            "shape_mismatch",
+            "cond: the predicate must have one",
+        ),
         (loop_of(subgraph("s u", STEP, "t")), "invalid_request", "body must have 1 inputs, not 2"),
         (loop_of(subgraph("s", STEP, "t t")), "invalid_request", "body must have 1 outputs, not 2"),
         (loop_of(subgraph("s", STEP, "go")), "invalid_request", '"go", which no input'),
-        (loop_of(subgraph("s", [node("add", ["s", [1, 2, 3]], "t")], "t")), "shape_mismatch", "add: node 1: body: node 0: shapes"),
+        (
+            loop_of(subgraph("s", [node("add", ["s", [1, 2, 3]], "t")], "t")),
+            "shape_mismatch",
+            "add: node 1: body: node 0: shapes",
+        ),
         (node("while", "x", "y", body=subgraph("s", STEP, "t")), "invalid_config", "cond is missing"),
-        (node("scan", ["x", [1, 2, 3]], "y", carries=0, body=subgraph("s u", STEP, "t")), "shape_mismatch", "has 2 and input 1 has 3"),
+        (
+            node("scan", ["x", [1, 2, 3]], "y", carries=0, body=subgraph("s u", STEP, "t")),
+            "shape_mismatch",
+            "has 2 and input 1 has 3",
+        ),
         (node("scan", [1], "y", carries=0, body=subgraph("s", STEP, "t")), "shape_mismatch", "needs an axis"),
-        (node("scan", "x", "y", carries=1, body=subgraph("s", STEP, "t")), "invalid_request", "at least one sequence"),
-        (node("scan", "x", "y", carries=0, body=subgraph("s", [node("index_select", "x s", "t")], "t")), "index_out_of_bounds", "body: node 0"),
-        (node("if", "x", "y", then=subgraph("", [], "x"), **{"else": subgraph("", [], "x")}), "shape_mismatch", "one element"),
+        (
+            node("scan", "x", "y", carries=1, body=subgraph("s", STEP, "t")),
+            "invalid_request",
+            "at least one sequence",
+        ),
+        (
+            node("scan", "x", "y", carries=0, body=subgraph("s", [node("index_select", "x s", "t")], "t")),
+            "index_out_of_bounds",
+            "body: node 0",
+        ),
+        (
+            node("if", "x", "y", then=subgraph("", [], "x"), **{"else": subgraph("", [], "x")}),
+            "shape_mismatch",
+            "one element",
+        ),
         (node("zeros", [], "y", shape={"value": "x"}), "dtype_mismatch", "the value for shape is float64[2]"),
-        (node("zeros", [], "y", shape={"value": "n"}), "invalid_config", "shape must be 0 or more, but its value is -1"),
-        (node("softmax", "x", "y", axis={"value": "n"}), "shape_mismatch", "must be one integer, but is int64[2]"),
+        (
+            node("zeros", [], "y", shape={"value": "n"}),
+            "invalid_config",
+            "shape must be 0 or more, but its value is -1",
+        ),
+        (
+            node("softmax", "x", "y", axis={"value": "n"}),
+            "shape_mismatch",
+            "must be one integer, but is int64[2]",
+        ),
         (node("softmax", "x", "y", axis={"value": "m"}), "invalid_request", 'value names "m"'),
     ],
-)  # fmt: skip
+)
 def test_an_error_names_its_cause_and_its_node(raw, bad, code, message):
     body = graph([node("identity", "given", "x"), bad], "y", given=np.float64([1, 5]), n=np.int64([2, -1]))
     error = raw.refusal("run", body)
