@@ -293,7 +293,8 @@ TD_API const td_tensor *td_reply_output(const td_reply *reply, size_t index);
 TD_API const td_value *td_reply_result(const td_reply *reply);
 TD_API const td_value *td_reply_details(const td_reply *reply);
 
-/* After td_request_profile: a list with a map of nodes, kernel, shapes and us for each step that ran. */
+/* After td_request_profile: a list with a map of nodes, kernel, shapes and us for each step that ran. A
+ * branch or a loop also has steps, a list of the same kind whose maps count their calls. */
 TD_API const td_value *td_reply_profile(const td_reply *reply);
 
 /* ---- Values: the parts of a result ----

@@ -11,7 +11,7 @@ typedef struct {
 
 struct td_graph {
     td_defect defect;
-    td_scope scope;
+    td_graph_scope scope;
     td_graph *outermost; /* of a subgraph: it holds the inputs and the constants of all */
     size_t names;        /* made up so far, also for its subgraphs */
     graph_value *values;
@@ -116,7 +116,7 @@ static void pack_node(td_graph *graph, const td_request *op, size_t count, const
 void td_graph_node_outputs(td_graph *graph, td_request *op, size_t count, const td_tensor **outputs) {
     if (require(graph, op, TD_MISUSE("a node's request is NULL"))) {
         td_defect_note(&graph->defect, op->defect);
-        require(graph, td_scope_reaches(op->scope, &graph->scope),
+        require(graph, td_graph_scope_reaches(op->scope, &graph->scope),
                 TD_MISUSE("a node uses a value of another graph"));
     }
     for (size_t i = 0; i < count; i++) outputs[i] = add_value(graph, NULL);
@@ -132,7 +132,7 @@ const td_tensor *td_graph_node(td_graph *graph, td_request *op) {
 
 void td_graph_output(td_graph *graph, const td_tensor *value) {
     if (value) td_defect_note(&graph->defect, value->defect);
-    bool is_visible = value && value->scope && td_scope_reaches(value->scope, &graph->scope);
+    bool is_visible = value && value->scope && td_graph_scope_reaches(value->scope, &graph->scope);
     if (!require(graph, is_visible, TD_MISUSE("an output is not a value of its graph"))) return;
     td_tensor_pack(value, &graph->outputs);
     graph->output_count++;

@@ -90,11 +90,11 @@ td_request *td_request_set_packed(td_request *request, td_fields *fields, const 
     return request;
 }
 
-void td_request_use_scope(td_request *request, const td_scope *scope) {
+void td_request_use_scope(td_request *request, const td_graph_scope *scope) {
     if (!scope || request->defect.status != TD_OK) return;
-    if (td_scope_reaches(request->scope, scope))
+    if (td_graph_scope_reaches(request->scope, scope))
         request->scope = scope;
-    else if (!td_scope_reaches(scope, request->scope))
+    else if (!td_graph_scope_reaches(scope, request->scope))
         td_request_fail(request, TD_MISUSE("an op uses values of two graphs"));
 }
 

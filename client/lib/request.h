@@ -17,7 +17,7 @@ typedef struct {
 struct td_request {
     size_t references;
     td_defect defect;
-    const td_scope *scope; /* the innermost graph whose values it uses */
+    const td_graph_scope *scope; /* the innermost graph whose values it uses */
     td_fields body, config, bindings;
     td_rope encoded; /* from the method on; kept between sends, emptied by a change */
     char *method;
@@ -32,7 +32,7 @@ td_request *td_request_fail(td_request *request, td_defect defect);
 td_request *td_request_set_text(td_request *request, td_fields *fields, const char *key, const char *text);
 td_request *td_request_set_packed(td_request *request, td_fields *fields, const char *key, const void *bytes,
                                   size_t size);
-void td_request_use_scope(td_request *request, const td_scope *scope);
+void td_request_use_scope(td_request *request, const td_graph_scope *scope);
 void td_request_write_tensor(td_request *request, td_rope *rope, const td_tensor *tensor);
 
 /* Writes the keys of the body without a map's header. */

@@ -57,7 +57,7 @@ td_tensor *td_tensor_resident(const char *name) {
     return duplicate((td_tensor){TD_FORM_RESIDENT, .rank = -1, .name = name});
 }
 
-td_tensor *td_tensor_symbol(const td_scope *scope, const char *name) {
+td_tensor *td_tensor_symbol(const td_graph_scope *scope, const char *name) {
     return duplicate((td_tensor){TD_FORM_SYMBOL, .rank = -1, .name = name, .scope = scope});
 }
 

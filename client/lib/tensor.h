@@ -19,12 +19,12 @@ static inline void td_defect_note(td_defect *defect, td_defect news) {
 }
 
 /* A graph or a subgraph, as far as it decides where a value can be used. */
-typedef struct td_scope {
-    const struct td_scope *outer;
-} td_scope;
+typedef struct td_graph_scope {
+    const struct td_graph_scope *outer;
+} td_graph_scope;
 
 /* Whether the values of `scope` can be used in `place`. NULL stands for the tensors that are in no graph. */
-static inline bool td_scope_reaches(const td_scope *scope, const td_scope *place) {
+static inline bool td_graph_scope_reaches(const td_graph_scope *scope, const td_graph_scope *place) {
     while (place && place != scope) place = place->outer;
     return place == scope;
 }
@@ -49,11 +49,11 @@ struct td_tensor {
     size_t size;
     const char *name;
     uint64_t offset;
-    const td_scope *scope; /* of a symbol */
+    const td_graph_scope *scope; /* of a symbol */
 };
 
 /* Never NULL. */
-td_tensor *td_tensor_symbol(const td_scope *scope, const char *name);
+td_tensor *td_tensor_symbol(const td_graph_scope *scope, const char *name);
 td_tensor *td_tensor_broken(td_defect defect);
 
 td_defect td_tensor_pack(const td_tensor *tensor, td_rope *rope);

@@ -118,6 +118,69 @@ Test(library, builds_a_graph_that_serves_any_batch_size) {
     expect_status(reply, TD_SHAPE_MISMATCH);
 }
 
+/* Collatz's step as a branch, inside a loop that counts the steps down to 1. */
+Test(library, builds_a_branch_inside_a_loop) {
+    const td_tensor *one = kept(td_tensor_int(1)), *two = kept(td_tensor_int(2)), *final[2];
+    td_graph *graph = td_graph_new(), *cond = td_graph_subgraph(graph), *body = td_graph_subgraph(graph);
+    td_graph *odd = td_graph_subgraph(body), *even = td_graph_subgraph(body);
+    const td_tensor *start[] = {td_graph_input(graph, "n"), tensor_of("int32", "0")};
+    td_graph_output(cond, td_graph_node(cond, td_op_compare(td_graph_parameter(cond), one, "gt")));
+    td_graph_parameter(cond);
+    const td_tensor *n = td_graph_parameter(body), *steps = td_graph_parameter(body);
+    const td_tensor *triple =
+        td_graph_node(odd, td_op_mul(n, td_graph_constant(odd, tensor_of("int64", "3"))));
+    td_graph_output(odd, td_graph_node(odd, td_op_add(triple, one)));
+    td_graph_output(even, td_graph_node(even, td_op_div(n, two)));
+    const td_tensor *is_odd = td_graph_node(body, td_op_remainder(n, two));
+    td_graph_output(body, td_graph_node(body, td_control_if(is_odd, odd, even)));
+    td_graph_output(body, td_graph_node(body, td_op_add(steps, one)));
+    td_graph_node_outputs(graph, td_control_while(2, start, cond, body), 2, final);
+    td_graph_output(graph, final[1]);
+
+    expect_outputs(td_request_bind(td_request_run(graph), "n", tensor_of("int64", "6")), "[] 8");
+    td_reply_free(succeed(td_request_prepare("collatz", graph)));
+    expect_outputs(td_request_bind(td_request_run_prepared("collatz"), "n", tensor_of("int64", "27")),
+                   "[] 111");
+    td_graph_free(graph), td_graph_free(cond), td_graph_free(body), td_graph_free(odd), td_graph_free(even);
+}
+
+Test(library, scans_in_either_direction) {
+    const td_tensor *zero = tensor_of("float32", "[0, 0, 0]"), *rows = kept(matrix()), *outputs[2];
+    for (int reverse = 0; reverse < 2; reverse++) {
+        td_graph *graph = td_graph_new(), *body = td_graph_subgraph(graph);
+        const td_tensor *total = td_graph_parameter(body), *row = td_graph_parameter(body);
+        td_graph_output(body, td_graph_node(body, td_op_add(total, row)));
+        td_graph_output(body, total);
+        td_graph_node_outputs(graph, td_control_scan(1, &zero, 1, &rows, body, reverse), 2, outputs);
+        td_graph_output(graph, outputs[0]);
+        td_graph_output(graph, outputs[1]);
+        expect_outputs(td_request_run(graph),
+                       reverse ? "[3] 5 7 9 [2,3] 4 5 6 0 0 0" : "[3] 5 7 9 [2,3] 0 0 0 1 2 3");
+        td_graph_free(graph), td_graph_free(body);
+    }
+}
+
+Test(library, takes_settings_from_values_and_gives_a_profile) {
+    td_graph *graph = td_graph_new();
+    const td_tensor *k = td_graph_input(graph, "k"), *shape = td_graph_input(graph, "shape"), *best[2];
+    td_graph_node_outputs(graph, td_config_value(td_op_top_k(kept(matrix()), 0), "k", k), 2, best);
+    td_graph_output(graph,
+                    td_graph_node(graph, td_config_value(td_op_reshape(best[0], 0, NULL), "shape", shape)));
+    td_request *ones =
+        td_config_values(td_op_ones(0, NULL), "shape", 2, (const td_tensor *[]){NULL, k}, (int64_t[]){1, 0});
+    td_graph_output(graph, td_graph_node(graph, ones));
+    td_request *run = td_request_bind(td_request_run(graph), "k", tensor_of("int32", "2"));
+    td_request_bind(run, "shape", tensor_of("int64", "[1, 4]"));
+    td_graph_free(graph);
+    expect_outputs(td_request_retain(run), "[1,4] 3 2 6 5 [1,2] 1 1");
+
+    td_reply *reply = succeed(td_request_profile(run));
+    const td_value *step = td_value_at(td_reply_profile(reply), 0);
+    cr_assert(td_value_text(td_value_get(step, "kernel")) &&
+              td_value_length(td_value_get(step, "nodes")) > 0);
+    td_reply_free(reply);
+}
+
 Test(library, computes_in_shared_memory) {
     cr_assert(!td_shm_new("/no/such/folder", 64, 0600) && errno == ENOENT);
     td_shm *shm = td_shm_new(daemon_folder, 128, 0600);

@@ -121,6 +121,7 @@ static void check_axes(void) {
     check(td_op_log_softmax(pair), "[2] -1.31326 -0.313262");
     check(td_op_layer_norm_set_epsilon(td_op_layer_norm(pair, NULL, NULL), 0.75), "[2] -0.5 0.5");
     check(td_op_layer_norm_set_epsilon(td_op_layer_norm(pair, real("[2, 4]"), pair), 0.75), "[2] -1 3");
+    check(td_op_layer_norm_set_epsilon(td_op_layer_norm(pair, NULL, pair), 0.75), "[2] -0.5 1.5");
     check(td_op_sort(x), "[2,3] 1 2 3 4 5 6");
     check(td_op_argsort_set_descending(td_op_argsort(x), true), "[2,3] 0 2 1 1 2 0");
     check(td_op_top_k(x, 1), "[2,1] 3 6 [2,1] 0 1");

@@ -166,13 +166,33 @@ def test_graphs(ctl, tmp_path):
     assert ctl("run", "graph.json", "x=-", stdin="5\n6\n") == "[10. 12.]\n"
     assert ctl.json("prepare", "scale", "graph.json", "two=3") == {"inputs": ["x"]}
     assert ctl("run", "@scale", "x=[7]") == "[21.]\n"
-    assert ctl("list", "scale") == "/scale\tgraph\n"
+    (prepared,) = ctl.json("list", "scale")["prepared"]
+    assert ctl("list", "scale") == f"/scale\tgraph\t\t{prepared['bytes']} bytes\n"
     ctl("drop", "scale")
 
 
+def test_a_graph_file_with_a_loop_and_its_profile(ctl, tmp_path):
+    test = {"op": "compare", "inputs": ["s", "limit"], "config": {"direction": "lt"}, "outputs": ["go"]}
+    step = {"op": "mul", "inputs": ["t", 2], "outputs": ["next"]}
+    cond = {"inputs": ["s"], "nodes": [test], "outputs": ["go"]}
+    body = {"inputs": ["t"], "nodes": [step], "outputs": ["next"]}
+    loop = {"op": "while", "inputs": ["x"], "config": {"cond": cond, "body": body}, "outputs": ["y"]}
+    (tmp_path / "loop.json").write_text(json.dumps({"nodes": [loop], "outputs": ["y"]}))
+    run = ["run", "loop.json", "x=3", "limit=100"]
+    assert ctl(*run) == "192.0\n"
+    assert ctl(*run, "--profile").startswith("192.0\n\n") and "#" * 20 in ctl(*run, "--profile")
+    assert {"nodes", "kernel", "shapes", "us"} <= set(ctl.json(*run, "--profile")["profile"][0])
+    assert ctl.array(*run, "--profile") == 192
+
+
+def test_null_leaves_out_an_optional_input(ctl):
+    assert ctl("layer_norm", "[1,3]", "null", "[5,5]", "epsilon=0", "--dtype", "float32") == "[4. 6.]\n"
+
+
 def test_a_profile_is_a_table_with_bars_slowest_first(tmp_path):
+    inner = [{"nodes": [0], "kernel": "add", "shapes": [[3]], "us": 15.0, "calls": 2}]
     steps = [
-        {"nodes": [0, 1, 2, 5], "kernel": "map", "shapes": [[2, 3], []], "us": 25.0},
+        {"nodes": [0, 1, 2, 5], "kernel": "scan", "shapes": [[2, 3], []], "us": 25.0, "steps": inner},
         {"nodes": [3], "kernel": "gemm\x1b[m", "shapes": [[2, 3], [3, 4]], "us": 75.0},
         {"nodes": [4], "kernel": "view", "shapes": [], "us": 0.0},
     ]
@@ -191,7 +211,8 @@ def test_a_profile_is_a_table_with_bars_slowest_first(tmp_path):
         "",
         "          us   share                        kernel   nodes       shapes",
         "        75.0   75.0%  ####################  gemm?[m  3           [2,3] [3,4]",
-        "        25.0   25.0%  #######               map      0-2,5       [2,3] []",
+        "        25.0   25.0%  #######               scan     0-2,5       [2,3] []",
+        "        15.0   15.0%  ####                    add    0           [3], 2 times",
         "         0.0    0.0%                        view     4",
         "       100.0  in all",
     ]
