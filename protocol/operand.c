@@ -72,6 +72,8 @@ td_status td_read_operand(td_operands *operands, td_item *cursor, td_error *erro
     TD_TRY(td_layout_keep(&view, operands->arena, &operand->tensor.layout, error));
     if (wire.form == TD_FORM_LITERAL) return take_literal(&wire, &operand->tensor, operands->arena, error);
     operand->has_raw_bools = wire.dtype == TD_BOOL && wire.form != TD_FORM_VALUES;
+    if (wire.form == TD_FORM_BYTES && wire.bytes < TD_DIVERTED_BYTES)
+        operand->bytes_in_frame = (td_item)wire.data;
     if (wire.form != TD_FORM_SHM) return take_data(&wire, &operand->tensor, operands->arena, error);
     operand->origin = TD_FROM_SHM;
     operand->name = wire.name;

@@ -82,6 +82,11 @@ td_status td_execution_output(td_execution *execution, int index, const td_tenso
     return td_read_value(execution, execution->module->graph.outputs[index], output);
 }
 
+void td_execution_rewind(td_execution *execution) {
+    td_empty_registers(execution, execution->module->graph.expiring);
+    execution->frames->stage = 0;
+}
+
 void td_execution_close(td_execution *execution) {
     td_module *module = execution->module;
     if (!module) return;

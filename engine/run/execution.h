@@ -80,5 +80,8 @@ td_status td_execution_run(td_execution *execution);
  * has its layout and `is_partial`, and `data` only where that is not computed. */
 td_status td_execution_output(td_execution *execution, int index, const td_tensor **output);
 
+/* After a planned run whose inputs have no buffers: releases the outputs, so that it can run again. */
+void td_execution_rewind(td_execution *execution);
+
 /* Releases all that it holds, the outputs included. */
 void td_execution_close(td_execution *execution);

@@ -15,6 +15,7 @@
 #include "server/process/blas.h"
 #include "server/process/preload.h"
 #include "server/rpc/dispatch.h"
+#include "server/rpc/repeats.h"
 #include "server/rpc/stats.h"
 #include "server/util/settings.h"
 
@@ -118,6 +119,7 @@ static void on_before_wait(uv_prepare_t *prepare) {
     }
     bool has_more = td_connections_settle() || td_dispatch_has_ready() ||
                     (server.phase == DRAINING && td_dispatch_count().unanswered == 0);
+    td_repeats_forget();
     if (has_more || should_spin())
         uv_idle_start(&server.keep_turning, on_idle);
     else

@@ -4,6 +4,7 @@
 
 #include "base/log.h"
 #include "protocol/writer.h"
+#include "server/rpc/repeats.h"
 #include "server/rpc/stats.h"
 #include "server/util/settings.h"
 
@@ -131,13 +132,17 @@ static void destroy(td_request *request) {
 }
 
 /* After TD_OK, the reply has been written already. */
-static void finish(td_request *request, td_status status) {
+static void conclude(td_request *request, td_status status) {
     if (status)
         answer_with_error(request, request->error);
     else
         td_commit_names(request);
     record(request, status, request->ended);
     mark_answered(request);
+}
+
+static void finish(td_request *request, td_status status) {
+    conclude(request, status);
     destroy(request);
 }
 
@@ -218,6 +223,16 @@ static td_status submit(td_request *request, td_request_stage stage, double nano
     return TD_OK;
 }
 
+static void run_on_loop(td_request *request) {
+    td_session *session = request->session;
+    const td_status status = perform(request, &session->output, false);
+    conclude(request, status);
+    if (!status && !request->was_queued && td_repeats_keep(request))
+        td_session_release(session);
+    else
+        destroy(request);
+}
+
 /* Here and below, an error is for the caller to finish the request with; after TD_OK it may be gone. */
 static td_status start(td_request *request) {
     if (request->time_limit >= 0 && td_now() >= request->deadline) {
@@ -244,7 +259,7 @@ static td_status start(td_request *request) {
         TD_TRY(td_estimate_request(request, &nanoseconds));
         if (!(nanoseconds <= INLINE_TIME)) return submit(request, TD_STAGE_RUNNING, nanoseconds);
     }
-    finish(request, perform(request, &session->output, false));
+    run_on_loop(request);
     return TD_OK;
 }
 
@@ -305,6 +320,20 @@ static void enlist(td_request *request) {
     td_stats.requests++;
 }
 
+/* It touches no name, so it waits for nothing. */
+size_t td_request_repeat(td_session *session, const uint8_t *bytes, size_t length) {
+    size_t consumed;
+    td_request *request =
+        session->is_authenticated && !refuses_new ? td_repeats_take(session, bytes, length, &consumed) : NULL;
+    if (!request) return 0;
+    request->session = session;
+    request->is_answered = false;
+    request->started = request->arrival = td_now();
+    enlist(request);
+    run_on_loop(request);
+    return consumed;
+}
+
 void td_request_arrive(td_request *request, td_session *session, td_arena *arena, td_buffer *payloads,
                        td_item frame, size_t length) {
     const td_scanner *scanner = &session->intake.scanner;
@@ -324,6 +353,8 @@ void td_request_arrive(td_request *request, td_session *session, td_arena *arena
 
     request->params = frame;
     for (int skipped = request->is_notification ? 2 : 3; skipped > 0; skipped--) td_take(&request->params);
+    request->start = request->params;
+    request->end = scanner->diverted ? NULL : frame + length;
     request->method_name = td_token_text(td_take(&request->params));
     td_find_method(request);
     td_peek_body(request, scanner, frame);

@@ -13,6 +13,10 @@
 void td_request_arrive(td_request *request, td_session *session, td_arena *arena, td_buffer *payloads,
                        td_item frame, size_t length);
 
+/* Answers the message at the start of `bytes` if it repeats a recent call (repeats.h). Returns its length, or
+ * 0. */
+size_t td_request_repeat(td_session *session, const uint8_t *bytes, size_t length);
+
 /* Answers an unfinished request with this error, and stops its work. False if it is too late for that. */
 bool td_request_abort(td_request *request, const td_error *error);
 void td_request_blame_deadline(const td_request *request, td_error *error);

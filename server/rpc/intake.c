@@ -154,7 +154,8 @@ static size_t feed_once(td_session *session, const uint8_t *bytes, size_t length
         td_session_filled(session, count);
         return count;
     }
-    size_t consumed;
+    size_t consumed = td_scanner_is_midway(&intake->scanner) ? 0 : td_request_repeat(session, bytes, length);
+    if (consumed) return consumed;
     td_error error;
     uint64_t limit = (uint64_t)td_settings.max_request_bytes;
     if (!session->is_authenticated && limit > TD_MAX_UNAUTHENTICATED_BYTES)

@@ -71,8 +71,8 @@ struct td_request {
     uint32_t id;
     bool is_notification, is_small;
     td_text method_name;
-    td_item params;
-    td_buffer *payloads; /* the frame's diverted bytes, until they have been decoded */
+    td_item start, params, end; /* the frame from the method on; `end` is NULL if it has diverted bytes */
+    td_buffer *payloads;        /* the frame's diverted bytes, until they have been decoded */
     const td_method *method;
     const td_op_entry *op;
 

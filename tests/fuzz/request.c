@@ -7,6 +7,7 @@
 #include "base/log.h"
 #include "kernels/isa.h"
 #include "server/rpc/dispatch.h"
+#include "server/rpc/repeats.h"
 #include "server/util/settings.h"
 
 static sem_t finished;
@@ -79,6 +80,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length) {
     td_session_end_input(session);
     work_off(session);
     td_session_close(session);
+    td_repeats_forget();
     td_store_clear_shared();
     if (td_memory_now().used != 0) abort();
     return 0;

@@ -1,4 +1,4 @@
-"""Bursts of small calls that are alike, which share a cached module and its plans."""
+"""Bursts of small calls that are alike, which the daemon decodes and plans only once."""
 
 import os
 import signal
@@ -25,7 +25,7 @@ def output(reply):
 
 
 def test_each_call_gets_its_own_answer(raw):
-    """Many forms, of which several differ in one byte only, and ids of every width."""
+    """More forms than are kept, of which several differ in one byte only, and ids of every width."""
     random = np.random.default_rng(1)
     forms = [
         ("add", (2, 3), "int32", lambda a, b: ([a, b], {}, a + b)),
