@@ -37,7 +37,7 @@ static void build_nest(td_blocks *blocks, td_nest *nest, const td_view *to, cons
 }
 
 /* A short run that is dense on both sides moves as one wider element. */
-static void widen_elements(td_blocks *blocks, td_nest *nest) {
+static void merge_elements(td_blocks *blocks, td_nest *nest) {
     td_nest_axis run = nest->axes[0];
     int64_t bytes = run.extent * blocks->width;
     if (nest->rank == 1 || run.to != blocks->width || run.from != blocks->width) return;
@@ -136,30 +136,30 @@ static td_block_kind plan_shared_runs(td_blocks *blocks, leftover *rest) {
     return TD_BLOCK_RUNS;
 }
 
-static bool weaves(const td_nest *nest, int64_t width) {
-    td_nest_axis strands = nest->axes[0], run = nest->axes[1];
-    return (strands.extent <= 4 || strands.extent * width < 32) && strands.to == width &&
-           run.to == strands.extent * width && run.from == width && run.extent >= 2 * LONG_RUN;
+static bool interleaves(const td_nest *nest, int64_t width) {
+    td_nest_axis planes = nest->axes[0], run = nest->axes[1];
+    return (planes.extent <= 4 || planes.extent * width < 32) && planes.to == width &&
+           run.to == planes.extent * width && run.from == width && run.extent >= 2 * LONG_RUN;
 }
 
-static td_block_kind plan_weave(td_blocks *blocks, leftover *rest) {
+static td_block_kind plan_interleave(td_blocks *blocks, leftover *rest) {
     grow(rest, 0, &blocks->columns, TD_BLOCK_SIDE);
     int64_t rows = TD_BUFFER_BYTES / (blocks->columns.count * blocks->width) / LINE * LINE;
     cut(rest, 1, td_min(rest->nest.axes[1].extent, rows), &blocks->rows);
-    return TD_BLOCK_WEAVE;
+    return TD_BLOCK_INTERLEAVE;
 }
 
-static bool unweaves(const leftover *rest, int64_t width) {
-    const td_nest_axis run = rest->nest.axes[0], strands = rest->nest.axes[nearest_in_source(rest)];
-    return strands.extent <= td_most_strands(width) && strands.from == width &&
-           run.from == strands.extent * width && run.to == width && run.extent * width >= 2 * LINE;
+static bool deinterleaves(const leftover *rest, int64_t width) {
+    const td_nest_axis run = rest->nest.axes[0], planes = rest->nest.axes[nearest_in_source(rest)];
+    return planes.extent <= td_most_planes(width) && planes.from == width &&
+           run.from == planes.extent * width && run.to == width && run.extent * width >= 2 * LINE;
 }
 
-static td_block_kind plan_unweave(td_blocks *blocks, leftover *rest) {
+static td_block_kind plan_deinterleave(td_blocks *blocks, leftover *rest) {
     grow(rest, nearest_in_source(rest), &blocks->rows, TD_BLOCK_SIDE);
     int64_t columns = TD_BUFFER_BYTES / blocks->rows.count / LINE * LINE / blocks->width;
     cut(rest, 0, td_min(rest->nest.axes[0].extent, columns), &blocks->columns);
-    return TD_BLOCK_UNWEAVE;
+    return TD_BLOCK_DEINTERLEAVE;
 }
 
 static td_block_kind plan_cells(td_blocks *blocks, leftover *rest) {
@@ -219,8 +219,8 @@ static td_block_kind plan_block(td_blocks *blocks, leftover *rest, const td_nest
     if (nest->rank == 1 || td_nest_count(nest) <= FEW_ELEMENTS) return plan_runs(blocks, rest);
     td_nest_axis inner = nest->axes[0];
     if (inner.to == blocks->width && inner.from == blocks->width) return plan_dense_runs(blocks, rest);
-    if (weaves(nest, blocks->width)) return plan_weave(blocks, rest);
-    if (unweaves(rest, blocks->width)) return plan_unweave(blocks, rest);
+    if (interleaves(nest, blocks->width)) return plan_interleave(blocks, rest);
+    if (deinterleaves(rest, blocks->width)) return plan_deinterleave(blocks, rest);
     if (inner.from == 0 || nearest_in_source(rest) == 0)
         return inner.extent >= LONG_RUN ? plan_runs(blocks, rest) : plan_shuffle(blocks, rest);
     if (inner.extent >= LONG_RUN * LONG_RUN && llabs(inner.from) <= 4 * blocks->width)
@@ -269,12 +269,12 @@ void td_blocks_plan(td_blocks *blocks, const td_view *to, const td_view *from, s
 
     td_nest nest;
     build_nest(blocks, &nest, to, from);
-    widen_elements(blocks, &nest);
+    merge_elements(blocks, &nest);
     leftover rest;
     td_block_kind kind = plan_block(blocks, &rest, &nest);
     blocks->stream = should_stream(&nest, kind, blocks->width, whole_bytes);
     blocks->move = TD_VARIANT(td_block_movers, td_movers)->move[kind][__builtin_ctzll(blocks->width)];
-    order_blocks(blocks, &rest, kind != TD_BLOCK_RUNS && kind != TD_BLOCK_WEAVE);
+    order_blocks(blocks, &rest, kind != TD_BLOCK_RUNS && kind != TD_BLOCK_INTERLEAVE);
 }
 
 static int64_t side_count(const td_blocks *blocks, const td_block_side *side, const td_nest_cursor *cursor) {

@@ -10,20 +10,21 @@
  * speed, and still fits the second-level cache. */
 enum { TD_BLOCK_SIDE = 256, TD_STAGE_BYTES = 128 * 1024 };
 
-/* What is put together in the first-level cache before it is streamed out: a woven block, or a row of cells.
+/* What is put together in the first-level cache before it is streamed out: an interleaved block, or a row of
+ * cells.
  */
 enum { TD_BUFFER_BYTES = 8192 };
 
-/* The rows of an unwoven block. More than these fill a vector, and so suit a transposed one. */
-static inline int64_t td_most_strands(int64_t width) { return width == 1 ? 15 : 8; }
+/* The rows of a deinterleaved block. More than these fill a vector, and so suit a transposed one. */
+static inline int64_t td_most_planes(int64_t width) { return width == 1 ? 15 : 8; }
 
 typedef enum {
-    TD_BLOCK_RUNS,      /* the columns are one axis, with the strides of `run` */
-    TD_BLOCK_TRANSPOSE, /* the columns are adjacent in the target, and the rows in the source */
-    TD_BLOCK_WEAVE,     /* a few columns, each dense in the source, alternate in the target */
-    TD_BLOCK_UNWEAVE,   /* a few rows, each dense in the target, alternate in the source */
-    TD_BLOCK_CELLS,     /* each row and column holds a short dense `run` */
-    TD_BLOCK_SHUFFLE,   /* anything else */
+    TD_BLOCK_RUNS,         /* the columns are one axis, with the strides of `run` */
+    TD_BLOCK_TRANSPOSE,    /* the columns are adjacent in the target, and the rows in the source */
+    TD_BLOCK_INTERLEAVE,   /* a few columns, each dense in the source, alternate in the target */
+    TD_BLOCK_DEINTERLEAVE, /* a few rows, each dense in the target, alternate in the source */
+    TD_BLOCK_CELLS,        /* each row and column holds a short dense `run` */
+    TD_BLOCK_SHUFFLE,      /* anything else */
 } td_block_kind;
 
 typedef struct {

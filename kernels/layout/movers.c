@@ -2,8 +2,8 @@
 #include "kernels/cpu.h"
 #include "kernels/isa.h"
 #include "kernels/layout/block.h"
+#include "kernels/layout/interleave.h"
 #include "kernels/layout/lanes.h"
-#include "kernels/layout/strands.h"
 #include "kernels/layout/stream.h"
 
 enum { LINE = 64, LONG_FILL = 4096 };
@@ -109,18 +109,18 @@ TD_INLINE void move_runs(const td_blocks *blocks, char *to, const char *from, in
     }
 }
 
-TD_INLINE void move_weave(const td_blocks *blocks, char *to, const char *from, int64_t rows, int64_t columns,
-                          int width) {
+TD_INLINE void move_interleave(const td_blocks *blocks, char *to, const char *from, int64_t rows,
+                               int64_t columns, int width) {
     _Alignas(LINE) char buffer[TD_BUFFER_BYTES];
     char *target = blocks->stream ? buffer : to;
     int64_t apart = blocks->columns.from[1];
     if (blocks->stream) td_stream_prepare(to, rows * columns * width);
     if (columns == 2)
-        weave(target, from, apart, rows, 2, width);
+        interleave(target, from, apart, rows, 2, width);
     else if (columns == 3)
-        weave(target, from, apart, rows, 3, width);
+        interleave(target, from, apart, rows, 3, width);
     else if (columns == 4)
-        weave(target, from, apart, rows, 4, width);
+        interleave(target, from, apart, rows, 4, width);
     else
         for (int64_t c = 0; c < columns; c++)
             move_singly(target + c * width, from + c * apart, (td_nest_axis){rows, columns * width, width},
@@ -128,8 +128,8 @@ TD_INLINE void move_weave(const td_blocks *blocks, char *to, const char *from, i
     if (blocks->stream) stream_bytes(to, buffer, rows * columns * width);
 }
 
-TD_INLINE void move_unweave(const td_blocks *blocks, char *to, const char *from, int64_t rows,
-                            int64_t columns, int width) {
+TD_INLINE void move_deinterleave(const td_blocks *blocks, char *to, const char *from, int64_t rows,
+                                 int64_t columns, int width) {
     _Alignas(LINE) char buffer[TD_BUFFER_BYTES];
     const int64_t bytes = columns * width, *offsets = blocks->rows.to;
     if (bytes < 2 * (int64_t)sizeof(td_intv)) {
@@ -141,7 +141,7 @@ TD_INLINE void move_unweave(const td_blocks *blocks, char *to, const char *from,
     char *target = blocks->stream ? buffer : to;
     const int64_t apart = blocks->stream ? bytes : offsets[1];
     for (int64_t r = 0; blocks->stream && r < rows; r++) td_stream_prepare(to + offsets[r], bytes);
-    unweave(target, apart, from, columns, rows, width);
+    deinterleave(target, apart, from, columns, rows, width);
     for (int64_t r = 0; blocks->stream && r < rows; r++)
         stream_bytes(to + offsets[r], buffer + r * bytes, bytes);
 }
@@ -298,15 +298,15 @@ TD_INLINE void move_transpose(const td_blocks *blocks, char *to, const char *fro
 
 DEFINE_WIDTHS(move_runs)
 DEFINE_WIDTHS(move_transpose)
-DEFINE_WIDTHS(move_weave)
-DEFINE_WIDTHS(move_unweave)
+DEFINE_WIDTHS(move_interleave)
+DEFINE_WIDTHS(move_deinterleave)
 DEFINE_WIDTHS(move_shuffle)
 
 const td_block_movers TD_ISA_NAME(movers) = {{
     [TD_BLOCK_RUNS] = WIDTHS(move_runs),
     [TD_BLOCK_TRANSPOSE] = WIDTHS(move_transpose),
-    [TD_BLOCK_WEAVE] = WIDTHS(move_weave),
-    [TD_BLOCK_UNWEAVE] = WIDTHS(move_unweave),
+    [TD_BLOCK_INTERLEAVE] = WIDTHS(move_interleave),
+    [TD_BLOCK_DEINTERLEAVE] = WIDTHS(move_deinterleave),
     [TD_BLOCK_CELLS] = {move_cells, move_cells, move_cells, move_cells, move_cells},
     [TD_BLOCK_SHUFFLE] = WIDTHS(move_shuffle),
 }};

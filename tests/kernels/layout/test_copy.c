@@ -130,19 +130,19 @@ Test(copy, channels_first_and_last) {
 }
 
 /* Two images at a time, with lengths on both sides of a vector, of the shortest block and of a whole one. */
-Test(copy, every_number_of_strands_is_unwoven) {
+Test(copy, every_number_of_channels_is_deinterleaved) {
     uint64_t seed = 4;
     for (size_t w = 0; w < TD_COUNT_OF(widths); w++)
-        for (int64_t strands = 2; strands <= 16; strands++) {
+        for (int64_t planes = 2; planes <= 16; planes++) {
             const int64_t size = (int64_t)td_element_size(widths[w]),
-                          block = TD_BUFFER_BYTES / strands / 64 * 64;
+                          block = TD_BUFFER_BYTES / planes / 64 * 64;
             const int64_t lengths[] = {
                 127, 128, 144, 191, block, block + 16, block + 48, block + 80, 2 * block + 129};
             for (size_t i = 0; i < 2 * TD_COUNT_OF(lengths); i++) {
-                const int64_t shape[] = {2, strands, lengths[i / 2] / size};
+                const int64_t shape[] = {2, planes, lengths[i / 2] / size};
                 strided from = strided_new(&seed, widths[w], 3, shape, 0);
                 from.view.strides[1] = 1;
-                from.view.strides[2] = strands;
+                from.view.strides[2] = planes;
                 check_copy(strided_new(&seed, widths[w], 3, shape, i % 3 ? 0 : REVERSED), from,
                            i % 2 ? 1 : HUGE_WHOLE);
             }
