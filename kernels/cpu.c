@@ -6,7 +6,16 @@
 #include <cpuid.h>
 #endif
 
-td_cpu_profile td_cpu = {.cache_bytes = TD_MOST_CACHE_BYTES, .cache_nanoseconds = 0.016};
+td_cpu_profile td_cpu = {
+    .gemm =
+        {
+            [TD_ISA_BASELINE] = {256 << 10, .kc = 256, .kc_in_place = 256, .wide_row_bytes = 1024},
+            [TD_ISA_AVX2] = {256 << 10, .kc = 256, .kc_in_place = 1024, .wide_row_bytes = 1024},
+            [TD_ISA_AVX512] = {512 << 10, .kc = 512, .kc_in_place = 512, .wide_row_bytes = 4096},
+        },
+    .cache_bytes = TD_MOST_CACHE_BYTES,
+    .cache_nanoseconds = 0.016,
+};
 
 /* Once, because in a virtual machine each question costs microseconds. */
 __attribute__((constructor)) static void describe_cpu(void) {

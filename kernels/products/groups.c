@@ -76,22 +76,22 @@ void td_cut_choose(td_cut *cut, const td_group *group, int64_t limit, int granul
     cut->size = (int)(inner * cut->chunk);
 }
 
-void td_cut_tabulate(td_cut *cut) {
+const int64_t td_no_offsets[TD_MAX_BLOCK];
+
+void td_cut_tabulate(const td_cut *cut, int operand, td_offsets *offsets) {
     const td_group *group = cut->group;
-    for (int operand = 0; operand < TD_OPERANDS; operand++) {
-        int64_t *offsets = cut->offsets[operand];
-        offsets[0] = 0;
-        for (int axis = 0, filled = 1; filled < cut->size; axis++) {
-            const int64_t stride = group->axes[axis].strides[operand];
-            const int end = axis < cut->split ? filled * (int)group->axes[axis].extent : cut->size;
-            if (filled == 1)
-                for (int64_t i = 1, offset = stride; i < end; i++, offset += stride) offsets[i] = offset;
-            else
-                for (int i = filled; i < end; i++) offsets[i] = offsets[i - filled] + stride;
-            filled = end;
-        }
-        cut->runs[operand] = (int)td_min(td_group_run(group, operand), cut->size);
+    int64_t *at = offsets->at;
+    at[0] = 0;
+    for (int axis = 0, filled = 1; filled < cut->size; axis++) {
+        const int64_t stride = group->axes[axis].strides[operand];
+        const int end = axis < cut->split ? filled * (int)group->axes[axis].extent : cut->size;
+        if (filled == 1)
+            for (int64_t i = 1, offset = stride; i < end; i++, offset += stride) at[i] = offset;
+        else
+            for (int i = filled; i < end; i++) at[i] = at[i - filled] + stride;
+        filled = end;
     }
+    offsets->run = (int)td_min(td_group_run(group, operand), cut->size);
 }
 
 int td_cut_locate(const td_cut *cut, int64_t block, int64_t origin[TD_OPERANDS]) {

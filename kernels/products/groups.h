@@ -1,17 +1,18 @@
 /* The axes that play one role in a contraction, taken as one long axis and cut into blocks. */
 #pragma once
 
-#include "kernels/products/contract.h"
-#include "kernels/products/storage.h"
+#include "kernels/products/contraction.h"
+#include "kernels/products/pack.h"
 
 /* The fastest axis comes first. None has extent 1. */
 typedef struct {
     int64_t count;
     int rank;
-    td_product_axis axes[TD_MAX_PRODUCT_AXES];
+    td_product_axis *axes;
 } td_group;
 
-static inline void td_group_clear(td_group *group) { group->count = 1, group->rank = 0; }
+/* An empty group that will keep its axes there. */
+static inline td_group td_group_in(td_product_axis *axes) { return (td_group){1, 0, axes}; }
 
 static inline void td_group_add(td_group *group, td_product_axis axis) {
     group->count *= axis.extent;
@@ -43,15 +44,20 @@ typedef struct {
     const td_group *group;
     int split, inner, size; /* `inner` positions in the whole axes, and `size` in a full block */
     int64_t chunk, chunks, blocks;
-    int runs[TD_OPERANDS];
-    int64_t offsets[TD_OPERANDS][TD_MAX_BLOCK];
 } td_cut;
 
 /* Blocks of nearly equal size, at most `limit`, and a multiple of `granule` where the axes allow it. */
 void td_cut_choose(td_cut *cut, const td_group *group, int64_t limit, int granule);
 
-/* Fills in the offsets and the runs, once the choice is final. */
-void td_cut_tabulate(td_cut *cut);
+/* Where a block's positions lie in one operand. Too large for a plan, so each run makes those that it needs.
+ */
+typedef struct {
+    int run;
+    int64_t at[TD_MAX_BLOCK];
+} td_offsets;
+void td_cut_tabulate(const td_cut *cut, int operand, td_offsets *offsets);
+
+extern const int64_t td_no_offsets[TD_MAX_BLOCK]; /* all 0 */
 
 /* Adds a block's place in each operand to `origin`, and returns its size. */
 int td_cut_locate(const td_cut *cut, int64_t block, int64_t origin[TD_OPERANDS]);
@@ -64,6 +70,7 @@ static inline bool td_cut_is_consecutive(const td_cut *cut, int operand) {
     return td_group_run(cut->group, operand) >= cut->size;
 }
 
-static inline td_pattern td_cut_pattern(const td_cut *cut, int operand, int count) {
-    return (td_pattern){cut->offsets[operand], count, cut->runs[operand], 0};
+/* For the first `count` positions. */
+static inline td_pattern td_pattern_of(const td_offsets *offsets, int count) {
+    return (td_pattern){offsets->at, count, offsets->run, 0};
 }

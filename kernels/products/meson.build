@@ -1,17 +1,16 @@
-kernel_sources += files('blas.c', 'blocked.c', 'contract.c', 'groups.c', 'matvec.c', 'packed.c', 'problem.c',
-  'restage.c', 'scale.c', 'streamed.c', 'thin.c', 'widened.c')
+kernel_sources += files('batched.c', 'blas.c', 'catalog.c', 'contract.c', 'costs.c', 'dots.c', 'gemm.c', 'gemm_plan.c',
+  'gemv.c', 'groups.c', 'packed.c', 'problem.c', 'relayout.c', 'scale.c', 'skinny.c', 'split_k.c')
 
 # Signed integers share the code of the unsigned ones; bytes and halves share the arithmetic of a wider dtype.
-# Dtypes that share arithmetic need vectors of one width.
-integer_accumulators = ['bool', 'uint16', 'uint32', 'uint64']
+# Dtypes that share arithmetic need vectors of one width. Narrow products run at AVX2 on a processor with
+# AVX-512 too, and a file that is in both lists is optimized for both.
+accumulators = ['bool', 'uint16', 'uint32', 'uint64'] + blas_dtypes
 templates += [
-  [files('arithmetic_tmpl.c'), integer_accumulators],
-  [files('storage_tmpl.c'), integer_accumulators + ['uint8']],
-  [files('arithmetic_tmpl.c'), blas_dtypes], # narrow products run these with AVX-512 too
-  [files('storage_tmpl.c'), blas_dtypes + half_dtypes],
+  [files('arithmetic_tmpl.c'), accumulators],
+  [files('pack_tmpl.c'), accumulators + ['uint8'] + half_dtypes],
   [files('scale_tmpl.c'), float_dtypes + complex_dtypes],
 ]
 wide_templates += [
   [files('arithmetic_tmpl.c'), blas_dtypes],
-  [files('storage_tmpl.c'), blas_dtypes + half_dtypes],
+  [files('pack_tmpl.c'), blas_dtypes + half_dtypes],
 ]

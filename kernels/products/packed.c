@@ -1,19 +1,17 @@
 #include "kernels/products/packed.h"
 
-#include "kernels/products/problem.h"
+#include "kernels/products/catalog.h"
+#include "kernels/products/costs.h"
+#include "kernels/products/groups.h"
 
-typedef struct {
-    td_product_operand source;
-    char *packed;
-    int64_t word_size, panel, matrix_words, depth;
-    int64_t cells, cells_per_tile;
-    td_cut matrices, rows, columns;
-} packing;
+static td_semiring usual_semiring(td_dtype dtype) { return dtype == TD_BOOL ? TD_OR_AND : TD_PLUS_TIMES; }
+
+td_isa td_packed_level(td_dtype dtype, int64_t columns) {
+    return td_product_level(usual_semiring(dtype), dtype, columns);
+}
 
 static int64_t panel_width(td_dtype dtype, int64_t columns) {
-    return 2 * td_arithmetic_at(td_level_for_columns(dtype, columns),
-                                dtype == TD_BOOL ? TD_OR_AND : TD_PLUS_TIMES, dtype)
-                   ->lanes;
+    return td_arithmetic_at(td_packed_level(dtype, columns), usual_semiring(dtype), dtype)->nr;
 }
 
 int64_t td_packed_words(td_dtype dtype, int64_t depth, int64_t columns) {
@@ -33,21 +31,31 @@ size_t td_packed_bytes(const td_view *matrices) {
     return td_size_mul(bytes, td_element_size(td_accumulator_dtype(matrices->dtype)));
 }
 
+typedef struct {
+    const td_pack_kernels *kernels;
+    const char *source;
+    char *packed;
+    int64_t element_size, word_size, nr, matrix_words, depth;
+    td_cell_tiling tiling;
+    td_cut matrices, rows, columns;
+    td_offsets row_offsets, column_offsets;
+} pack_job;
+
 static void pack_tile(const void *context, int64_t tile, __attribute__((unused)) void *scratch) {
-    const packing *job = context;
-    const int64_t first = tile * job->cells_per_tile, end = td_min(first + job->cells_per_tile, job->cells);
-    for (int64_t cell = first; cell < end; cell++) {
+    const pack_job *job = context;
+    for (int64_t cell = td_first_cell(&job->tiling, tile); cell < td_first_cell(&job->tiling, tile + 1);
+         cell++) {
         const int64_t row = cell % job->rows.blocks, column = cell / job->rows.blocks % job->columns.blocks;
         const int64_t matrix = cell / job->rows.blocks / job->columns.blocks;
         int64_t origin[TD_OPERANDS] = {0};
         td_cut_locate(&job->matrices, matrix, origin);
-        const td_pattern down = td_cut_pattern(&job->rows, TD_RIGHT, td_cut_locate(&job->rows, row, origin));
+        const td_pattern down = td_pattern_of(&job->row_offsets, td_cut_locate(&job->rows, row, origin));
         const td_pattern across =
-            td_cut_pattern(&job->columns, TD_RIGHT, td_cut_locate(&job->columns, column, origin));
+            td_pattern_of(&job->column_offsets, td_cut_locate(&job->columns, column, origin));
         const int64_t word = matrix * job->matrix_words + column * job->columns.size * job->depth +
-                             row * job->rows.size * job->panel;
-        job->source.storage->gather(job->packed + word * job->word_size, job->panel, job->panel * job->depth,
-                                    td_operand_at(&job->source, origin[TD_RIGHT]), &down, &across);
+                             row * job->rows.size * job->nr;
+        job->kernels->pack(job->packed + word * job->word_size, job->nr, job->nr * job->depth,
+                           job->source + origin[TD_RIGHT] * job->element_size, &down, &across);
     }
 }
 
@@ -58,27 +66,28 @@ static void add_axis(td_group *group, const td_view *view, int axis) {
 
 void td_pack(td_runtime *runtime, const td_view *matrices, void *packed) {
     enum { BLOCK_SIDE = 256 };
-    td_group batch, rows, columns;
-    td_group_clear(&batch), td_group_clear(&rows), td_group_clear(&columns);
+    td_product_axis axes[TD_MAX_RANK];
+    td_group columns = td_group_in(axes), rows = td_group_in(axes + 1), batch = td_group_in(axes + 2);
     add_axis(&columns, matrices, matrices->rank - 1);
     add_axis(&rows, matrices, matrices->rank - 2);
     for (int axis = matrices->rank - 3; axis >= 0; axis--)
         if (matrices->strides[axis] != 0) add_axis(&batch, matrices, axis);
 
-    packing job;
-    job.source = (td_product_operand){
-        matrices->data, td_storage_at(td_level_for_columns(matrices->dtype, columns.count), matrices->dtype),
-        (int64_t)td_element_size(matrices->dtype)};
+    pack_job job;
+    job.kernels = td_pack_kernels_at(td_packed_level(matrices->dtype, columns.count), matrices->dtype);
+    job.source = matrices->data;
+    job.element_size = (int64_t)td_element_size(matrices->dtype);
     job.packed = packed;
     job.word_size = (int64_t)td_element_size(td_accumulator_dtype(matrices->dtype));
-    job.panel = panel_width(matrices->dtype, columns.count);
+    job.nr = panel_width(matrices->dtype, columns.count);
     job.depth = rows.count;
     job.matrix_words = td_packed_words(matrices->dtype, rows.count, columns.count);
     td_cut_choose(&job.matrices, &batch, 1, 1);
     td_cut_choose(&job.rows, &rows, BLOCK_SIDE, 1);
-    td_cut_choose(&job.columns, &columns, BLOCK_SIDE, (int)job.panel);
-    td_cut_tabulate(&job.rows), td_cut_tabulate(&job.columns);
-    job.cells = batch.count * job.rows.blocks * job.columns.blocks;
-    job.cells_per_tile = td_cells_per_tile((double)batch.count * (double)job.matrix_words, 0, job.cells);
-    td_for_tiles(runtime, td_ceil_div(job.cells, job.cells_per_tile), 0, pack_tile, &job);
+    td_cut_choose(&job.columns, &columns, BLOCK_SIDE, (int)job.nr);
+    td_cut_tabulate(&job.rows, TD_RIGHT, &job.row_offsets);
+    td_cut_tabulate(&job.columns, TD_RIGHT, &job.column_offsets);
+    job.tiling = td_tile_cells((double)batch.count * (double)job.matrix_words, 0,
+                               batch.count * job.rows.blocks * job.columns.blocks);
+    td_for_tiles(runtime, job.tiling.tiles, 0, pack_tile, &job);
 }

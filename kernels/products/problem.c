@@ -1,136 +1,123 @@
 #include "kernels/products/problem.h"
 
 #include "kernels/layout/stream.h"
+#include "kernels/products/packed.h"
 
-#define EACH_ACCUMULATOR(X, t, n)                                                                            \
-    TD_EACH_BOOL(X, t, n)                                                                                    \
-    X(t, n, TD_UINT16, uint16) X(t, n, TD_UINT32, uint32) X(t, n, TD_UINT64, uint64) TD_EACH_BLAS(X, t, n)
-#define EACH_STORED(X, t, n) EACH_ACCUMULATOR(X, t, n) X(t, n, TD_UINT8, uint8) TD_EACH_HALF(X, t, n)
-TD_DISPATCH(td_arithmetics, arithmetics, EACH_ACCUMULATOR)
-TD_DISPATCH(td_storage, storage, EACH_STORED)
-
-/* Integers wrap, so the sign makes no difference to the bits. */
-static td_dtype without_sign(td_dtype dtype) {
-    return td_dtype_in(dtype, TD_SET_SIGNED) ? dtype - TD_INT8 + TD_UINT8 : dtype;
+static void describe_operands(td_problem *problem, const td_contraction *contraction) {
+    problem->word_size = (int64_t)td_element_size(td_accumulator_dtype(contraction->dtypes[TD_RESULT]));
+    for (int i = 0; i < TD_OPERANDS; i++) {
+        td_product_operand *operand = &problem->operands[i];
+        operand->dtype = contraction->dtypes[i];
+        if (i == TD_RIGHT && problem->is_packed) operand->dtype = td_accumulator_dtype(operand->dtype);
+        operand->element_size = (int64_t)td_element_size(operand->dtype);
+        operand->is_words = operand->element_size == problem->word_size;
+        operand->count = td_operand_count(contraction, i);
+    }
 }
 
-td_dtype td_accumulator_dtype(td_dtype dtype) {
-    if (td_dtype_in(dtype, TD_SET_HALF)) return TD_FLOAT32;
-    return without_sign(dtype) == TD_UINT8 ? TD_UINT16 : without_sign(dtype); /* no vector multiplies bytes */
+/* The panels serve if the packed matrices' rows are all that is summed, the left operand lacks their columns,
+ * and the semiring has a microkernel of their width. */
+static bool can_use_packed(const td_contraction *contraction) {
+    if (!contraction->packed_columns) return false;
+    const td_product_axis *columns = &contraction->axes[contraction->packed_columns];
+    for (const td_product_axis *axis = contraction->axes; axis < contraction->axes + contraction->rank;
+         axis++)
+        if (axis->extent > 1 && (axis->strides[TD_RESULT] == 0) != (axis == columns - 1)) return false;
+    const td_dtype dtype = contraction->dtypes[TD_RIGHT];
+    return columns->strides[TD_LEFT] == 0 &&
+           td_product_level(contraction->semiring, dtype, columns->extent) ==
+               td_packed_level(dtype, columns->extent);
 }
 
-td_dtype_set td_semiring_dtypes(td_semiring semiring) {
-    return semiring == TD_PLUS_TIMES ? TD_SET_NUMERIC : semiring == TD_OR_AND ? TD_SET_BOOL : TD_SET_FLOAT;
+static td_group *group_of(td_problem *problem, const td_contraction *contraction, int axis) {
+    const int64_t *strides = contraction->axes[axis].strides;
+    if (strides[TD_RESULT] == 0) return &problem->depth;
+    if (problem->is_packed && axis == contraction->packed_columns) return &problem->columns;
+    if (strides[TD_RIGHT] == 0) return &problem->rows;
+    return strides[TD_LEFT] || problem->is_packed ? &problem->batch : &problem->columns;
 }
 
-const td_arithmetic *td_arithmetic_at(td_isa isa, td_semiring semiring, td_dtype dtype) {
-    return &arithmetics_at(isa, td_accumulator_dtype(dtype))->semirings[semiring];
+static void sort_axes(td_problem *problem, const td_contraction *contraction, td_product_axis *axes) {
+    td_group *const groups[] = {&problem->batch, &problem->rows, &problem->columns, &problem->depth};
+    for (size_t g = 0; g < TD_COUNT_OF(groups); g++) {
+        *groups[g] = td_group_in(axes);
+        for (int i = contraction->rank - 1; i >= 0; i--)
+            if (contraction->axes[i].extent > 1 && group_of(problem, contraction, i) == groups[g])
+                td_group_add(groups[g], contraction->axes[i]);
+        axes += groups[g]->rank;
+    }
+    problem->results = td_group_in(axes);
 }
 
-const td_storage *td_storage_at(td_isa isa, td_dtype dtype) { return storage_at(isa, without_sign(dtype)); }
-
-td_isa td_level_for_columns(td_dtype dtype, int64_t columns) {
-    enum { WIDEST_PANEL_BYTES = 128 };
-    const bool is_wide =
-        columns >= WIDEST_PANEL_BYTES / (int64_t)td_element_size(td_accumulator_dtype(dtype));
-    return td_isa_active == TD_ISA_AVX512 && !is_wide ? TD_ISA_AVX2 : td_isa_active;
+static void use_packed_strides(td_problem *problem) {
+    int64_t stride =
+        td_packed_words(problem->operands[TD_RIGHT].dtype, problem->depth.count, problem->columns.count);
+    for (int i = 0; i < problem->batch.rank; stride *= problem->batch.axes[i++].extent)
+        problem->batch.axes[i].strides[TD_RIGHT] = stride;
 }
 
-double td_contraction_nanoseconds(td_semiring semiring, td_dtype dtype, double products, double elements) {
-    double per_element = (semiring == TD_LOG_SUM_EXP ? 3 : 0.1) + 0.03 * (double)td_element_size(dtype);
-    const td_arithmetic *arithmetic = td_arithmetic_at(td_isa_active, semiring, dtype);
-    return 200 + 0.4 * products * arithmetic->cycles / arithmetic->lanes + elements * per_element;
+void td_problem_set_level(td_problem *problem, td_isa isa) {
+    problem->isa = isa;
+    problem->arithmetic = td_arithmetic_at(isa, problem->semiring, problem->operands[TD_RESULT].dtype);
+    for (int i = 0; i < TD_OPERANDS; i++)
+        problem->operands[i].kernels = td_pack_kernels_at(isa, problem->operands[i].dtype);
 }
 
-double td_gather_cycles(const td_problem *problem, int64_t run_across, int64_t run_down) {
-    const int lanes = problem->arithmetic->lanes;
-    if (run_across >= lanes) return 1.5 / lanes + 1 / (double)run_across;
-    if (run_down >= lanes && lanes <= 16) return 3.0 / lanes + 1 / (double)run_down;
-    return 1 + 0.5 / (double)td_max(run_across, run_down);
+/* Packed panels have their level's width already. Otherwise the widest vectors need some rows to pay. */
+static void choose_level(td_problem *problem) {
+    enum { SOME_ROWS = 4 };
+    const bool has_rows = problem->is_packed || problem->rows.count >= SOME_ROWS;
+    td_problem_set_level(problem, td_product_level(problem->semiring, problem->operands[TD_RESULT].dtype,
+                                                   has_rows ? problem->columns.count : 0));
 }
 
-double td_microkernel_cycles(const td_problem *problem, const td_group *rows, const td_group *columns) {
-    enum { SHORT_CALL = 10 };
-    const td_arithmetic *arithmetic = problem->arithmetic;
-    const double m = (double)rows->count, vectors = (double)td_ceil_div(columns->count, arithmetic->lanes);
-
-    /* With few sums in flight each step waits for the one before. */
-    const double step = m * vectors * arithmetic->cycles, waiting = 2 * vectors + 2;
-    return (double)problem->depth.count * (step > waiting ? step : waiting) + 1.5 * m * vectors + SHORT_CALL;
+/* A group that two operands share follows the larger, but takes in whole cache lines of the other. */
+static void arrange_between(const td_problem *problem, td_group *group, int first, int second) {
+    if (group->rank < 2) return;
+    const int leader = td_larger_operand(problem, first, second);
+    td_group_arrange(group, leader);
+    td_group_promote(group, first + second - leader, problem->arithmetic->nr);
 }
 
-bool td_result_streams(const td_problem *problem, const td_group *consecutive) {
-    enum { SHALLOW = 16, LONG_RUN_BYTES = 1024 };
-    const td_product_operand *result = &problem->operands[TD_RESULT];
-    return result->is_words && td_problem_bytes(problem) >= 2 * TD_STREAM_BYTES &&
-           problem->depth.count <= SHALLOW &&
-           td_group_run(consecutive, TD_RESULT) * result->element_size >= LONG_RUN_BYTES;
+void td_problem_describe(td_problem *problem, const td_contraction *contraction, td_product_axis *axes) {
+    problem->semiring = contraction->semiring;
+    problem->is_transposed = false;
+    problem->is_packed = can_use_packed(contraction);
+    describe_operands(problem, contraction);
+    sort_axes(problem, contraction, axes);
+    if (problem->is_packed) use_packed_strides(problem);
+    choose_level(problem);
+    td_group_arrange(&problem->batch,
+                     td_larger_operand(problem, TD_RESULT, td_larger_operand(problem, TD_LEFT, TD_RIGHT)));
+    arrange_between(problem, &problem->rows, TD_RESULT, TD_LEFT);
+    arrange_between(problem, &problem->columns, TD_RESULT, TD_RIGHT);
+    arrange_between(problem, &problem->depth, TD_LEFT, TD_RIGHT);
 }
 
-/* Enough for the workers of a large machine to share, and to notice a cancellation in a long product. */
-static double tiles_wanted(double cycles) {
-    enum { SOME = 16, LONG_TILE_CYCLES = 8000000 };
-    double tiles = cycles / TD_TILE_CYCLES;
-    if (tiles < 2 && cycles >= TD_SHARED_CYCLES) return 2;
-    return tiles <= SOME ? tiles : SOME + cycles / LONG_TILE_CYCLES;
+static void swap_strides(td_group *group) {
+    for (int i = 0; i < group->rank; i++) {
+        int64_t *strides = group->axes[i].strides, left = strides[TD_LEFT];
+        strides[TD_LEFT] = strides[TD_RIGHT], strides[TD_RIGHT] = left;
+    }
 }
 
-int64_t td_parts_wanted(const td_problem *problem, double cycles, int64_t cells, int64_t depth_blocks) {
-    enum { READS_PER_COPY = 32 }; /* keeps the copies small beside the operands */
-    const td_product_operand *operands = problem->operands;
-    double parts = tiles_wanted(cycles) / (double)cells;
-    double affordable =
-        (operands[TD_LEFT].count + operands[TD_RIGHT].count) / READS_PER_COPY / operands[TD_RESULT].count;
-    if (parts > affordable) parts = affordable;
-    if (parts < 2) return 1;
-    return td_min((int64_t)parts & ~1, depth_blocks);
+void td_problem_transpose(td_problem *problem) {
+    const td_product_operand left = problem->operands[TD_LEFT];
+    problem->operands[TD_LEFT] = problem->operands[TD_RIGHT], problem->operands[TD_RIGHT] = left;
+    const td_group rows = problem->rows;
+    problem->rows = problem->columns, problem->columns = rows;
+    swap_strides(&problem->batch), swap_strides(&problem->rows);
+    swap_strides(&problem->columns), swap_strides(&problem->depth);
+    problem->is_transposed = !problem->is_transposed;
+    choose_level(problem);
 }
 
-td_product_operand td_parts_begin(td_runtime *runtime, const td_problem *problem, int64_t parts) {
-    enum { LAST_VECTOR_BYTES = 64 }; /* which `multiply` may read to its end */
-    td_product_operand copies = problem->operands[TD_RESULT];
-    if (parts == 1) return copies;
-    copies.dtype = td_accumulator_dtype(copies.dtype);
-    copies.storage = storage_at(problem->isa, copies.dtype);
-    copies.element_size = problem->word_size;
-    copies.is_words = true;
-    copies.data =
-        td_borrow(runtime, (size_t)(parts * (int64_t)copies.count * problem->word_size) + LAST_VECTOR_BYTES);
-    return copies;
-}
-
-/* Multiplies them by a row of ones. Complex numbers go part by part, as in td_contract_alone. */
-static void add_small_copies(const td_problem *problem, const td_product_operand *copies, int64_t parts) {
-    const td_dtype dtype = td_dtype_part(copies->dtype);
-    const td_arithmetic *arithmetic = td_arithmetic_at(problem->isa, problem->semiring, dtype);
-    const int columns = (int)copies->count * (dtype == copies->dtype ? 1 : 2);
-    const int64_t first_row = 0;
-    arithmetic->multiply(&(td_matrices){arithmetic->one, copies->data, problem->operands[TD_RESULT].data,
-                                        &first_row, &first_row, .b_step = columns,
-                                        .b_panel = 2 * arithmetic->lanes, .items = 1, .rows = 1,
-                                        .columns = columns, .depth = (int)parts});
-}
-
-static void add_copies(td_runtime *runtime, const td_problem *problem, const td_product_operand *copies,
-                       int64_t parts) {
-    const td_product_operand *result = &problem->operands[TD_RESULT];
-    td_contraction sum = {
-        problem->semiring, {copies->data, NULL, result->data}, {copies->dtype, copies->dtype, result->dtype}};
-    td_contraction_add(&sum, parts, (int64_t)result->count, 0, 0);
-    td_contraction_add(&sum, (int64_t)result->count, 1, 0, 1);
-    td_contract_alone(runtime, &sum);
-}
-
-void td_parts_finish(td_runtime *runtime, const td_problem *problem, const td_product_operand *copies,
-                     int64_t parts) {
-    enum { FEW_PARTS = 16, FEW_WORDS = 16 << 10 };
-    if (parts == 1) return;
-    if (problem->operands[TD_RESULT].is_words && parts <= FEW_PARTS &&
-        (double)parts * copies->count <= FEW_WORDS)
-        add_small_copies(problem, copies, parts);
-    else
-        add_copies(runtime, problem, copies, parts);
-    td_give_back(runtime, copies->data);
+void td_problem_order_results(td_problem *problem, int leader) {
+    const td_group *const groups[] = {&problem->columns, &problem->rows, &problem->batch};
+    problem->results = td_group_in(problem->results.axes);
+    for (size_t g = 0; g < TD_COUNT_OF(groups); g++)
+        for (int i = 0; i < groups[g]->rank; i++) td_group_add(&problem->results, groups[g]->axes[i]);
+    td_group_arrange(&problem->results, leader);
 }
 
 double td_problem_bytes(const td_problem *problem) {
@@ -140,11 +127,10 @@ double td_problem_bytes(const td_problem *problem) {
     return bytes;
 }
 
-int64_t td_cells_per_tile(double cycles, double bytes, int64_t cells) {
-    enum { MANY = 64, ROOMY_TILE_CYCLES = 1000000 };
-    double tiles = cycles / TD_TILE_CYCLES;
-    if (cycles < TD_SHARED_CYCLES && bytes <= TD_SHARED_BYTES) return cells;
-    if (tiles < TD_FEWEST_SHARED_TILES) tiles = TD_FEWEST_SHARED_TILES;
-    if (tiles > MANY) tiles = MANY + cycles / ROOMY_TILE_CYCLES;
-    return tiles >= (double)cells ? 1 : td_max(cells / td_even_tiles((int64_t)tiles), 1);
+bool td_is_result_non_temporal(const td_problem *problem, const td_group *consecutive) {
+    enum { SMALL_K = 16, LONG_RUN_BYTES = 1024 };
+    const td_product_operand *result = &problem->operands[TD_RESULT];
+    return result->is_words && td_problem_bytes(problem) >= 2 * TD_STREAM_BYTES &&
+           problem->depth.count <= SMALL_K &&
+           td_group_run(consecutive, TD_RESULT) >= LONG_RUN_BYTES / result->element_size;
 }

@@ -5,11 +5,11 @@
 #include <math.h>
 
 #include "kernels/elementwise/vector_exp.h"
-#include "kernels/products/contract.h"
-#include "kernels/products/vectors.h"
+#include "kernels/products/contraction.h"
+#include "kernels/products/words.h"
 
 /* Subtracting zero keeps every value, -0 too, and compiles to nothing. */
-TD_INLINE vector splat(lane x) { return x - (vector){0}; }
+TD_INLINE vector splat(lane_value x) { return x - (vector){0}; }
 
 /* A sum in progress. Most semirings use `first` alone. A complex sum keeps the products with a's real and
  * imaginary parts apart, and log_sum_exp stands for first + log(1 + second). */
@@ -29,21 +29,19 @@ TD_INLINE vector multiply_add(vector a, vector b, vector c) {
 
 #ifdef TD_IS_FLOAT
 
-typedef __typeof__((vector){0} < (vector){0}) mask;
-
 /* td_vmax and td_vmin keep only their second operand's NaN. A lane of ones is a NaN. */
 TD_INLINE vector with_nans_of(vector x, vector result) {
-    return (vector)((mask)result | (x != x)); // NOLINT(misc-redundant-expression)
+    return (vector)((vector_mask)result | (x != x)); // NOLINT(misc-redundant-expression)
 }
 TD_INLINE vector larger(vector x, vector y) { return with_nans_of(x, td_vmax(x, y)); }
 TD_INLINE vector smaller(vector x, vector y) { return with_nans_of(x, td_vmin(x, y)); }
 
 TD_INLINE total log_add_inline(total x, total y) {
-    mask x_leads = x.first > y.first;
+    vector_mask x_leads = x.first > y.first;
     vector top = larger(x.first, y.first), bottom = td_vmin(x.first, y.first);
-    vector gap = (vector)((mask)(bottom - top) & (bottom != top)); /* 0 for equal infinities */
-    const vector vanishing = splat(sizeof(lane) == sizeof(float) ? -87 : -708);
-    vector ratio = (vector)((mask)td_exp_in_range(td_vmax(gap, vanishing)) & (gap > vanishing));
+    vector gap = (vector)((vector_mask)(bottom - top) & (bottom != top)); /* 0 for equal infinities */
+    const vector vanishing = splat(sizeof(lane_value) == sizeof(float) ? -87 : -708);
+    vector ratio = (vector)((vector_mask)td_exp_in_range(td_vmax(gap, vanishing)) & (gap > vanishing));
     vector leading = td_select(x_leads, x.second, y.second),
            trailing = td_select(x_leads, y.second, x.second);
     return (total){top, multiply_add(trailing + 1, ratio, leading)};
@@ -54,7 +52,7 @@ __attribute__((noinline)) static total log_add(total x, total y) { return log_ad
 __attribute__((noinline)) static vector log_value(total sum) {
     for (int i = 0; i < LANES; i++)
         if (sum.second[i] > 0)
-            sum.first[i] += _Generic((lane)0, float : log1pf, double : log1p)(sum.second[i]);
+            sum.first[i] += _Generic((lane_value)0, float : log1pf, double : log1p)(sum.second[i]);
     return sum.first;
 }
 
@@ -87,7 +85,7 @@ TD_INLINE total add_product(td_semiring semiring, total sum, total a, vector b) 
 }
 
 /* For the semirings of max and min, where the product is known not to be NaN. */
-TD_INLINE total add_tame_product(td_semiring semiring, total sum, total a, vector b) {
+TD_INLINE total add_number_product(td_semiring semiring, total sum, total a, vector b) {
     const vector product = semiring == TD_MAX_TIMES ? a.first * b
                            : semiring == TD_MAX_MIN ? td_vmin(a.first, b)
                                                     : a.first + b;
@@ -102,7 +100,7 @@ TD_INLINE vector value_of(td_semiring semiring, total sum) {
 
 #define ZERO_OF(semiring) 0
 #define ONE_OF(semiring) 1
-#define add_tame_product add_product
+#define add_number_product add_product
 #define UNUSED __attribute__((unused))
 
 TD_INLINE total merge(UNUSED td_semiring semiring, total x, total y) {
@@ -140,7 +138,7 @@ TD_INLINE total empty_total(__attribute__((unused)) td_semiring semiring) {
 /* The left factor as add_product takes it: one word in every lane, or a vector of words. */
 #ifdef TD_IS_COMPLEX
 TD_INLINE total factor_everywhere(const word *a) {
-    return (total){splat(((const lane *)a)[0]), splat(((const lane *)a)[1])};
+    return (total){splat(((const lane_value *)a)[0]), splat(((const lane_value *)a)[1])};
 }
 TD_INLINE total factors(vector a) {
 #if defined __AVX2__ && defined TD_IS_COMPLEX64

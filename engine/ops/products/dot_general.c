@@ -104,22 +104,12 @@ static td_status infer(td_call *call) {
 }
 
 static td_status plan(td_call *call) {
-    const pairing *pairs = call->state;
-    double depth = 1;
-    for (int axis = 0; axis < call->inputs[TD_LEFT].rank; axis++)
-        if (pairs->places[TD_LEFT][axis] < 0) depth *= (double)call->inputs[TD_LEFT].shape[axis];
-    td_set_product_cost(call, ((const dot_general_config *)call->config)->semiring, depth);
-    return TD_OK;
-}
-
-static td_status run(const td_call *call) {
     const td_semiring semiring = ((const dot_general_config *)call->config)->semiring;
     const td_view *lhs = &call->inputs[TD_LEFT], *rhs = &call->inputs[TD_RIGHT], *result = &call->outputs[0];
     const pairing *pairs = call->state;
-    TD_TRY(td_check_semiring_values(call, semiring));
     td_contraction product;
-    td_contraction_begin(&product, semiring, lhs, rhs, result);
-    if (rhs->rank >= 2) product.packed = td_packed_input(call, 1), product.packed_columns = rhs->rank - 1;
+    td_contraction_begin(&product, semiring, lhs->dtype);
+    if (rhs->rank >= 2) product.packed_columns = rhs->rank - 1;
     for (int axis = 0; axis < rhs->rank; axis++)
         td_contraction_add(&product, rhs->shape[axis],
                            td_product_stride(lhs, pairs->partners[TD_RIGHT][axis]), rhs->strides[axis],
@@ -128,8 +118,11 @@ static td_status run(const td_call *call) {
         if (pairs->partners[TD_LEFT][axis] < 0)
             td_contraction_add(&product, lhs->shape[axis], lhs->strides[axis], 0,
                                result->strides[pairs->places[TD_LEFT][axis]]);
-    td_contract(call->runtime, &product);
-    return TD_OK;
+    return td_plan_single_product(call, &product);
+}
+
+static td_status run(const td_call *call) {
+    return td_run_single_product(call, ((const dot_general_config *)call->config)->semiring);
 }
 
 const td_op td_dot_general_ops[] = {

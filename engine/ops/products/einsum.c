@@ -79,7 +79,7 @@ static td_status plan(td_call *call) {
     if (plan_view(call, &state->network)) return TD_OK;
     TD_TRY(td_make_schedule(call, ((const einsum_config *)call->config)->semiring, &state->network,
                             state->joins, &state->schedule));
-    call->nanoseconds = state->schedule.nanoseconds;
+    if (state->schedule.step_count > 1) call->kernel = NULL; /* each step has a driver of its own */
     if (state->schedule.peak_bytes <= td_memory_limit()) return TD_OK;
     return td_fail(call->error, TD_LIMIT_EXCEEDED,
                    "the intermediates of %s need %zu bytes at once; the limit is %zu (--max-memory)",
@@ -87,30 +87,21 @@ static td_status plan(td_call *call) {
                    td_memory_limit());
 }
 
-/* Intermediates are in the accumulator dtype, so that half floats are rounded once. */
 static void run_step(const td_call *call, const td_schedule *schedule, int number, char **intermediates) {
     const td_einsum_step *step = &schedule->steps[number];
-    const td_dtype dtype = call->inputs[0].dtype, words = td_accumulator_dtype(dtype);
-    td_contraction product;
-    td_contraction_begin(&product, ((const einsum_config *)call->config)->semiring, call->inputs,
-                         call->inputs, call->outputs);
+    char *sides[2] = {NULL, NULL}, *result = call->outputs[0].data;
     for (int side = 0; side < 2; side++)
         if (step->sides[side] >= call->input_count)
-            product.data[side] = intermediates[step->sides[side] - call->input_count],
-            product.dtypes[side] = words;
+            sides[side] = intermediates[step->sides[side] - call->input_count];
         else if (step->sides[side] >= 0)
-            product.data[side] = call->inputs[step->sides[side]].data;
-    if (number < schedule->step_count - 1) {
-        intermediates[number] = td_borrow(call->runtime, (size_t)step->elements * td_element_size(words));
-        product.data[TD_RESULT] = intermediates[number], product.dtypes[TD_RESULT] = words;
-    }
-    if (step->packed_columns)
-        product.packed = td_packed_input(call, 1), product.packed_columns = step->packed_columns;
-    while (product.rank < step->rank) product.axes[product.rank] = step->axes[product.rank], product.rank++;
+            sides[side] = call->inputs[step->sides[side]].data;
+    if (number < schedule->step_count - 1)
+        result = intermediates[number] = td_borrow(call->runtime, step->bytes);
 
-    (step->sides[1] < 0 ? td_contract_alone : td_contract)(call->runtime, &product);
+    const void *packed = call->input_count == 2 ? td_packed_input(call, 1) : NULL;
+    td_contract(call->runtime, step->plan, sides[0], sides[1], packed, result);
     for (int side = 0; side < 2; side++)
-        if (step->sides[side] >= call->input_count) td_give_back(call->runtime, product.data[side]);
+        if (step->sides[side] >= call->input_count) td_give_back(call->runtime, sides[side]);
 }
 
 static td_status run(const td_call *call) {

@@ -33,17 +33,10 @@ static td_status matmul_infer(td_call *call) {
 }
 
 static td_status matmul_plan(td_call *call) {
-    const td_view *a = &call->inputs[0];
-    td_set_product_cost(call, ((const matmul_config *)call->config)->semiring, (double)a->shape[a->rank - 1]);
-    return TD_OK;
-}
-
-static td_status matmul_run(const td_call *call) {
     const td_semiring semiring = ((const matmul_config *)call->config)->semiring;
     const td_view *a = &call->inputs[0], *b = &call->inputs[1], *result = &call->outputs[0];
-    TD_TRY(td_check_semiring_values(call, semiring));
     td_contraction product;
-    td_contraction_begin(&product, semiring, a, b, result);
+    td_contraction_begin(&product, semiring, a->dtype);
     const int batches = result->rank - (a->rank > 1) - (b->rank > 1);
     for (int axis = 0; axis < batches; axis++)
         td_contraction_add(&product, result->shape[axis],
@@ -52,14 +45,17 @@ static td_status matmul_run(const td_call *call) {
     td_contraction_add(&product, a->shape[a->rank - 1], a->strides[a->rank - 1], b->strides[batch_rank(b)],
                        0);
     if (b->rank > 1) {
-        product.packed = td_packed_input(call, 1), product.packed_columns = product.rank;
+        product.packed_columns = product.rank;
         td_contraction_add(&product, b->shape[b->rank - 1], 0, b->strides[b->rank - 1], 1);
     }
     if (a->rank > 1)
         td_contraction_add(&product, a->shape[a->rank - 2], a->strides[a->rank - 2], 0,
                            result->strides[batches]);
-    td_contract(call->runtime, &product);
-    return TD_OK;
+    return td_plan_single_product(call, &product);
+}
+
+static td_status matmul_run(const td_call *call) {
+    return td_run_single_product(call, ((const matmul_config *)call->config)->semiring);
 }
 
 typedef struct {
@@ -101,45 +97,57 @@ static td_status gemm_infer(td_call *call) {
             td_shape_text(a).text, config->trans_a ? " (transposed)" : "", td_shape_text(b).text,
             config->trans_b ? " (transposed)" : "", a->shape[!config->trans_a], b->shape[config->trans_b]);
     td_set_shape(result, a->dtype, 2, (int64_t[]){a->shape[config->trans_a], b->shape[!config->trans_b]});
-    if (call->input_count > 2 && !broadcasts_to(&call->inputs[2], result))
+    if (td_has_input(call, 2) && !broadcasts_to(&call->inputs[2], result))
         return td_fail(call->error, TD_SHAPE_MISMATCH,
                        "c has shape %s, which does not broadcast to the product's %s",
                        td_shape_text(&call->inputs[2]).text, td_shape_text(result).text);
     return TD_OK;
 }
 
-static td_status gemm_plan(td_call *call) {
-    td_set_product_cost(call, TD_PLUS_TIMES,
-                        (double)call->inputs[0].shape[!((const gemm_config *)call->config)->trans_a]);
-    return TD_OK;
+static bool adds(const td_call *call) {
+    return td_has_input(call, 2) && ((const gemm_config *)call->config)->beta != 0;
 }
 
-static td_status gemm_run(const td_call *call) {
+static bool scales(const td_call *call) {
+    return adds(call) || ((const gemm_config *)call->config)->alpha != 1;
+}
+
+/* A half result that is scaled stays in float32 until then, so that it is rounded once. */
+static bool rounds_later(const td_call *call) {
+    return scales(call) && td_dtype_in(call->outputs[0].dtype, TD_SET_HALF);
+}
+
+static td_status gemm_plan(td_call *call) {
     const gemm_config *config = call->config;
     const td_view *a = &call->inputs[0], *b = &call->inputs[1], *result = &call->outputs[0];
-    const bool adds = call->input_count > 2 && config->beta != 0, scales = adds || config->alpha != 1;
     td_contraction product;
-    td_contraction_begin(&product, TD_PLUS_TIMES, a, b, result);
+    td_contraction_begin(&product, TD_PLUS_TIMES, a->dtype);
     td_contraction_add(&product, b->shape[config->trans_b], a->strides[!config->trans_a],
                        b->strides[config->trans_b], 0);
     td_contraction_add(&product, result->shape[1], 0, b->strides[!config->trans_b], 1);
     td_contraction_add(&product, result->shape[0], a->strides[config->trans_a], 0, result->strides[0]);
-    if (!config->trans_b) product.packed = td_packed_input(call, 1), product.packed_columns = 1;
-    if (scales && td_dtype_in(result->dtype, TD_SET_HALF)) { /* so that it is rounded once */
-        product.dtypes[TD_RESULT] = TD_FLOAT32;
-        product.data[TD_RESULT] =
-            td_borrow(call->runtime, td_size_mul((size_t)td_view_count(result), sizeof(float)));
-    }
-    td_contract(call->runtime, &product);
-    if (!scales) return TD_OK;
+    if (!config->trans_b) product.packed_columns = 1;
+    if (rounds_later(call)) product.dtypes[TD_RESULT] = TD_FLOAT32;
+    return td_plan_single_product(call, &product);
+}
+
+static td_status gemm_run(const td_call *call) {
+    const gemm_config *config = call->config;
+    const td_view *result = &call->outputs[0];
+    void *product = result->data;
+    if (rounds_later(call))
+        product = td_borrow(call->runtime, td_size_mul((size_t)td_view_count(result), sizeof(float)));
+    td_contract(call->runtime, call->state, call->inputs[0].data, call->inputs[1].data,
+                td_packed_input(call, 1), product);
+    if (!scales(call)) return TD_OK;
 
     td_view addend;
-    if (adds) {
+    if (adds(call)) {
         addend = call->inputs[2];
         td_view_broadcast(&addend, 2, result->shape);
     }
-    td_scale(call->runtime, &(td_scaling){result, adds ? &addend : NULL, product.data[TD_RESULT],
-                                          config->alpha, config->beta});
+    td_scale(call->runtime,
+             &(td_scaling){result, adds(call) ? &addend : NULL, product, config->alpha, config->beta});
     return TD_OK;
 }
 

@@ -16,12 +16,14 @@ td_status td_check_semiring_dtype(const td_call *call, td_semiring semiring) {
 /* NaN if there is one. */
 static double smallest_element(td_runtime *runtime, const td_view *view) {
     double element;
-    const td_view result = {(char *)&element, view->dtype};
     td_contraction minimum;
-    td_contraction_begin(&minimum, TD_MIN_PLUS, view, view, &result);
+    td_contraction_begin(&minimum, TD_MIN_PLUS, view->dtype);
+    minimum.is_unary = true;
     for (int axis = 0; axis < view->rank; axis++)
         td_contraction_add(&minimum, view->shape[axis], view->strides[axis], 0, 0);
-    td_contract_alone(runtime, &minimum);
+    void *memory = td_borrow(runtime, td_product_plan_bytes(&minimum));
+    td_contract(runtime, td_plan_product(memory, &minimum), view->data, NULL, NULL, &element);
+    td_give_back(runtime, memory);
     return td_scalar_real(td_scalar_load(view->dtype, &element));
 }
 
@@ -38,10 +40,27 @@ td_status td_check_semiring_values(const td_call *call, td_semiring semiring) {
     return TD_OK;
 }
 
-void td_set_product_cost(td_call *call, td_semiring semiring, double depth) {
-    const double results = (double)td_view_count(&call->outputs[0]);
-    const double elements =
-        results + (double)td_view_count(&call->inputs[0]) + (double)td_view_count(&call->inputs[1]);
-    call->nanoseconds =
-        td_contraction_nanoseconds(semiring, call->inputs[0].dtype, results * depth, elements);
+td_status td_plan_contraction(td_call *call, td_contraction *contraction, const td_product_plan **plan) {
+    if (contraction->packed_columns && !td_packed_input(call, 1)) contraction->packed_columns = 0;
+    void *memory = td_call_allocate(call, 1, td_product_plan_bytes(contraction));
+    if (!memory) return call->error->code;
+    *plan = td_plan_product(memory, contraction);
+    call->nanoseconds += td_contraction_nanoseconds(contraction);
+    call->kernel = td_product_driver(*plan);
+    return TD_OK;
+}
+
+td_status td_plan_single_product(td_call *call, td_contraction *contraction) {
+    const td_product_plan *plan = NULL;
+    call->nanoseconds = 0;
+    TD_TRY(td_plan_contraction(call, contraction, &plan));
+    call->state = (void *)plan;
+    return TD_OK;
+}
+
+td_status td_run_single_product(const td_call *call, td_semiring semiring) {
+    TD_TRY(td_check_semiring_values(call, semiring));
+    td_contract(call->runtime, call->state, call->inputs[0].data, call->inputs[1].data,
+                td_packed_input(call, 1), call->outputs[0].data);
+    return TD_OK;
 }

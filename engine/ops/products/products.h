@@ -22,8 +22,14 @@ td_status td_check_semiring_dtype(const td_call *call, td_semiring semiring);
 /* For run: invalid_value if an input is outside the semiring's domain. */
 td_status td_check_semiring_values(const td_call *call, td_semiring semiring);
 
-/* For plan: the cost of a product of the first two inputs in which each result sums `depth` terms. */
-void td_set_product_cost(td_call *call, td_semiring semiring, double depth);
+/* For plan: chooses the driver, and adds the time to call->nanoseconds. The contraction's packed_columns says
+ * how it would use input 1, if that is packed. */
+td_status td_plan_contraction(td_call *call, td_contraction *contraction, const td_product_plan **plan);
+
+/* The plan and run steps of an op that is one contraction of its first two inputs. The plan is call->state.
+ */
+td_status td_plan_single_product(td_call *call, td_contraction *contraction);
+td_status td_run_single_product(const td_call *call, td_semiring semiring);
 
 /* The stride with which a view takes part in a contraction; an axis of extent 1 broadcasts. */
 static inline int64_t td_product_stride(const td_view *view, int axis) {

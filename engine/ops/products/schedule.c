@@ -78,7 +78,8 @@ static double size_of(const scheduler *s, const layout *tensor) {
 }
 
 /* Appends the labels of `from` that the node keeps and the list lacks, the fastest first. */
-static int append_in_memory_order(int32_t *labels, int count, const layout *from, const td_einsum_node *node) {
+static int append_in_memory_order(int32_t *labels, int count, const layout *from,
+                                  const td_einsum_node *node) {
     const int first = count;
     for (int axis = 0; axis < from->rank; axis++) {
         const int32_t label = from->labels[axis];
@@ -137,15 +138,30 @@ static td_status lay_out(scheduler *s, const layout *left, const layout *right, 
     return TD_OK;
 }
 
-static void account_for(scheduler *s, const td_einsum_step *step, double products, double elements) {
+/* Intermediates are in the accumulator dtype, so that half floats are rounded once. */
+static td_status plan_step(scheduler *s, int32_t left, int32_t right, bool is_output,
+                           td_contraction *product) {
     td_schedule *schedule = s->schedule;
     const int inputs = s->network.operand_count;
-    schedule->nanoseconds +=
-        td_contraction_nanoseconds(s->semiring, s->call->inputs[0].dtype, products, elements);
+    const td_dtype words = td_accumulator_dtype(s->call->inputs[0].dtype);
+    td_einsum_step *step = &schedule->steps[schedule->step_count++];
+    *step = (td_einsum_step){{left, right}};
+    if (!is_output) {
+        product->dtypes[TD_RESULT] = words;
+        step->bytes = td_element_size(words);
+        for (int i = 0; i < product->rank; i++)
+            if (product->axes[i].strides[TD_RESULT])
+                step->bytes = td_size_mul(step->bytes, (size_t)product->axes[i].extent);
+    }
+    s->held_bytes = td_size_add(s->held_bytes, step->bytes);
     if (s->held_bytes > schedule->peak_bytes) schedule->peak_bytes = s->held_bytes;
-    for (int side = 0; side < 2; side++)
-        if (step->sides[side] >= inputs)
-            s->held_bytes -= (size_t)schedule->steps[step->sides[side] - inputs].elements * word_size(s);
+    for (int side = 0; side < 2; side++) {
+        if (step->sides[side] < inputs) continue;
+        product->dtypes[side] = words;
+        s->held_bytes -= schedule->steps[step->sides[side] - inputs].bytes;
+    }
+    product->is_unary = right < 0;
+    return td_plan_contraction(s->call, product, &step->plan);
 }
 
 static const layout nothing = {.tensor = -1};
@@ -156,29 +172,20 @@ static td_status add_step(scheduler *s, layout left, layout right, int32_t node)
     const bool is_output = node == 2 * inputs - 2;
     layout result = term_layout(s, inputs);
     if (!is_output) TD_TRY(lay_out(s, &left, &right, &s->tree.nodes[node], &result));
-    td_einsum_step *step = &s->schedule->steps[s->schedule->step_count];
-    result.tensor = inputs + s->schedule->step_count++;
+    result.tensor = inputs + s->schedule->step_count;
     s->layouts[node] = result;
 
-    *step = (td_einsum_step){{left.tensor, right.tensor}, 1};
+    td_contraction product;
+    td_contraction_begin(&product, s->semiring, s->call->inputs[0].dtype);
     if (right.tensor == 1 && inputs == 2 && right.rank == s->call->inputs[1].rank && right.rank >= 2)
-        step->packed_columns = right.rank - 1;
-    step->axes = td_call_allocate(s->call, (size_t)left.rank + (size_t)right.rank + 1, sizeof *step->axes);
-    if (!step->axes) return s->call->error->code;
-    double products = 1;
+        product.packed_columns = right.rank - 1;
     for (int i = 0; i < right.rank + left.rank; i++) {
         const int32_t label = i < right.rank ? right.labels[i] : left.labels[i - right.rank];
-        if (i >= right.rank && has(&right, label)) continue;
-        const int64_t extent = s->network.extents[label];
-        step->axes[step->rank++] = (td_product_axis){
-            extent, {stride_in(&left, label), stride_in(&right, label), stride_in(&result, label)}};
-        products *= (double)extent;
-        if (has(&result, label)) step->elements *= extent;
+        if (i < right.rank || !has(&right, label))
+            td_contraction_add(&product, s->network.extents[label], stride_in(&left, label),
+                               stride_in(&right, label), stride_in(&result, label));
     }
-    if (!is_output)
-        s->held_bytes = td_size_add(s->held_bytes, td_size_mul((size_t)step->elements, word_size(s)));
-    account_for(s, step, products, size_of(s, &left) + size_of(s, &right) + (double)step->elements);
-    return TD_OK;
+    return plan_step(s, left.tensor, right.tensor, is_output, &product);
 }
 
 /* An input first sums the labels that are its alone. */
@@ -228,19 +235,17 @@ static td_status add_steps(scheduler *s, const td_join *joins) {
 
 /* A summed label of extent 0 leaves nothing to multiply: one step writes the semiring's zero. */
 static td_status add_empty_sum(scheduler *s) {
-    const int64_t results = td_view_count(&s->call->outputs[0]);
-    td_product_axis *axes = td_call_allocate(s->call, 2, sizeof *axes);
-    if (!axes) return s->call->error->code;
-    axes[0] = (td_product_axis){0}, axes[1] = (td_product_axis){results, {0, 0, 1}};
-    td_einsum_step *step = &s->schedule->steps[s->schedule->step_count++];
-    *step = (td_einsum_step){{0, -1}, results, 2, .axes = axes};
-    account_for(s, step, 0, (double)results);
-    return TD_OK;
+    td_contraction sum;
+    td_contraction_begin(&sum, s->semiring, s->call->inputs[0].dtype);
+    td_contraction_add(&sum, 0, 0, 0, 0);
+    td_contraction_add(&sum, td_view_count(&s->call->outputs[0]), 0, 0, 1);
+    return plan_step(s, 0, -1, true, &sum);
 }
 
 td_status td_make_schedule(td_call *call, td_semiring semiring, const td_network *network,
                            const td_join *joins, td_schedule *schedule) {
     const size_t nodes = 2 * (size_t)network->operand_count - 1;
+    call->nanoseconds = 0;
     scheduler s = {call, semiring, .schedule = schedule};
     *schedule = (td_schedule){.steps = td_call_allocate(call, nodes, sizeof(td_einsum_step))};
     s.layouts = schedule->steps ? td_call_allocate(call, nodes, sizeof(layout)) : NULL;

@@ -1,4 +1,5 @@
 #include <criterion/criterion.h>
+#include <stdlib.h>
 
 #include "kernels/isa.h"
 #include "kernels/products/packed.h"
@@ -35,10 +36,10 @@ static void check_edges(product_trial *t) {
     }
 }
 
-Test(products, every_edge_of_a_strip_and_a_vector) { for_each_arithmetic(check_edges); }
+Test(products, every_edge_of_a_microtile_and_a_vector) { for_each_arithmetic(check_edges); }
 
 /* With AVX-512: each count of rows left over, and each width of the last pair of panels. */
-Test(products, every_edge_of_a_broad_strip) {
+Test(products, every_edge_of_a_double_panel) {
     static const td_dtype dtypes[] = {TD_FLOAT32, TD_FLOAT64, TD_COMPLEX64, TD_COMPLEX128};
     FOR_EACH_ISA {
         for (size_t d = 0; d < TD_COUNT_OF(dtypes); d++) {
@@ -54,7 +55,7 @@ Test(products, every_edge_of_a_broad_strip) {
     }
 }
 
-/* Narrow elements in short rows are converted a band at a time: whole bands, a part of one, and batches. */
+/* Narrow elements in short rows are converted MC rows at a time: whole blocks, a part of one, and batches. */
 Test(products, short_rows_of_narrow_elements) {
     static const td_dtype dtypes[] = {TD_FLOAT16, TD_BFLOAT16, TD_INT8, TD_UINT8};
     static const int shapes[][4] = {{1, 1201, 4, 4}, {1, 97, 3, 7},    {3, 50, 17, 2},
@@ -71,7 +72,7 @@ Test(products, short_rows_of_narrow_elements) {
     }
 }
 
-/* A part of one run of matrices, several with a remainder, and a side past the limit. */
+/* A part of one cell of matrices, several with a remainder, and a side past the limit. */
 static void check_small_batches(product_trial *t) {
     static const int shapes[][4] = {{5, 4, 4, 4},    {531, 3, 3, 3}, {90, 2, 7, 9},
                                     {21, 13, 18, 3}, {9, 32, 5, 32}, {3, 33, 5, 4}};
@@ -84,6 +85,77 @@ static void check_small_batches(product_trial *t) {
 }
 
 Test(products, dense_batches_of_small_matrices) { for_each_arithmetic(check_small_batches); }
+
+/* Either operand may be transposed, or the same matrix throughout, and a side may be a vector's. */
+static void check_tiny_batches(product_trial *t) {
+    static const char *const equations[] = {"bik,bjk->bij", "bki,bjk->bij", "ik,bkj->bij",
+                                            "ik,bjk->bij",  "bki,kj->bij",  "bki,jk->bij",
+                                            "bik,bkj->bji", "bik,bk->bi",   "ik,jk->ij"};
+    static const int sides[][3] = {{4, 4, 4}, {2, 4, 4}, {4, 2, 2}, {3, 7, 8}, {6, 6, 9}};
+    for (size_t e = 0; e < TD_COUNT_OF(equations); e++) {
+        const int *side = sides[(e + t->seed / TD_COUNT_OF(equations)) % TD_COUNT_OF(sides)];
+        t->layout = e % 4 == t->dtype % 4 ? LAYOUT_STRIDED : LAYOUT_ROW_MAJOR;
+        set_matrices(t, equations[e], 131, side[0], side[1], side[2]), check_trial(t);
+    }
+}
+
+Test(products, batches_of_tiny_matrices_in_any_layout) { for_each_arithmetic(check_tiny_batches); }
+
+Test(products, each_driver_takes_its_kind) {
+    static const struct {
+        const char *driver, *equation;
+        int64_t batch, m, n, k;
+        bool packed;
+    } cases[] = {
+        {"gemm", "ik,kj->ij", 1, 40, 80, 90},      {"gemm_packed", "ik,kj->ij", 1, 3, 80, 90, true},
+        {"skinny", "ik,kj->ij", 1, 2, 256, 200},   {"gemv", "ik,k->i", 1, 200, 1, 200},
+        {"dots", "bk,bk->b", 9, 1, 1, 200},        {"batched", "ik,kj->ij", 1, 4, 4, 4},
+        {"batched", "bik,bjk->bij", 100, 4, 4, 4}, {"batched", "ik,bkj->bij", 100, 4, 4, 4},
+        {"empty", "ik,kj->ij", 1, 0, 4, 4},
+    };
+    FOR_EACH_ISA {
+        for (size_t i = 0; i < TD_COUNT_OF(cases); i++) {
+            product_trial t = {.dtype = TD_FLOAT64, .packed = cases[i].packed, .driver = cases[i].driver};
+            set_matrices(&t, cases[i].equation, cases[i].batch, cases[i].m, cases[i].n, cases[i].k);
+            check_trial(&t);
+        }
+    }
+    td_isa_active = TD_ISA_BASELINE;
+    product_trial t = {.dtype = TD_FLOAT32, .driver = "blas"};
+    set_matrices(&t, "ik,kj->ij", 1, 60, 70, 80), check_trial(&t);
+}
+
+/* Long enough for a pass over all tiles for each block of the depth. 64-bit integers make that a small
+ * product. */
+Test(products, several_passes) {
+    FOR_EACH_ISA {
+        product_trial t = {.dtype = TD_INT64, .threads = 3, .packed = level == TD_ISA_AVX2};
+        set_matrices(&t, "ik,kj->ij", 1, 151, 97, 1030), check_trial(&t);
+    }
+}
+
+static void count_tiles(td_runtime *runtime, int64_t tiles, size_t scratch_bytes, td_tile_fn *fn,
+                        const void *context) {
+    (void)runtime, (void)scratch_bytes, (void)fn, (void)context;
+    cr_expect_geq(tiles, 32, "%s", td_isa_text(td_isa_active));
+}
+
+Test(products, a_large_product_has_tiles_for_many_workers) {
+    FOR_EACH_ISA {
+        for (int packed = level == TD_ISA_BASELINE; packed <= 1; packed++) {
+            td_contraction product;
+            td_contraction_begin(&product, TD_PLUS_TIMES, TD_FLOAT32);
+            td_contraction_add(&product, 1024, 1, 1024, 0);
+            td_contraction_add(&product, 1024, 0, 1, 1);
+            td_contraction_add(&product, 1024, 1024, 0, 1024);
+            product.packed_columns = packed;
+            void *memory = malloc(td_product_plan_bytes(&product));
+            td_contract(&(td_runtime){.for_tiles = count_tiles}, td_plan_product(memory, &product), NULL,
+                        NULL, NULL, NULL);
+            free(memory);
+        }
+    }
+}
 
 static void check_layouts(product_trial *t) {
     static const char *const equations[] = {"bik,bkj->bij",    "ik,jk->ij",     "i,j->ij",      "bk,bk->b",
@@ -132,7 +204,7 @@ Test(products, what_is_not_worth_packing) {
                  SIZE_MAX);
 }
 
-/* Several blocks along each side, several tiles, depth shared out in parts, and BLAS. */
+/* Several blocks along each side, several tiles, split-K, and BLAS. */
 Test(products, past_the_block_sizes) {
     static const struct {
         const char *equation;
@@ -165,11 +237,11 @@ Test(products, past_the_block_sizes) {
     }
 }
 
-/* Each case has a matrix of at least this size, which is read in several streams. */
-enum { STREAMED_BYTES = 128 << 10 };
+/* Each case has a matrix of at least this size, which goes to the skinny driver. */
+enum { SKINNY_BYTES = 128 << 10 };
 
 static void check_few_rows(product_trial *t) {
-    const int64_t elements = STREAMED_BYTES / (int64_t)td_element_size(t->dtype);
+    const int64_t elements = SKINNY_BYTES / (int64_t)td_element_size(t->dtype);
     t->special = td_dtype_in(t->dtype, TD_SET_FLOAT) && t->semiring != TD_PLUS_TIMES;
     set_matrices(t, "k,kj->j", 1, 1, 288, elements / 288 + 1), check_trial(t);
     set_matrices(t, "bki,bkj->bij", 2, 2, elements / 13 + 2, 13), check_trial(t);
@@ -177,7 +249,7 @@ static void check_few_rows(product_trial *t) {
 
 Test(products, few_rows_by_a_large_matrix_in_each_arithmetic) { for_each_arithmetic(check_few_rows); }
 
-/* One tile and several, each with rows left over from the fours, and the matrix on either side. */
+/* One tile and several, each with rows left over from dotxf, and the matrix on either side. */
 static void check_matrix_by_vector(product_trial *t) {
     t->threads = 2;
     t->special = td_dtype_in(t->dtype, TD_SET_FLOAT) && t->semiring != TD_PLUS_TIMES;
@@ -190,7 +262,7 @@ static void check_matrix_by_vector(product_trial *t) {
 
 Test(products, a_matrix_by_a_vector_in_each_arithmetic) { for_each_arithmetic(check_matrix_by_vector); }
 
-/* Remainders of the streams, several blocks of columns, parts, and rows longer than the joined blocks. */
+/* Remainders of the streams, several blocks of columns, split-K, and rows longer than the joined blocks. */
 Test(products, large_matrices_and_vectors) {
     static const struct {
         const char *equation;

@@ -128,7 +128,8 @@ size_t check_trial(const product_trial *t) {
     if (!comma) right.numbers[0] = one_of(t->semiring);
 
     td_contraction product;
-    td_contraction_begin(&product, t->semiring, &left.view, &right.view, &result.view);
+    td_contraction_begin(&product, t->semiring, t->dtype);
+    product.is_unary = !comma;
     uint32_t listed = 0;
     for (int pass = 0; pass < 2; pass++) /* the right operand's axes first, as packing asks */
         for (const char *label = pass ? t->equation : second; *label >= 'a'; label++) {
@@ -140,16 +141,20 @@ size_t check_trial(const product_trial *t) {
         }
 
     td_runtime *runtime = test_runtime_new(t->threads ? t->threads : 1);
-    if (t->packed) {
+    if (t->packed) product.packed_columns = right.view.rank - 1;
+    void *plan_memory = malloc(td_product_plan_bytes(&product)), *panels = NULL;
+    const td_product_plan *plan = td_plan_product(plan_memory, &product);
+    if (t->driver && strcmp(td_product_driver(plan), t->driver) != 0)
+        cr_assert_fail("%s, %s: the driver is %s, not %s", t->equation, td_isa_text(td_isa_active),
+                       td_product_driver(plan), t->driver);
+    if (td_product_reads_packed(plan)) {
         const size_t bytes = td_packed_bytes(&right.view);
         cr_assert(bytes > 0);
-        void *panels = td_borrow(runtime, bytes);
+        panels = td_borrow(runtime, bytes);
         td_pack(runtime, &right.view, panels);
-        product.packed = panels, product.packed_columns = right.view.rank - 1;
-        memset(right.memory, 0,
-               (size_t)right.span * td_element_size(t->dtype)); /* only the panels may be read */
     }
-    (comma ? td_contract : td_contract_alone)(runtime, &product);
+    td_contract(runtime, plan, left.view.data, panels ? NULL : right.view.data, panels, result.view.data);
+    free(plan_memory);
     const size_t peak = test_runtime_peak(runtime);
     test_runtime_free(runtime);
 

@@ -19,9 +19,10 @@ typedef struct {
     bool special; /* floats include a few infinities and NaNs */
     int threads;
     uint64_t seed;
+    const char *driver; /* that must be chosen, or NULL */
 } product_trial;
 
 #define AXIS(letter) [(letter) - 'a']
 
 /* Returns the most memory that the kernel borrowed at once. */
-size_t check_trial(const product_trial *product_trial);
+size_t check_trial(const product_trial *trial);

@@ -1,8 +1,8 @@
-/* Gathers and scatters blocks in squares of one vector's side, each by the fastest way that its layout
+/* Packs and unpacks blocks in squares of one vector's side, each by the fastest way that its layout
  * allows. */
 #include "kernels/layout/stream.h"
-#include "kernels/products/storage.h"
-#include "kernels/products/vectors.h"
+#include "kernels/products/pack.h"
+#include "kernels/products/words.h"
 
 #if defined TD_IS_FLOAT16 && defined __F16C__
 TD_INLINE word to_word(elem x) { return _cvtsh_ss(x); }
@@ -62,7 +62,7 @@ TD_INLINE vector interleave(vector x, vector y, bool high) {
     return (vector)_mm512_permutex2var_ps((__m512)x, (__m512i)from, (__m512)y);
 }
 
-TD_INLINE void gather_transposed(word *to, int64_t row_stride, const elem *from, const int64_t *columns) {
+TD_INLINE void pack_transposed(word *to, int64_t row_stride, const elem *from, const int64_t *columns) {
     vector rows[LANES], mixed[LANES];
 #pragma GCC unroll 16
     for (int j = 0; j < LANES; j++) rows[j] = load_elements(from + columns[j]);
@@ -88,7 +88,7 @@ TD_INLINE vector interleave(vector x, vector y, bool high) {
     }
 }
 
-TD_INLINE void gather_transposed(word *to, int64_t row_stride, const elem *from, const int64_t *columns) {
+TD_INLINE void pack_transposed(word *to, int64_t row_stride, const elem *from, const int64_t *columns) {
     vector halves[2][SIDE];
 #pragma GCC unroll 8
     for (int j = 0; j < SIDE; j++) {
@@ -114,7 +114,7 @@ TD_INLINE void gather_transposed(word *to, int64_t row_stride, const elem *from,
 #else
 enum { TRANSPOSES = true };
 
-TD_INLINE void gather_transposed(word *to, int64_t row_stride, const elem *from, const int64_t *columns) {
+TD_INLINE void pack_transposed(word *to, int64_t row_stride, const elem *from, const int64_t *columns) {
     for (int j = 0; j < LANES; j++)
         for (int i = 0; i < LANES; i++) to[i * row_stride + j] = to_word(from[columns[j] + i]);
 }
@@ -138,8 +138,8 @@ TD_INLINE bool next_is_consecutive(pattern_cursor *at) {
     return consecutive;
 }
 
-TD_INLINE void gather_singly(word *to, int64_t row_stride, const elem *from, const int64_t *rows, int height,
-                             const int64_t *columns, int width) {
+TD_INLINE void pack_singly(word *to, int64_t row_stride, const elem *from, const int64_t *rows, int height,
+                           const int64_t *columns, int width) {
     for (int i = 0; i < height; i++, to += row_stride) {
         const elem *row = from + rows[i];
         if (width == LANES) {
@@ -153,13 +153,13 @@ TD_INLINE void gather_singly(word *to, int64_t row_stride, const elem *from, con
 }
 
 TD_INLINE word *column_of(word *block, int64_t panel_stride, unsigned j) {
-    return block + j / PANEL * panel_stride + j % PANEL;
+    return block + j / NR * panel_stride + j % NR;
 }
 
 /* For a tensor that is consecutive along the block's rows, or along neither side. A few rows at a time give
  * the prefetcher streams that it can follow. */
-static void gather_by_rows(word *block, int64_t row_stride, int64_t panel_stride, const elem *tensor,
-                           td_pattern rows, td_pattern columns) {
+static void pack_by_rows(word *block, int64_t row_stride, int64_t panel_stride, const elem *tensor,
+                         td_pattern rows, td_pattern columns) {
     enum { STREAMS = 8 };
     for (int i = 0; i < rows.count; i += STREAMS) {
         const int height = (int)td_min(STREAMS, rows.count - i);
@@ -171,18 +171,18 @@ static void gather_by_rows(word *block, int64_t row_stride, int64_t panel_stride
                 const elem *from = tensor + columns.offsets[j];
                 for (int r = 0; r < height; r++)
                     store(to + r * row_stride, load_elements(from + rows.offsets[i + r]));
-                if (j % PANEL == 0 && i + 2 * STREAMS <= rows.count)
+                if (j % NR == 0 && i + 2 * STREAMS <= rows.count)
                     for (int r = 0; r < STREAMS; r++)
                         __builtin_prefetch(from + rows.offsets[i + STREAMS + r]);
             } else {
-                gather_singly(to, row_stride, tensor, rows.offsets + i, height, columns.offsets + j, width);
+                pack_singly(to, row_stride, tensor, rows.offsets + i, height, columns.offsets + j, width);
             }
         }
     }
 }
 
-static void gather_by_columns(word *block, int64_t row_stride, int64_t panel_stride, const elem *tensor,
-                              td_pattern rows, td_pattern columns) {
+static void pack_by_columns(word *block, int64_t row_stride, int64_t panel_stride, const elem *tensor,
+                            td_pattern rows, td_pattern columns) {
     enum { AHEAD = LANES < 8 ? 8 : LANES }; /* the pieces are too short for the prefetcher */
     for (int j = 0; j < columns.count; j += LANES) {
         const int width = (int)td_min(LANES, columns.count - j);
@@ -194,23 +194,23 @@ static void gather_by_columns(word *block, int64_t row_stride, int64_t panel_str
                 for (int later = j + AHEAD; later < td_min(j + AHEAD + LANES, columns.count); later++)
                     __builtin_prefetch(tensor + rows.offsets[i] + columns.offsets[later]);
             if (TRANSPOSES && next_is_consecutive(&down) && height == LANES && width == LANES)
-                gather_transposed(to, row_stride, tensor + rows.offsets[i], columns.offsets + j);
+                pack_transposed(to, row_stride, tensor + rows.offsets[i], columns.offsets + j);
             else
-                gather_singly(to, row_stride, tensor, rows.offsets + i, height, columns.offsets + j, width);
+                pack_singly(to, row_stride, tensor, rows.offsets + i, height, columns.offsets + j, width);
         }
     }
 }
 
-static void gather(void *block, int64_t row_stride, int64_t panel_stride, const void *tensor,
-                   const td_pattern *rows, const td_pattern *columns) {
+static void pack(void *block, int64_t row_stride, int64_t panel_stride, const void *tensor,
+                 const td_pattern *rows, const td_pattern *columns) {
     if (columns->run < LANES && rows->run >= LANES)
-        gather_by_columns(block, row_stride, panel_stride, tensor, *rows, *columns);
+        pack_by_columns(block, row_stride, panel_stride, tensor, *rows, *columns);
     else
-        gather_by_rows(block, row_stride, panel_stride, tensor, *rows, *columns);
+        pack_by_rows(block, row_stride, panel_stride, tensor, *rows, *columns);
 }
 
-static void scatter(const void *block, int64_t row_stride, void *tensor, const td_pattern *rows,
-                    const td_pattern *columns, bool past_caches) {
+static void unpack(const void *block, int64_t row_stride, void *tensor, const td_pattern *rows,
+                   const td_pattern *columns, bool non_temporal) {
     const int width = columns->count, run = columns->run;
     for (int i = 0; i < rows->count; i++) {
         const word *from = (const word *)block + i * row_stride;
@@ -221,16 +221,16 @@ static void scatter(const void *block, int64_t row_stride, void *tensor, const t
             continue;
         }
         for (int j = 0, length = run - columns->phase; j < width; j += length, length = run)
-            if (sizeof(elem) == sizeof(word) && past_caches)
+            if (sizeof(elem) == sizeof(word) && non_temporal)
                 td_stream_bytes((char *)(to + columns->offsets[j]), (const char *)(from + j),
                                 td_min(length, width - j) * (int64_t)sizeof(word));
             else
                 store_elements(to + columns->offsets[j], from + j, (int)td_min(length, width - j));
     }
-    if (past_caches) td_stream_finish();
+    if (non_temporal) td_stream_finish();
 }
 
-static void gather_dense(void *block, const void *tensor, int count) {
+static void pack_dense(void *block, const void *tensor, int count) {
     word *to = block;
     const elem *from = tensor;
     int done = 0;
@@ -238,8 +238,6 @@ static void gather_dense(void *block, const void *tensor, int count) {
     for (; done < count; done++) to[done] = to_word(from[done]);
 }
 
-static void scatter_dense(const void *block, void *tensor, int count) {
-    store_elements(tensor, block, count);
-}
+static void unpack_dense(const void *block, void *tensor, int count) { store_elements(tensor, block, count); }
 
-const td_storage TD_NAME(storage) = {gather, scatter, gather_dense, scatter_dense};
+const td_pack_kernels TD_NAME(pack_kernels) = {pack, unpack, pack_dense, unpack_dense};

@@ -1,4 +1,4 @@
-/* For arithmetic_tmpl.c: the two kinds of running sum. */
+/* For arithmetic_tmpl.c: dot products, with vectors along them or across them. */
 #pragma once
 
 #include "kernels/products/arithmetic.h"
@@ -38,16 +38,16 @@ TD_INLINE total dot(td_semiring semiring, const word *a, const word *b, int dept
 }
 
 /* Four rows of a matrix, `apart` rows from each other, by one vector. */
-TD_INLINE void four_dots(const td_sums *s, const word *matrix, const int64_t *rows, int apart, const word *x,
-                         word *c) {
-    const int second = sizeof(word) == sizeof(lane); /* a complex sum is two chains already */
+TD_INLINE void dotxf(const td_dot_args *s, const word *matrix, const int64_t *rows, int apart, const word *x,
+                     word *c) {
+    const int second = sizeof(word) == sizeof(lane_value); /* a complex sum is two chains already */
     const word *a[4];
     total sums[4][2];
 #pragma GCC unroll 4
     for (int i = 0; i < 4; i++)
         a[i] = matrix + rows[i * apart], sums[i][0] = sums[i][1] = empty_total(TD_PLUS_TIMES);
     int p = 0;
-    for (; p + PANEL <= s->depth; p += PANEL) {
+    for (; p + NR <= s->depth; p += NR) {
         const total left = factors(load(x + p)), right = factors(load(x + p + LANES));
 #pragma GCC unroll 4
         for (int i = 0; i < 4; i++) {
@@ -83,7 +83,7 @@ TD_INLINE int count_repeats(const int64_t *rows, int count) {
     return repeats;
 }
 
-TD_INLINE void single_dots(td_semiring semiring, const td_sums *s, int first, int end) {
+TD_INLINE void single_dots(td_semiring semiring, const td_dot_args *s, int first, int end) {
     for (int i = first; i < end; i++) {
         total sum =
             dot(semiring, (const word *)s->a + s->a_rows[i], (const word *)s->b + s->b_rows[i], s->depth);
@@ -93,9 +93,9 @@ TD_INLINE void single_dots(td_semiring semiring, const td_sums *s, int first, in
 
 /* Rows that share a vector are taken in fours, from the quarters of their matrix. That makes four long
  * streams, where neighbours would start new ones with each row. */
-TD_INLINE void sum_along(td_semiring semiring, const td_sums *sums) {
-    const td_sums s = *sums;
-    const bool has_four = semiring == TD_PLUS_TIMES && s.count >= 4 && s.depth >= PANEL;
+TD_INLINE void dots_along(td_semiring semiring, const td_dot_args *sums) {
+    const td_dot_args s = *sums;
+    const bool has_four = semiring == TD_PLUS_TIMES && s.count >= 4 && s.depth >= NR;
     const bool is_left = has_four && count_repeats(s.a_rows, 4) == 4;
     const bool may_share = is_left || (has_four && count_repeats(s.b_rows, 4) == 4);
     const int64_t *shared = is_left ? s.a_rows : s.b_rows, *rows = is_left ? s.b_rows : s.a_rows;
@@ -104,13 +104,13 @@ TD_INLINE void sum_along(td_semiring semiring, const td_sums *sums) {
         const int quarter = may_share ? count / 4 : 0;
         const word *x = (const word *)(is_left ? s.a : s.b) + shared[first];
         for (int i = first; i < first + quarter; i++)
-            four_dots(&s, is_left ? s.b : s.a, rows + i, quarter, x, (word *)s.c + i);
+            dotxf(&s, is_left ? s.b : s.a, rows + i, quarter, x, (word *)s.c + i);
         single_dots(semiring, &s, first + 4 * quarter, first + count);
     }
 }
 
-TD_INLINE void sum_across(td_semiring semiring, const td_sums *sums) {
-    const td_sums s = *sums;
+TD_INLINE void dots_across(td_semiring semiring, const td_dot_args *sums) {
+    const td_dot_args s = *sums;
     const word *a = s.a, *b = s.b;
     int i = 0;
     if (s.depth == 1 && semiring == TD_PLUS_TIMES)

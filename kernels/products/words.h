@@ -7,15 +7,15 @@
 
 /* A word is an element of the accumulator dtype; it is one lane, or two if complex. */
 #if defined TD_IS_UINT8
-typedef uint16_t word, lane;
+typedef uint16_t word, lane_value;
 #elif defined TD_IS_INT || defined TD_IS_BOOL
-typedef elem word, lane;
+typedef elem word, lane_value;
 #else
 typedef wide word;
-typedef part lane;
+typedef part lane_value;
 #endif
 
-enum { LANES = TD_VECTOR_BYTES / sizeof(word), PANEL = 2 * LANES };
+enum { LANES = TD_VECTOR_BYTES / sizeof(word), NR = 2 * LANES };
 
 TD_INLINE vector load(const word *from) {
     vector v;
