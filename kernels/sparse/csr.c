@@ -1,17 +1,15 @@
-/* A tile is a run of rows with its share of the entries, by a panel of columns. It copies and checks the
- * indices a chunk at a time, just before it uses them. */
+/* A tile is a run of rows with its share of the entries, by a panel of columns. */
 #include "kernels/sparse/csr.h"
 
 #include <stdatomic.h>
 
-#include "kernels/indexing/indices.h"
 #include "kernels/isa.h"
 #include "kernels/sparse/rows.h"
 
-#define EACH_CSR_DTYPE(X, t, n) TD_EACH_INT(X, t, n) TD_EACH_BLAS(X, t, n)
+#define EACH_CSR_DTYPE(X, t, n) X(t, n, TD_INT32, int32) X(t, n, TD_INT64, int64) TD_EACH_BLAS(X, t, n)
 TD_DISPATCH(td_csr_loops, csr_loops, EACH_CSR_DTYPE)
 
-enum { CHUNK = 1024, PANEL_BYTES = 1024, TILE_BYTES = 2 << 20, LINE_BYTES = 64 };
+enum { PANEL_BYTES = 1024, TILE_BYTES = 2 << 20, LINE_BYTES = 64 };
 
 /* A longer row would make its tile too slow. It is cut into segments of this length, which are then added. */
 enum { LONG_ROW = 1 << 15 };
@@ -81,34 +79,31 @@ static int64_t first_row_from(const sparse_product *job, int64_t work) {
     return low;
 }
 
-/* The block has at most a chunk of entries. False if one is refused. */
-static bool multiply_chunk(const sparse_product *job, td_csr_block block, int64_t *indices) {
-    const int64_t first = block.starts[0], count = block.starts[block.rows] - first, limit = job->x->shape[0];
-    if (!td_indices_read_part(indices, &job->matrix->indices, first, count, 0, limit - 1)) {
-        int64_t at = 0;
-        while (indices[at] >= 0 && indices[at] < limit) at++;
-        report(job->refused, first + at);
-        return false;
-    }
-    block.values = job->matrix->values.data + first * job->size;
-    block.indices = indices;
-    job->loops->multiply(&block);
-    return true;
+/* False if an index is refused. */
+static bool multiply_block(const sparse_product *job, const td_csr_block *block) {
+    const int64_t refused = job->loops->multiply(block);
+    if (refused >= 0) report(job->refused, refused);
+    return refused < 0;
 }
 
 /* How many of the rows fit in a chunk. */
 static int64_t rows_in_chunk(const int64_t *starts, int64_t rows) {
     int64_t count = 0;
-    for (int64_t step = CHUNK; step > 0; step /= 2)
-        if (count + step <= rows && starts[count + step] - starts[0] <= CHUNK) count += step;
+    for (int64_t step = TD_CSR_CHUNK; step > 0; step /= 2)
+        if (count + step <= rows && starts[count + step] - starts[0] <= TD_CSR_CHUNK) count += step;
     return count;
 }
 
 static void multiply_tile(const void *context, int64_t tile, void *scratch) {
+    (void)scratch;
     const sparse_product *job = context;
     const int64_t column = tile % job->panels * job->panel, work = tile / job->panels * job->work_per_tile;
     const int64_t end = first_row_from(job, work + job->work_per_tile), *starts = job->starts;
-    td_csr_block block = {.x = job->x->data + column * job->size,
+    td_csr_block block = {.values = job->matrix->values.data,
+                          .indices = job->matrix->indices.data,
+                          .index_size = (int)td_element_size(job->matrix->indices.dtype),
+                          .x = job->x->data + column * job->size,
+                          .depth = job->x->shape[0],
                           .width = td_min(job->panel, job->columns - column),
                           .stride = job->columns};
     for (int64_t row = first_row_from(job, work); row < end; row += block.rows) {
@@ -117,7 +112,7 @@ static void multiply_tile(const void *context, int64_t tile, void *scratch) {
         block.rows = rows_in_chunk(block.starts, end - row);
         block.accumulates = false;
         if (block.rows > 0) {
-            if (!multiply_chunk(job, block, scratch)) return;
+            if (!multiply_block(job, &block)) return;
             continue;
         }
         block.rows = 1;
@@ -125,16 +120,16 @@ static void multiply_tile(const void *context, int64_t tile, void *scratch) {
             *job->has_long_rows = true;
             continue;
         }
-        for (int64_t at = starts[row]; at < starts[row + 1]; at += CHUNK, block.accumulates = true) {
-            block.starts = (int64_t[]){at, td_min(at + CHUNK, starts[row + 1])};
-            if (!multiply_chunk(job, block, scratch)) return;
+        for (int64_t at = starts[row]; at < starts[row + 1]; at += TD_CSR_CHUNK, block.accumulates = true) {
+            block.starts = (int64_t[]){at, td_min(at + TD_CSR_CHUNK, starts[row + 1])};
+            if (!multiply_block(job, &block)) return;
         }
     }
 }
 
 static void multiply_rows(td_runtime *runtime, const sparse_product *job) {
     const int64_t tiles = td_ceil_div(work_before(job, job->rows), job->work_per_tile) * job->panels;
-    td_for_tiles(runtime, tiles, CHUNK * sizeof(int64_t), multiply_tile, job);
+    td_for_tiles(runtime, tiles, 0, multiply_tile, job);
 }
 
 static void multiply_long_row(td_runtime *runtime, const sparse_product *job, int64_t row) {
@@ -167,7 +162,7 @@ int64_t td_csr_multiply(td_runtime *runtime, const td_csr *matrix, const td_view
     job.size = (int64_t)td_element_size(x->dtype);
     job.columns = x->rank == 2 ? x->shape[1] : 1;
     job.panel = td_min(job.columns, PANEL_BYTES / job.size);
-    job.panels = job.columns ? td_ceil_div(job.columns, job.panel) : 1; /* the indices are checked anyway */
+    job.panels = td_ceil_div(job.columns, job.panel);
     job.work_per_tile = TILE_BYTES / td_max(job.panel * job.size, LINE_BYTES);
     multiply_rows(runtime, &job);
     for (int64_t row = 0; has_long_rows && row < job.rows; row++)

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from exact import INTS, assert_refused, assert_same_bits
+from exact import assert_refused, assert_same_bits
 
 
 def small_integers(rng, shape, dtype):
@@ -23,7 +23,7 @@ def product(values, indices, indptr, x):
     return dense @ x
 
 
-@pytest.mark.parametrize("dtype", [*INTS, "float32", "float64", "complex64", "complex128"])
+@pytest.mark.parametrize("dtype", ["int32", "int64", "float32", "float64", "complex64", "complex128"])
 def test_every_dtype_by_vectors_and_matrices(client, dtype):
     rng = np.random.default_rng(0)
     for index_dtype, columns in [("int32", ()), ("int64", (1,)), ("uint16", (7,)), ("float64", (383,))]:

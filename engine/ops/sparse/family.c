@@ -5,6 +5,7 @@
 #include "kernels/sparse/csr.h"
 
 enum { VALUES, INDICES, INDPTR, X };
+enum { SIGNED_WORDS = 1 << TD_INT32 | 1 << TD_INT64 };
 
 static td_status csr_infer(td_call *call) {
     const td_view *inputs = call->inputs, *x = &inputs[X];
@@ -47,16 +48,33 @@ static td_status read_starts(const td_call *call, const int64_t **result) {
                            entries);
 }
 
+static td_status refuse_column(const td_call *call, int64_t position) {
+    return td_refuse_entry(call, INDICES, position, TD_INDEX_OUT_OF_BOUNDS,
+                           "must be in [0, %" PRId64 "), the rows of x", call->inputs[X].shape[0]);
+}
+
+/* The kernel checks int32 and int64 indices as it uses them. The others, and unused ones, are checked here.
+ */
+static td_status read_columns(const td_call *call, td_view *columns) {
+    const td_view *indices = &call->inputs[INDICES];
+    if (td_dtype_in(indices->dtype, SIGNED_WORDS) && td_view_count(call->outputs) > 0) {
+        *columns = td_dense(call->runtime, indices);
+        return TD_OK;
+    }
+    const td_indices read = td_indices_read(call->runtime, indices, 0, call->inputs[X].shape[0] - 1);
+    *columns = (td_view){(char *)read.values, TD_INT64, 1, {indices->shape[0]}, {1}};
+    return read.refused < 0 ? TD_OK : refuse_column(call, read.refused);
+}
+
 static td_status csr_run(const td_call *call) {
-    td_runtime *runtime = call->runtime;
-    td_csr matrix = {td_dense(runtime, &call->inputs[VALUES]), td_dense(runtime, &call->inputs[INDICES]),
-                     .rows = call->outputs[0].shape[0]};
+    td_csr matrix = {.rows = call->outputs[0].shape[0]};
     TD_TRY(read_starts(call, &matrix.starts));
-    const td_view x = td_dense(runtime, &call->inputs[X]);
-    const int64_t refused = td_csr_multiply(runtime, &matrix, &x, call->outputs);
-    if (refused < 0) return TD_OK;
-    return td_refuse_entry(call, INDICES, refused, TD_INDEX_OUT_OF_BOUNDS,
-                           "must be in [0, %" PRId64 "), the rows of x", x.shape[0]);
+    TD_TRY(read_columns(call, &matrix.indices));
+    if (td_view_count(call->outputs) == 0) return TD_OK;
+    matrix.values = td_dense(call->runtime, &call->inputs[VALUES]);
+    const td_view x = td_dense(call->runtime, &call->inputs[X]);
+    const int64_t refused = td_csr_multiply(call->runtime, &matrix, &x, call->outputs);
+    return refused < 0 ? TD_OK : refuse_column(call, refused);
 }
 
 static const td_op sparse_ops[] = {
@@ -68,7 +86,7 @@ static const td_op sparse_ops[] = {
      "row "
      "of x is index_out_of_bounds.",
      .inputs = TD_TAKES({"values"}, {"indices", TD_ROLE_INDEX}, {"indptr", TD_ROLE_INDEX}, {"x"}),
-     .outputs = TD_GIVES("y"), .dtypes = TD_SET_INT | TD_SET_BLAS, .infer = csr_infer, .plan = csr_plan,
+     .outputs = TD_GIVES("y"), .dtypes = SIGNED_WORDS | TD_SET_BLAS, .infer = csr_infer, .plan = csr_plan,
      .run = csr_run},
     {0},
 };
