@@ -152,6 +152,16 @@ static void turn_columns(const smooth_job *job, point *points, int64_t column) {
     }
 }
 
+/* The processor does not foresee a walk down columns. So where rows fit the cache, each point fetches its
+ * share of the output and of the next row. */
+TD_INLINE void fetch_ahead(const td_fft_task *task, int64_t point_number) {
+    const int64_t first = point_number * (int64_t)sizeof(point);
+    for (int64_t at = first; at < first + (int64_t)sizeof(point); at += 64) {
+        __builtin_prefetch(task->in.data + task->in.row_stride + at, 0, 2);
+        __builtin_prefetch(task->out.data + at, 0, 2);
+    }
+}
+
 static void transform_columns(const void *context, int64_t tile, void *scratch) {
     const smooth_job *job = context;
     const td_fft_plan *plan = job->plan;
@@ -163,8 +173,10 @@ static void transform_columns(const void *context, int64_t tile, void *scratch) 
                       width * (int64_t)sizeof(elem), td_min(LANES, width - column), job->task->is_inverse);
         transform(&plan->columns, points);
         const part *twiddles = (const part *)plan->block_twiddles + 2 * (column / LANES) * height;
-        for (int64_t k = 1; k < height; k++)
-            points[k] = times(points[k], times(lane_twiddles[k], broadcast(twiddles + 2 * k)));
+        for (int64_t k = 0; k < height; k++) {
+            if (height * width <= TILE_POINTS * LANES) fetch_ahead(job->task, column / LANES * height + k);
+            if (k > 0) points[k] = times(points[k], times(lane_twiddles[k], broadcast(twiddles + 2 * k)));
+        }
         turn_columns(job, points, column);
     }
 }
