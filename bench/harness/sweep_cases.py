@@ -242,6 +242,22 @@ class Sizes:
         if op in ("matmul", "einsum"):
             yield "batch of 4×4", case((-(-self.n // 16), 4, 4), (-(-self.n // 16), 4, 4))
 
+    def selection(self, op: str) -> Layouts:
+        if op in ("compress", "repeat"):
+            dtype = "bool" if op == "compress" else "int64"
+
+            def case(shape: Shape, axis: int) -> Case:
+                return single(op, self.x(shape), Input((shape[axis],), dtype, "index", 3), axis=axis)
+
+            yield "one row", case((self.n,), 0)
+            yield from self.along(case)
+        elif op == "bincount":
+            for layout, bins in {"few bins": self.side, "many bins": self.n}.items():
+                weights = [] if self.dtype == "int64" else [self.x((self.n,))]
+                yield layout, single(op, self.index((self.n,), bins), *weights)
+        else:
+            yield from self.plain(single(op, self.x(self.square)))
+
     def sparse(self, op: str) -> Layouts:
         for layout, rows in {"long rows": self.side, "short rows": self.narrow[0]}.items():
             indptr = Input((rows + 1,), "int64", "indptr", self.n)
@@ -287,6 +303,7 @@ _FAMILIES: dict[Callable[[Sizes, str], Layouts], str] = {
     Sizes.cutting: "concatenate split slice roll reverse index_select index_add take_along_axis",
     Sizes.windows: "gather scatter",
     Sizes.product: "matmul gemm dot_general einsum",
+    Sizes.selection: "nonzero compress repeat bincount unique unique_counts unique_all",
     Sizes.sparse: "csr_matmul",
     Sizes.linear_algebra: "cholesky triangular_solve lu qr svd eigh eig solve inv det slogdet lstsq",
 }

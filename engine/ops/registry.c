@@ -8,6 +8,7 @@ extern const td_op *const td_elementwise_family[];
 extern const td_op *const td_axes_family[];
 extern const td_op *const td_shape_family[];
 extern const td_op *const td_indexing_family[];
+extern const td_op *const td_selection_family[];
 extern const td_op *const td_products_family[];
 extern const td_op *const td_linalg_family[];
 extern const td_op *const td_random_family[];
@@ -23,6 +24,7 @@ static const struct {
     {"axes", td_axes_family},
     {"shape", td_shape_family},
     {"indexing", td_indexing_family},
+    {"selection", td_selection_family},
     {"products", td_products_family},
     {"linalg", td_linalg_family},
     {"random", td_random_family},

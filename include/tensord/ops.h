@@ -1008,6 +1008,67 @@ static inline td_request *td_op_scatter_set_combine(td_request *request, const c
     return td_config_text(request, "combine", combine);
 }
 
+/* ---- selection ---- */
+
+static inline td_request *td_op_nonzero(const td_tensor *x) {
+    td_request *request = td_request_new("nonzero");
+    td_request_input(request, x);
+    return request;
+}
+
+static inline td_request *td_op_compress(const td_tensor *x, const td_tensor *mask) {
+    td_request *request = td_request_new("compress");
+    td_request_input(request, x);
+    td_request_input(request, mask);
+    return request;
+}
+static inline td_request *td_op_compress_set_axis(td_request *request, int64_t axis) {
+    return td_config_int(request, "axis", axis);
+}
+
+static inline td_request *td_op_repeat(const td_tensor *x, const td_tensor *counts) {
+    td_request *request = td_request_new("repeat");
+    td_request_input(request, x);
+    if (counts) td_request_input(request, counts);
+    return request;
+}
+static inline td_request *td_op_repeat_set_count(td_request *request, int64_t count) {
+    return td_config_int(request, "count", count);
+}
+static inline td_request *td_op_repeat_set_axis(td_request *request, int64_t axis) {
+    return td_config_int(request, "axis", axis);
+}
+
+static inline td_request *td_op_bincount(const td_tensor *x, const td_tensor *weights) {
+    td_request *request = td_request_new("bincount");
+    td_request_input(request, x);
+    if (weights) td_request_input(request, weights);
+    return request;
+}
+static inline td_request *td_op_bincount_set_minlength(td_request *request, int64_t minlength) {
+    return td_config_int(request, "minlength", minlength);
+}
+
+static inline td_request *td_op_unique(const td_tensor *x) {
+    td_request *request = td_request_new("unique");
+    td_request_input(request, x);
+    return request;
+}
+
+/* Outputs: values, counts. */
+static inline td_request *td_op_unique_counts(const td_tensor *x) {
+    td_request *request = td_request_new("unique_counts");
+    td_request_input(request, x);
+    return request;
+}
+
+/* Outputs: values, indices, inverse, counts. */
+static inline td_request *td_op_unique_all(const td_tensor *x) {
+    td_request *request = td_request_new("unique_all");
+    td_request_input(request, x);
+    return request;
+}
+
 /* ---- products ---- */
 
 static inline td_request *td_op_matmul(const td_tensor *a, const td_tensor *b) {

@@ -171,6 +171,18 @@ static void check_indexing(void) {
           "[3] 2 20 1");
 }
 
+static void check_selection(void) {
+    const td_tensor *x = whole("[2, 0, 2]"), *y = real("[5, 6, 7]");
+    check(td_op_nonzero(x), "[2,1] 0 2");
+    check(td_op_compress(y, x), "[2] 5 7");
+    check(td_op_repeat(y, x), "[4] 5 5 7 7");
+    check(td_op_repeat_set_count(td_op_repeat(y, NULL), 2), "[6] 5 5 6 6 7 7");
+    check(td_op_bincount(x, NULL), "[3] 1 0 2");
+    check(td_op_unique(x), "[2] 0 2");
+    check(td_op_unique_counts(x), "[2] 0 2 [2] 1 2");
+    check(td_op_unique_all(x), "[2] 0 2 [2] 1 0 [3] 1 0 1 [2] 1 2");
+}
+
 static void check_products(void) {
     const td_tensor *a = real("[[1, 2], [3, 4]]"), *b = real("[[0, 1], [2, 0]]");
     check(td_op_matmul(a, b), "[2,2] 4 1 8 3");
@@ -214,6 +226,7 @@ Test(typed, every_op_has_a_function_that_works) {
     check_axes();
     check_shapes();
     check_indexing();
+    check_selection();
     check_products();
     check_transforms();
     check_linear_algebra();

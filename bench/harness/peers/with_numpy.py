@@ -106,6 +106,12 @@ def _index_add(x: Array, indices: Array, source: Array, axis: int = 0) -> Array:
     return y
 
 
+def _bincount(x: Array, weights: Array | None = None) -> Any:
+    if weights is not None and weights.dtype.kind == "c":
+        return np.bincount(x, weights.real) + 1j * np.bincount(x, weights.imag)
+    return np.bincount(x, weights)
+
+
 def _window(starts: Array, sizes: Sequence[int]) -> tuple[slice, ...]:
     return tuple(slice(start, start + size) for start, size in zip(starts, sizes, strict=True))
 
@@ -195,6 +201,13 @@ OPS |= {
     "split": lambda x, sizes, axis: np.split(x, np.cumsum(sizes[:-1]), axis),
     "slice": lambda x, starts, ends, steps: x[tuple(map(slice, starts, ends, steps))],
     "pad": lambda x, low, high: np.pad(x, list(zip(low, high, strict=True))),
+    "nonzero": np.argwhere,
+    "compress": lambda x, mask, axis: x.compress(mask, axis),
+    "repeat": np.repeat,
+    "bincount": _bincount,
+    "unique": np.unique,
+    "unique_counts": np.unique_counts,
+    "unique_all": np.unique_all,
     "shape": lambda x: np.array(x.shape),
     "roll": lambda x, shifts, axes: np.roll(x, shifts, axes),
     "reverse": lambda x, axes: np.flip(x, axes),

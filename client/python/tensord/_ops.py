@@ -29,10 +29,21 @@ Semiring: TypeAlias = Literal[
     "or_and",
 ]
 
-_OUTPUT_COUNTS: dict[str, int] = {"eig": 2, "eigh": 2, "lu": 3, "qr": 2, "slogdet": 2, "top_k": 2}
+_OUTPUT_COUNTS: dict[str, int] = {
+    "eig": 2,
+    "eigh": 2,
+    "lu": 3,
+    "qr": 2,
+    "slogdet": 2,
+    "top_k": 2,
+    "unique_all": 4,
+    "unique_counts": 2,
+}
 
 #: The inputs that need not have the dtype of the others.
 OTHER_ROLES: dict[str, tuple[int, ...]] = {
+    "bincount": (0,),
+    "compress": (1,),
     "convert_like": (0, 1),
     "csr_matmul": (1, 2),
     "dynamic_slice": (1,),
@@ -45,6 +56,7 @@ OTHER_ROLES: dict[str, tuple[int, ...]] = {
     "random_integers": (0, 1),
     "random_normal": (0, 1),
     "random_uniform": (0, 1),
+    "repeat": (1,),
     "scatter": (1,),
     "select": (0,),
     "shape": (0,),
@@ -54,6 +66,8 @@ OTHER_ROLES: dict[str, tuple[int, ...]] = {
 #: The settings whose default is not what None would mean.
 NEVER_NONE: dict[str, tuple[str, ...]] = {
     "argsort": ("axis",),
+    "bincount": ("minlength",),
+    "compress": ("axis",),
     "concatenate": ("axis",),
     "cumsum": ("axis",),
     "dot_general": ("lhs_batch_dims", "rhs_batch_dims"),
@@ -185,6 +199,15 @@ class Ops(ControlFlow, Generic[T]):
         """
         return self._apply("atanh", [x], {})[0]
 
+    def bincount(self, x: Operand, weights: Operand | None = None, *, minlength: Int = 0) -> T:
+        """How often each number from 0 to the largest occurs in the vector x, as int64; a negative one is
+        invalid_value. With weights, each bin is the sum of its weights instead, in their dtype, as
+        accurate as index_add's.
+
+        minlength: The fewest bins to give.
+        """
+        return self._apply("bincount", _given(x, weights), {"minlength": minlength})[0]
+
     def broadcast_in_dim(self, x: Operand, shape: Ints, *, dims: Ints | None = None) -> T:
         """Repeats a tensor to fill a larger shape. Each axis of x must have extent 1 or that of the axis
         it becomes.
@@ -227,6 +250,14 @@ class Ops(ControlFlow, Generic[T]):
         `float64`. The inputs broadcast.
         """
         return self._apply("complex", [re, im], {})[0]
+
+    def compress(self, x: Operand, mask: Operand, *, axis: Int = 0) -> T:
+        """Keeps the slices along an axis where the mask is not zero. The mask is a vector of any dtype,
+        exactly as long as the axis.
+
+        axis: The axis whose slices are kept or dropped.
+        """
+        return self._apply("compress", [x, mask], {"axis": axis})[0]
 
     def concatenate(self, *x: Operand, axis: Int = 0) -> T:
         """Joins tensors along an axis. Their other extents must be equal.
@@ -763,6 +794,12 @@ class Ops(ControlFlow, Generic[T]):
         """
         return self._apply("nextafter", [a, b], {})[0]
 
+    def nonzero(self, x: Operand) -> T:
+        """The indices of the elements that are not zero, in row-major order, as int64 [n, rank]: NumPy's
+        argwhere. A NaN is not zero.
+        """
+        return self._apply("nonzero", [x], {})[0]
+
     def not_(self, x: Operand) -> T:
         """Negates a bool, and flips every bit of an integer."""
         return self._apply("not", [x], {})[0]
@@ -982,6 +1019,22 @@ class Ops(ControlFlow, Generic[T]):
         divisor of 0 is `invalid_value`. The inputs broadcast.
         """
         return self._apply("remainder", [a, b], {})[0]
+
+    def repeat(
+        self,
+        x: Operand,
+        counts: Operand | None = None,
+        *,
+        count: Int | None = None,
+        axis: Int | None = None,
+    ) -> T:
+        """Repeats each slice along an axis in its place. counts has a whole number for each slice, or one
+        for all; a negative one is invalid_value.
+
+        count: How often every slice appears, in place of the input counts.
+        axis: The axis whose slices are repeated; without it, x is flattened first.
+        """
+        return self._apply("repeat", _given(x, counts), {"count": count, "axis": axis})[0]
 
     def reshape(self, x: Operand, shape: Ints) -> T:
         """Gives the elements, taken in row-major order, another shape of the same size.
@@ -1287,6 +1340,26 @@ class Ops(ControlFlow, Generic[T]):
     def trunc(self, x: Operand) -> T:
         """Rounds toward zero to a whole number, in the same dtype."""
         return self._apply("trunc", [x], {})[0]
+
+    def unique(self, x: Operand) -> T:
+        """The distinct elements of x, as a sorted vector. Every NaN is distinct and comes last. The two
+        zeros are one value, which has the sign of the first. Complex numbers are sorted by their real
+        parts, then by the imaginary ones.
+        """
+        return self._apply("unique", [x], {})[0]
+
+    def unique_all(self, x: Operand) -> tuple[T, T, T, T]:
+        """The values that unique gives, and three int64 tensors: the row-major position where each first
+        occurs, the position among the values of each element of x, in the shape of x, and how often each
+        value occurs.
+        """
+        outputs = self._apply("unique_all", [x], {})
+        return outputs[0], outputs[1], outputs[2], outputs[3]
+
+    def unique_counts(self, x: Operand) -> tuple[T, T]:
+        """The values that unique gives, and how often each occurs, as int64."""
+        outputs = self._apply("unique_counts", [x], {})
+        return outputs[0], outputs[1]
 
     def unsqueeze(self, x: Operand, axes: Ints) -> T:
         """Inserts axes of extent 1.

@@ -1,0 +1,1 @@
+op_sources += files('counts.c', 'family.c', 'masks.c', 'unique.c')

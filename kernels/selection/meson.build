@@ -1,0 +1,1 @@
+kernel_sources += files('distinct.c', 'mask.c', 'repeat.c', 'take.c')
