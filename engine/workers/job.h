@@ -25,7 +25,9 @@ typedef struct td_job {
 
     /* The workers' part. */
     td_link link;
+    struct td_flow *flow;
     struct td_job_queue *queue;
+    bool has_changed_queue;
     enum { TD_JOB_TAKEN, TD_JOB_QUEUED, TD_JOB_RECALLED } place;
     int64_t turn_began, virtual_start; /* the first is 0 unless a worker runs it and it may pause */
 } td_job;

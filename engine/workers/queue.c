@@ -79,6 +79,7 @@ void td_workers_submit(td_flow *flow, td_job *job) {
     td_job_queue *queue = job->nanoseconds < TD_LONG_JOB_TIME ? &flow->short_jobs : &flow->long_jobs;
     /* A job this long will invite helpers, and they may as well wake up while it starts. */
     const bool wants_helper = job->nanoseconds > TD_SHARED_NANOSECONDS;
+    job->flow = flow;
     job->queue = queue;
     pthread_mutex_lock(&lock);
     enqueue(job, &queue->jobs, time_on_return(queue));
@@ -108,6 +109,13 @@ bool td_workers_should_yield(const td_job *job) {
     return job->turn_began && td_queue_lacks_workers() && startable > job->queue->startable &&
            job->state == TD_JOB_LIVE &&
            job->virtual_start + (td_now() - job->turn_began) > next_turn + TIME_SLICE;
+}
+
+bool td_workers_revise_estimate(td_job *job, double nanoseconds) {
+    if (!job->turn_began || nanoseconds < TD_LONG_JOB_TIME || job->queue == &job->flow->long_jobs)
+        return false;
+    job->queue = &job->flow->long_jobs;
+    return job->has_changed_queue = startable > 0;
 }
 
 static td_job *take_and_unlock(void) {
@@ -144,7 +152,8 @@ td_job *td_queue_exchange(td_job *job, bool is_paused) {
     td_job_queue *queue = job->queue;
     const int64_t charged = td_min(td_max(queue->turn.key + used, virtual_now), virtual_now + LONGEST_LEAD);
     if (is_paused) {
-        enqueue(job, queue->jobs.next, charged);
+        enqueue(job, job->has_changed_queue ? &queue->jobs : queue->jobs.next, charged);
+        job->has_changed_queue = false;
     } else {
         update(queue, charged);
         virtual_now += used / (turn_count + 1); /* or a stream of new connections would starve the old ones */

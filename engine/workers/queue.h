@@ -9,7 +9,7 @@
 /* A job is long if its estimate is at least this when it is submitted. */
 #define TD_LONG_JOB_TIME (10 * TD_MILLISECOND)
 
-/* First in, first out, except that a paused job goes to the front: no more jobs of one queue are ever half
+/* First in, first out, except that a job that is half done goes to the front: so no more of them are half
  * done than there are workers. */
 typedef struct td_job_queue {
     td_heap_node
@@ -40,6 +40,10 @@ int td_workers_queued(void);
 /* For a long job to ask between steps: whether it has had its turn, another queue waits, and no worker is
  * free. If so, its `work` should set `is_paused` and return. It takes no lock. */
 bool td_workers_should_yield(const td_job *job);
+
+/* For a job that learns its length only on a worker, before it takes any memory. If it was taken for short
+ * and is long, it joins its flow's long jobs. True if it should pause, to wait behind those. */
+bool td_workers_revise_estimate(td_job *job, double nanoseconds);
 
 /* The workers' side. */
 

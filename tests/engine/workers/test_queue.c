@@ -94,6 +94,20 @@ Test(queue, a_paused_job_resumes_before_its_flow_starts_another) {
     cr_assert_eq(td_queue_exchange(first, false), second);
 }
 
+Test(queue, jobs_that_turn_out_long_wait_in_order_and_let_short_ones_pass) {
+    td_job *first = submit(0, SHORT), *second = submit(0, SHORT), *query = submit(0, SHORT);
+    td_job *job = td_queue_take();
+    for (int turn = 0; job != query; turn++) {
+        cr_assert_lt(turn, 10);
+        if (!td_workers_revise_estimate(job, TD_SECOND))
+            cr_assert(job == first && td_workers_should_yield(after(job, 50)));
+        job = td_queue_exchange(job, true);
+    }
+    cr_assert_not(td_workers_revise_estimate(query, TD_MILLISECOND));
+    cr_assert_eq(td_queue_exchange(query, false), first);
+    cr_assert_eq(td_queue_exchange(first, false), second);
+}
+
 Test(queue, new_flows_do_not_starve_a_paused_job) {
     td_job *old = submit(0, LONG);
     cr_assert_eq(td_queue_take(), old);
