@@ -21,6 +21,8 @@ GROUPS: dict[str, tuple[str, float | None]] = {
     "odd": ("Kernels at odd sizes", None),
     "scientific": ("Transforms, random numbers and sparse products", 1.2),
     "scientific_odd": ("The same in other shapes", None),
+    "loops_numpy": ("Loops, against NumPy", None),
+    "loops_jax": ("Loops, against jitted JAX", 1),
     "einsum": ("Contractions with a given path", 1.3),
     "planner": ("Contractions without a path", None),
     "transposes": ("Transposes", 2),

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import tensord
 
-from . import chart, encoder, kernels, peers, report, resident, scientific, transport, workloads
+from . import chart, encoder, kernels, loops, peers, report, resident, scientific, transport, workloads
 from .session import Figures, Row, Session
 
 PEER_FLAGS = dict(zip(("numpy", "torch", "jax", "ort", "scipy"), peers.MODULES, strict=True))
@@ -52,7 +52,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def chosen_rows(arguments: argparse.Namespace) -> list[Row]:
-    rows = [*transport.rows(), *resident.rows(), *kernels.rows(), *scientific.rows()]
+    rows = [*transport.rows(), *resident.rows(), *kernels.rows(), *scientific.rows(), *loops.rows()]
     if arguments.einsum:
         rows += workloads.einsum_rows(arguments.einsum)
     if arguments.transposes:

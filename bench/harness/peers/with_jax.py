@@ -10,6 +10,7 @@ import jax
 import jax.numpy as jnp
 
 from ..cases import Array, Case
+from .loops import with_jax
 
 
 def _matmul(a: Any, b: Any, semiring: str = "plus_times") -> Any:
@@ -39,9 +40,10 @@ OPS: dict[str, Callable[..., Any]] = {
 
 def load(case: Case, arrays: Sequence[Array], threads: int) -> Callable[[], Any] | None:
     """XLA takes its thread count from the process's affinity, which the harness has set."""
-    if any(node.op not in OPS for node in case.nodes):
+    loop = with_jax(jax).get(case.nodes[-1].op)
+    if not loop and any(node.op not in OPS for node in case.nodes):
         return None
     jax.config.update("jax_enable_x64", True)
     inputs = [jnp.array(array) for array in arrays]
-    compiled = jax.jit(case.function(OPS)).lower(*inputs).compile()
+    compiled = jax.jit(loop or case.function(OPS)).lower(*inputs).compile()
     return lambda: jax.block_until_ready(compiled(*inputs))

@@ -12,6 +12,7 @@ import scipy.linalg
 import scipy.sparse
 import scipy.special
 
+from .loops import WITH_NUMPY
 from ..cases import Array, Case, numpy_dtype
 
 _SAME_NAME = (
@@ -260,6 +261,8 @@ _VIEWS |= {"iota", "slice", "reverse", "extract_diagonal", "dynamic_slice"}
 def load(case: Case, arrays: Sequence[Array], threads: int = 0) -> Callable[[], Any] | None:
     """Like a stored output, the result is row-major and is no view of an input."""
     op = case.nodes[-1].op
+    if op in WITH_NUMPY:
+        return partial(WITH_NUMPY[op], *arrays)
     if op == "einsum" and (path := case.nodes[-1].config.get("path")):
         shapes = [array.shape for array in arrays]
         return partial(
