@@ -10,18 +10,17 @@ from .cases import Case, Node
 from .processes import ROOT
 from .session import Figures, Row, Session
 
-#: By row: the example, its function, the problem's size, and the title.
-JOBS: dict[str, tuple[str, str, tuple[int, ...], str]] = {
-    "gradients_64": ("conjugate_gradients", "solve", (64,), "conjugate gradients, 64 unknowns"),
-    "gradients_200": ("conjugate_gradients", "solve", (200,), "conjugate gradients, 200 unknowns"),
-    "viterbi": ("viterbi", "decode", (), "Viterbi, 16 states over 20,000 steps"),
-    "kalman": ("kalman", "track", (), "1,000 Kalman filters over 1,000 steps"),
+#: By row: the example, its function, and the title.
+JOBS: dict[str, tuple[str, str, str]] = {
+    "gradients": ("conjugate_gradients", "solve", "conjugate gradients, 200 unknowns"),
+    "viterbi": ("viterbi", "decode", "Viterbi, 16 states over 20,000 steps"),
+    "kalman": ("kalman", "track", "1,000 Kalman filters over 1,000 steps"),
 }
 
 
-def _measure(name: str, function: str, sizes: tuple[int, ...], peer: str, session: Session) -> Figures:
+def _measure(name: str, function: str, peer: str, session: Session) -> Figures:
     example = runpy.run_path(str(ROOT / f"examples/loops/{name}.py"))
-    arrays = example["problem"](*sizes)
+    arrays = example["problem"]()
     with session.daemon.connect() as client:
         call = partial(client.prepare(example[function]), *map(client.put, arrays))
         figures, answers = session.race_peers(Case([], [Node(name, [], {})]), arrays, [peer], call)
@@ -32,5 +31,5 @@ def _measure(name: str, function: str, sizes: tuple[int, ...], peer: str, sessio
 
 def rows() -> Iterator[Row]:
     for group, peer, target in (("loops_numpy", "NumPy", 3), ("loops_jax", "JAX", None)):
-        for row, (name, function, sizes, title) in JOBS.items():
-            yield Row(group, f"{row}_{peer.lower()}", title, target, partial(_measure, name, function, sizes, peer))
+        for row, (name, function, title) in JOBS.items():
+            yield Row(group, f"{row}_{peer.lower()}", title, target, partial(_measure, name, function, peer))

@@ -41,6 +41,10 @@ typedef struct {
     double nanoseconds;
     bool has_work, has_unknown_extents;
 
+    uint8_t *overwritable; /* or NULL; per output, a bit for each input whose buffer it could take over */
+    const td_storage **endings; /* what to release after it */
+    int ending_count;
+
     const void *config;
     void *state;
     const char *kernel;

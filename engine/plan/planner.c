@@ -428,7 +428,7 @@ td_status td_make_plan(const td_planning *planning, td_arena *arena, td_plan **m
     }
     TD_TRY(list_results(&self, stage));
     TD_TRY(td_schedule_steps(plan, error));
-    td_lay_out_memory(plan);
+    TD_TRY(td_lay_out_memory(plan, error));
     *made = plan;
     return TD_OK;
 }

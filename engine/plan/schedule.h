@@ -8,4 +8,4 @@
 td_status td_schedule_steps(td_plan *plan, td_error *error);
 
 /* workspace.c: gives each result of a step a buffer of its own, or its place in the workspace. */
-void td_lay_out_memory(td_plan *plan);
+td_status td_lay_out_memory(td_plan *plan, td_error *error);

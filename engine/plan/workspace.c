@@ -50,11 +50,46 @@ static bool needs_buffer(const workspace_layout *self, const td_step *step, cons
            self->end > MOST_WORKSPACE_BYTES;
 }
 
-void td_lay_out_memory(td_plan *plan) {
+static bool ends_with(const td_storage *storage, const td_step *step) {
+    return storage->kind != TD_IN_WORKSPACE && !storage->outlives && storage->last_use <= step->position;
+}
+
+/* Whether the output could take the input's place, if nobody else holds that. */
+static bool could_overwrite(const td_step *step, int input, const td_place *output) {
+    const td_place *place = step->inputs[input];
+    if (!ends_with(place->storage, step) || !place->is_whole ||
+        td_element_size(place->layout.dtype) != td_element_size(output->layout.dtype) ||
+        !td_layout_same_shape(place->layout, output->layout) || !td_layout_is_dense(place->layout, false))
+        return false;
+    for (int i = 0; i < step->input_count; i++)
+        if (i != input && step->inputs[i] && step->inputs[i]->storage == place->storage) return false;
+    return true;
+}
+
+/* What a run needs to know of the tensors that have their last use in this step. */
+static td_status note_endings(td_step *step, td_arena *arena, td_error *error) {
+    const int candidates = step->chain ? step->input_count : step->node->entry->op->updates_in_place;
+    if (candidates) TD_ALLOCATE(step->overwritable, step->output_count, arena, error);
+    for (int i = 0; candidates && i < step->output_count; i++) {
+        step->overwritable[i] = 0;
+        for (int input = 0; input < candidates; input++)
+            step->overwritable[i] |= could_overwrite(step, input, step->outputs[i]) << input;
+    }
+
+    TD_ALLOCATE(step->endings, step->input_count + step->output_count, arena, error);
+    for (int i = 0; i < step->input_count + step->output_count; i++) {
+        const td_place *place =
+            i < step->input_count ? step->inputs[i] : step->outputs[i - step->input_count];
+        if (place && ends_with(place->storage, step)) step->endings[step->ending_count++] = place->storage;
+    }
+    return TD_OK;
+}
+
+td_status td_lay_out_memory(td_plan *plan, td_error *error) {
     workspace_layout self;
     self.hole_count = 0;
     self.end = 0;
-    for (const td_step *step = plan->steps; step < plan->steps + plan->step_count; step++) {
+    for (td_step *step = plan->steps; step < plan->steps + plan->step_count; step++) {
         for (int i = 0; i < step->output_count; i++) {
             td_storage *storage = step->outputs[i]->storage;
             if (!needs_buffer(&self, step, storage)) {
@@ -66,6 +101,8 @@ void td_lay_out_memory(td_plan *plan) {
         }
         for (int i = 0; i < step->input_count; i++) give_back(&self, step, step->inputs[i]);
         for (int i = 0; i < step->output_count; i++) give_back(&self, step, step->outputs[i]);
+        TD_TRY(note_endings(step, plan->head.arena, error));
     }
     plan->workspace_bytes = self.end;
+    return TD_OK;
 }

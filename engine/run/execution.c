@@ -96,6 +96,7 @@ void td_execution_close(td_execution *execution) {
         td_tensor_release(&execution->registers[i]);
     }
     for (int i = 0; i < module->stage_count; i++) td_plan_release(execution->memos[i].plan);
+    for (int i = 0; i < execution->spare_count; i++) td_buffer_release(execution->spares[i]);
     td_buffer_release(execution->workspace);
     td_module_release(module);
     execution->module = NULL;

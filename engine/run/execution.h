@@ -5,6 +5,8 @@
 #include "engine/plan/plan.h"
 #include "engine/run/profile.h"
 
+enum { TD_MAX_SPARES = 16 };
+
 /* Where a graph or a subgraph has got to. */
 typedef struct {
     const td_graph *graph;
@@ -50,8 +52,10 @@ typedef struct {
     int buffer_capacity;
     int64_t *key, key_capacity;
     const td_place **places;
+    int spare_count;
     int depth, step; /* the step is -1 between stages */
     td_frame frames[TD_MAX_SUBGRAPH_DEPTH + 1];
+    td_buffer *spares[TD_MAX_SPARES];
 } td_execution;
 
 /* It takes a reference to the module, allocates from the arena, and reports to the job's error. Close it even

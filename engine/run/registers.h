@@ -36,21 +36,14 @@ static inline td_status td_share_with_register(td_execution *execution, int inde
     return TD_OK;
 }
 
-/* Fresh memory for a tensor, counted as the job's. */
-static inline td_status td_fill_tensor(td_execution *execution, td_tensor *tensor, size_t bytes) {
-    td_job *job = execution->job;
-    if (!(tensor->buffer = td_job_allocate(job, bytes))) return td_allocation_status(job->error);
-    job->held_bytes += tensor->buffer->size;
-    tensor->data = td_buffer_data(tensor->buffer);
-    return TD_OK;
-}
+/* Dirty memory for a tensor, counted as the job's. */
+td_status td_fill_tensor(td_execution *execution, td_tensor *tensor, size_t bytes);
+
+void td_release_tensor_memory(td_execution *execution, td_tensor *tensor);
 
 /* The layout stays. */
 static inline void td_empty_tensor(td_execution *execution, td_tensor *tensor) {
-    size_t *held = &execution->job->held_bytes;
-    if (tensor->buffer && tensor->buffer->references == 1)
-        *held -= tensor->buffer->size < *held ? tensor->buffer->size : *held;
-    td_tensor_release(tensor);
+    if (tensor->buffer || tensor->packed) td_release_tensor_memory(execution, tensor);
 }
 
 /* `first` starts one of the module's lists of registers. */

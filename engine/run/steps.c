@@ -27,23 +27,7 @@ static char *data_of(const td_execution *execution, const td_place *place) {
     return holder_of(execution, storage)->data + place->offset;
 }
 
-static bool ends_with(const td_storage *storage, const td_step *step) {
-    return storage->kind != TD_IN_WORKSPACE && !storage->outlives && storage->last_use <= step->position;
-}
-
 /* ---- Memory for a step's outputs ---- */
-
-/* Whether the output could take the input's place, if nobody else holds that. */
-static bool could_overwrite(const td_step *step, int input, const td_place *output) {
-    const td_place *place = step->inputs[input];
-    if (!ends_with(place->storage, step) || !place->is_whole ||
-        td_element_size(place->layout.dtype) != td_element_size(output->layout.dtype) ||
-        !td_layout_same_shape(place->layout, output->layout) || !td_layout_is_dense(place->layout, false))
-        return false;
-    for (int i = 0; i < step->input_count; i++)
-        if (i != input && step->inputs[i] && step->inputs[i]->storage == place->storage) return false;
-    return true;
-}
 
 static bool is_unshared(const td_tensor *tensor) {
     return tensor->buffer && tensor->buffer->references == 1 && !tensor->is_partial &&
@@ -63,7 +47,7 @@ static bool makes_sole_output(const td_execution *execution, const td_plan *plan
 static bool is_offered_update(const td_execution *execution, const td_plan *plan, const td_step *step) {
     if (!execution->updatable || !step->node->entry->op->updates_in_place ||
         !makes_sole_output(execution, plan, step) || step->inputs[0]->storage->kind != TD_IN_REGISTER ||
-        !could_overwrite(step, 0, step->outputs[0]))
+        !*step->overwritable)
         return false;
     const td_tensor *input = holder_of(execution, step->inputs[0]->storage);
     return input->buffer == execution->updatable && !input->is_partial;
@@ -87,17 +71,16 @@ static bool seize(td_execution *execution, td_tensor *output) {
     return true;
 }
 
-static td_status find_memory(td_execution *execution, const td_plan *plan, const td_step *step,
-                             const td_place *place) {
+static td_status find_memory(td_execution *execution, const td_plan *plan, const td_step *step, int index) {
+    const td_place *place = step->outputs[index];
     td_tensor *output = &execution->buffers[place->storage->index];
     if (step->chain && execution->destination && makes_sole_output(execution, plan, step)) {
         output->data = execution->destination;
         return TD_OK;
     }
-    const int candidates = step->chain ? step->input_count : step->node->entry->op->updates_in_place;
-    for (int i = 0; i < candidates; i++) {
-        td_tensor *input = holder_of(execution, step->inputs[i]->storage);
-        if (!input || !is_unshared(input) || !could_overwrite(step, i, place)) continue;
+    for (unsigned inputs = step->overwritable ? step->overwritable[index] : 0; inputs; inputs &= inputs - 1) {
+        td_tensor *input = holder_of(execution, step->inputs[__builtin_ctz(inputs)]->storage);
+        if (!is_unshared(input)) continue;
         output->data = input->data;
         output->buffer = input->buffer;
         input->buffer = NULL;
@@ -152,7 +135,7 @@ static td_status call_step(td_execution *execution, const td_plan *plan, const t
         if (step->has_unknown_extents) {
             if (td_has_known_shape(view->rank, view->shape)) status = allocate_late(&late.allocator, i, view);
         } else {
-            if (output->storage->kind == TD_IN_BUFFER) status = find_memory(execution, plan, step, output);
+            if (output->storage->kind == TD_IN_BUFFER) status = find_memory(execution, plan, step, i);
             if (!status) view->data = data_of(execution, output);
         }
         if (status) return td_blame_node(step->node, execution->job->error);
@@ -172,12 +155,8 @@ static td_status run_step(td_execution *execution, const td_plan *plan, const td
     const td_status status = call_step(execution, plan, step, views.items);
     td_step_views_close(&views);
     if (status) return status;
-    for (int i = 0; i < step->input_count + step->output_count; i++) {
-        const td_place *place =
-            i < step->input_count ? step->inputs[i] : step->outputs[i - step->input_count];
-        if (place && ends_with(place->storage, step))
-            td_empty_tensor(execution, holder_of(execution, place->storage));
-    }
+    for (int i = 0; i < step->ending_count; i++)
+        td_empty_tensor(execution, holder_of(execution, step->endings[i]));
     if (started) td_profile_count(execution->profile, execution->depth, step->node, started);
     return TD_OK;
 }

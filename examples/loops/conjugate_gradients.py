@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-
 import tensord
 
 TOLERANCE = 1e-10

@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-
 import tensord
 
 #: The state is x, y and their velocities; x and y are measured.
@@ -34,7 +33,12 @@ def problem(filters: int = 1000, steps: int = 1000) -> list[Any]:
     spreads = random.uniform(0.5, 2, (filters, 1))
     paths = 0.1 * np.arange(1, steps + 1)[:, None, None] * velocities
     measurements = paths + spreads * random.normal(size=paths.shape)
-    return [np.zeros((filters, 4)), np.tile(np.eye(4), (filters, 1, 1)), spreads[..., None] ** 2 * np.eye(2), measurements]
+    return [
+        np.zeros((filters, 4)),
+        np.tile(np.eye(4), (filters, 1, 1)),
+        spreads[..., None] ** 2 * np.eye(2),
+        measurements,
+    ]
 
 
 if __name__ == "__main__":

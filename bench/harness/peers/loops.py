@@ -84,7 +84,9 @@ def with_jax(jax: Any) -> dict[str, Callable[..., Any]]:
 
         fits = emissions[observed]
         scores, predecessors = lax.scan(forwards, start + fits[0], fits[1:])
-        first, rest = lax.scan(lambda state, row: (row[state], state), scores.argmax(), predecessors, reverse=True)
+        first, rest = lax.scan(
+            lambda state, row: (row[state], state), scores.argmax(), predecessors, reverse=True
+        )
         return jnp.concatenate([first[None], rest])
 
     def kalman(mean: Any, covariance: Any, noise: Any, measurements: Any) -> Any:

@@ -12,8 +12,8 @@ import scipy.linalg
 import scipy.sparse
 import scipy.special
 
-from .loops import WITH_NUMPY
 from ..cases import Array, Case, numpy_dtype
+from .loops import WITH_NUMPY
 
 _SAME_NAME = (
     "abs sign conj sqrt exp expm1 log log1p sin cos tan tanh floor ceil add maximum minimum pow atan2 "
