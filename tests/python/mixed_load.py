@@ -84,6 +84,8 @@ def run_shaped_by_data(client, rng):
     rows = np.ones((rng.choice([1, 40]), 300), np.int64)
     rows[:, 0] = rng.choices(range(1, 300), k=len(rows))
     assert np.array_equal(run_graph(client, rng, "/scan", rows=rows), 2 * rows[:, 0] - 1)
+    mask = np.arange(rng.choice([10, 300_000])) % rng.randint(1, 9) == 0
+    assert np.array_equal(client.call("nonzero", mask), np.argwhere(mask))
 
 
 def fault(client, rng):
