@@ -4,9 +4,20 @@
 
 #include "base/checked.h"
 
-enum { DTYPE, SHAPE, DATA, ORDER, VALUES, REF, SHM, OFFSET, KEY_COUNT };
-static const char *const keys[KEY_COUNT] = {"dtype",  "shape", "data", "order",
-                                            "values", "ref",   "shm",  "offset"};
+enum {
+    DTYPE,
+    SHAPE,
+    DATA,
+    ORDER,
+    VALUES,
+    REF,
+    SHM,
+    OFFSET,
+    NAME,
+    KEY_COUNT
+}; /* a model's output has a name */
+static const char *const keys[KEY_COUNT] = {"dtype", "shape", "data",   "order", "values",
+                                            "ref",   "shm",   "offset", "name"};
 
 /* Nested lists of numbers, measured along their first elements. The scanner's limit bounds the rank. */
 typedef struct {

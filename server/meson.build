@@ -1,9 +1,9 @@
 # A folder may use those above it.
 server_sources = files(
   'util/settings.c', 'util/tree.c',
-  'store/prepared.c', 'store/store.c',
+  'store/prepared.c', 'store/signature.c', 'store/store.c',
   'rpc/body.c', 'rpc/compute.c', 'rpc/daemon_methods.c', 'rpc/deliver.c', 'rpc/describe.c', 'rpc/dispatch.c',
-  'rpc/intake.c', 'rpc/methods.c', 'rpc/names.c', 'rpc/order.c', 'rpc/output.c', 'rpc/profile.c', 'rpc/repeats.c',
+  'rpc/graph_methods.c', 'rpc/intake.c', 'rpc/methods.c', 'rpc/names.c', 'rpc/order.c', 'rpc/output.c', 'rpc/profile.c', 'rpc/repeats.c',
   'rpc/session.c', 'rpc/stats.c', 'rpc/tensor_methods.c',
   'net/acceptor.c', 'net/connection.c', 'net/http.c', 'net/listener.c', 'net/metrics.c', 'net/spin.c',
   'process/blas.c', 'process/flags.c', 'process/machine.c', 'process/preload.c', 'process/server.c',
@@ -11,7 +11,7 @@ server_sources = files(
 )
 
 server_main = files('main.c')
-server_dependencies = [graph_protocol, formats, dependency('libuv'), cc.find_library('http_parser')]
+server_dependencies = [graph_protocol, formats, onnx, dependency('libuv'), cc.find_library('http_parser')]
 server = declare_dependency(
   link_with: static_library('td_server', server_sources, dependencies: server_dependencies),
   dependencies: server_dependencies)

@@ -15,7 +15,8 @@ static const char *const keys[TD_BODY_KEY_COUNT] = {
     [TD_NAME] = "name",       [TD_TENSOR] = "tensor",
     [TD_TTL_MS] = "ttl_ms",   [TD_PACK] = "pack",
     [TD_PREFIX] = "prefix",   [TD_ID] = "id",
-    [TD_TOKEN] = "token",
+    [TD_TOKEN] = "token",     [TD_ONNX] = "onnx",
+    [TD_FILES] = "files",
 };
 enum { COMMON_KEYS = 1 << TD_DEADLINE_MS | 1 << TD_TENSORS | 1 << TD_ERRORS };
 

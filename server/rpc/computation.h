@@ -27,6 +27,7 @@ typedef struct {
 typedef struct {
     td_graph_message message;
     td_targets targets;
+    td_definition *definition; /* of what it prepares */
     bool is_preparing, runs_prepared, wants_timing, wants_profile;
     bool has_started;
     int64_t lifetime; /* of what it stores */

@@ -104,6 +104,9 @@ static td_status open_execution(td_request *request) {
     td_computation *computation = request->computation;
     td_graph_message *message = &computation->message;
     td_execution *execution = &computation->execution;
+    if (computation->prepared)
+        TD_TRY(td_conform_inputs(&computation->prepared->prepared->signature, &message->operands,
+                                 &request->job));
     TD_TRY(make_targets(request, message->module->graph.output_count));
     TD_TRY(td_execution_open(execution, message->module, &request->job, request->arena));
     execution->deadline = request->deadline;
@@ -150,7 +153,7 @@ td_status td_estimate_request(td_request *request, double *nanoseconds) {
     td_computation *computation = request->computation;
     if (computation->message.late_error) return (request->error = *computation->message.late_error).code;
     const td_module *module = computation->message.module;
-    const bool is_straight = td_module_is_straight(module);
+    const bool is_straight = module && td_module_is_straight(module); /* a model has yet to be read */
     *nanoseconds = is_straight ? TD_MILLISECOND : TD_LONG_JOB_TIME;
     if (computation->is_preparing || !is_straight || !request->is_small ||
         module->graph.output_count > QUICK_OUTPUTS)
@@ -168,7 +171,8 @@ static td_status prepare(td_request *request) {
          operand < message->operands.items + message->operands.count; operand++)
         TD_TRY(load_operand(request, operand, &operand->tensor, false));
     TD_TRY(make_binding(request->writes, 0, &request->error));
-    return td_prepare(message, &request->job, &request->writes->binding->prepared);
+    return td_prepare(request->computation->definition, message, &request->job,
+                      &request->writes->binding->prepared);
 }
 
 static td_status start_profile(td_request *request) {
@@ -221,6 +225,9 @@ td_status td_compute(td_request *request, bool is_on_worker) {
     if (request->job.is_paused) return TD_OK;
     /* Truncation comes first: zeros in place of the client's bytes may be what a kernel has complained of. */
     if (request->job.shared.count > 0) TD_TRY(check_shared_memory(request));
+    if (status && computation->prepared)
+        td_explain_mismatch(&computation->prepared->prepared->signature, &computation->message.operands,
+                            &request->error);
     if (status) return status;
 
     td_write *write = request->writes;

@@ -14,6 +14,8 @@ const td_method td_methods[] = {
      .computes = true},
     {"prepare", GRAPH_KEYS | 1 << TD_NAME | 1 << TD_CONSTANTS, td_decode_prepare, td_answer_prepare,
      .computes = true},
+    {"load", 1 << TD_NAME | 1 << TD_ONNX | 1 << TD_FILES, td_decode_load, td_answer_load, .computes = true},
+    {"describe", 1 << TD_NAME, td_decode_describe, td_answer_describe, .touches = TD_TOUCHES_ALL_NAMES},
     {"put", 1 << TD_NAME | 1 << TD_TENSOR | 1 << TD_TTL_MS | 1 << TD_PACK, td_decode_put, td_answer_put,
      .computes = true},
     {"get", OUTPUT_KEYS | 1 << TD_NAME, td_decode_get, td_answer_outputs, .computes = true},

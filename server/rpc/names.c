@@ -105,7 +105,7 @@ void td_unlock_names(td_request *request, td_link *woken) {
 
 /* ---- Looking up ---- */
 
-static td_status find_binding(td_request *request, td_text name, bool wants_graph, td_binding **binding) {
+td_status td_find_binding(td_request *request, td_text name, bool wants_graph, td_binding **binding) {
     const char *kind = wants_graph ? "prepared graph" : "resident tensor";
     *binding = td_store_find(&request->session->names, name);
     if (*binding && ((*binding)->prepared != NULL) == wants_graph) return TD_OK;
@@ -141,7 +141,7 @@ static td_status bind_shm(td_request *request, td_operand *operand) {
 static td_status bind_ref(td_request *request, td_operand *operand, bool *must_wait) {
     td_computation *computation = request->computation;
     td_binding *binding;
-    TD_TRY(find_binding(request, operand->name, false, &binding));
+    TD_TRY(td_find_binding(request, operand->name, false, &binding));
     if (!td_buffer_try_retain(binding->tensor.buffer)) {
         *must_wait = true;
         return TD_OK;
@@ -199,7 +199,7 @@ static void note_residents(td_request *request) {
 static td_status choose_prepared(td_request *request) {
     td_computation *computation = request->computation;
     td_binding *binding;
-    TD_TRY(find_binding(request, request->name, true, &binding));
+    TD_TRY(td_find_binding(request, request->name, true, &binding));
     TD_TRY(td_apply_prepared(binding->prepared, &computation->message, &request->error));
     computation->prepared = binding;
     binding->references++;
@@ -253,6 +253,7 @@ static void release_computation(td_computation *computation) {
         td_tensor_release(&computation->targets.items[i].result);
     td_execution_close(&computation->execution);
     td_graph_message_clear(&computation->message);
+    if (computation->definition) td_buffer_release_all(computation->definition->payloads);
     td_binding_release(computation->prepared);
     release_bindings(computation);
 }

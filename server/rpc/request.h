@@ -31,6 +31,8 @@ typedef enum {
     TD_PREFIX,
     TD_ID,
     TD_TOKEN,
+    TD_ONNX,
+    TD_FILES,
     TD_BODY_KEY_COUNT
 } td_body_key;
 
@@ -129,6 +131,8 @@ static inline td_complaint td_bad_request(td_request *request) {
 
 td_status td_claim_names(td_request *request, td_claims *claims);
 
+td_status td_find_binding(td_request *request, td_text name, bool wants_graph, td_binding **binding);
+
 /* Locks the shared names that it writes, and looks up all that it reads, at one instant. If it has to wait,
  * it does neither, and `*queue` is the list to wait in, or NULL to try again soon. */
 td_status td_bind_names(td_request *request, bool *must_wait, td_link **queue);
@@ -154,7 +158,7 @@ td_status td_compute(td_request *request, bool is_on_worker);
 
 /* ---- methods.c ---- */
 
-enum { TD_METHOD_COUNT = 14 };
+enum { TD_METHOD_COUNT = 16 };
 extern const td_method td_methods[TD_METHOD_COUNT], td_op_method;
 
 /* Sets method, and op for an op call; or neither. */

@@ -30,13 +30,6 @@ td_status td_decode_run(td_request *request, const td_item *body) {
     return td_decode_targets(request, body, message->module ? message->module->graph.output_count : -1);
 }
 
-td_status td_decode_prepare(td_request *request, const td_item *body) {
-    request->computation->is_preparing = true;
-    TD_TRY(td_decode_written_name(request, body[TD_NAME]));
-    return td_read_graph(&request->computation->message, true, body[TD_CONSTANTS], body[TD_NODES],
-                         body[TD_OUTPUTS], &request->error);
-}
-
 td_status td_decode_put(td_request *request, const td_item *body) {
     td_complaint complaint = td_bad_request(request);
     td_computation *computation = request->computation;
@@ -91,7 +84,13 @@ static void put_target(const td_request *request, const td_target *target, td_re
     const td_tensor *result = &target->result;
     td_layout layout = result->layout;
     bool is_column_major = request->computation->targets.column_major && target->destination != TD_TO_STORE;
-    msgpack_pack_map(packer, 3 + (target->destination == TD_TO_SHM) + is_column_major);
+    const td_binding *graph = request->computation->prepared;
+    const td_signature *signature =
+        graph && graph->prepared->signature.is_declared ? &graph->prepared->signature : NULL;
+    msgpack_pack_map(packer, 3 + (target->destination == TD_TO_SHM) + is_column_major + (signature != NULL));
+    if (signature)
+        put_named_field(packer, "name",
+                        signature->outputs[target - request->computation->targets.items].name);
     if (target->destination != TD_TO_REPLY)
         put_named_field(packer, target->destination == TD_TO_STORE ? "ref" : "shm", target->name);
     if (target->destination == TD_TO_SHM) td_put_count_field(packer, "offset", (uint64_t)target->offset);
@@ -131,17 +130,6 @@ td_status td_answer_outputs(td_request *request, td_reply *reply) {
 
 td_status td_answer_put(td_request *request, td_reply *reply) {
     put_target(request, request->computation->targets.items, reply);
-    return TD_OK;
-}
-
-td_status td_answer_prepare(td_request *request, td_reply *reply) {
-    const td_prepared *prepared = request->writes->binding->prepared;
-    msgpack_pack_map(&reply->packer, 1);
-    td_put_word(&reply->packer, "inputs");
-    msgpack_pack_array(&reply->packer, (size_t)prepared->parameters.count);
-    for (int i = 0; i < prepared->inputs.count; i++)
-        if (prepared->inputs.items[i].origin == TD_FROM_PARAMETER)
-            td_put_text(&reply->packer, prepared->inputs.items[i].label);
     return TD_OK;
 }
 

@@ -3,16 +3,31 @@
 
 #include "protocol/message.h"
 #include "protocol/scope.h"
+#include "server/store/signature.h"
 
 typedef struct {
     td_module *module;
     td_operands inputs; /* parameters, and the resident tensors and shared memory that its nodes name */
     td_scope parameters;
     bool has_lookups; /* of those last two */
+    bool takes_seed;  /* its last input is drawn afresh for each run */
+    td_signature signature;
 } td_prepared;
 
-/* From a message whose constants have been bound. It keeps nothing of the request. */
-td_status td_prepare(td_graph_message *message, td_job *job, td_prepared **prepared);
+/* The keys of a `prepare` or of a `load`, where they lie in its frame. */
+typedef struct {
+    td_item nodes, outputs, constants, onnx, files;
+    td_buffer *payloads; /* a model's diverted bytes, which go as soon as they have been read */
+} td_definition;
+
+/* A graph's message has been read from the definition, and its constants bound; a model's is empty. The
+ * result keeps nothing of either. */
+td_status td_prepare(td_definition *definition, td_graph_message *message, td_job *job,
+                     td_prepared **prepared);
+
+/* Takes over the model, whatever the outcome. */
+td_status td_prepare_model(td_onnx_model *model, td_job *job, td_prepared **prepared);
+
 void td_prepared_free(td_prepared *prepared);
 
 static inline size_t td_prepared_bytes(const td_prepared *prepared) {
