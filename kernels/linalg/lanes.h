@@ -78,8 +78,12 @@ static inline unsigned lanes_of(pack mask) {
 /* ---- Numbers ---- */
 
 static inline pack real_constant(part x) { return (pack){(vector){0} + x, (vector){0} + x}; }
+static inline pack plus(pack a, pack b) { return (pack){a.lo + b.lo, a.hi + b.hi}; }
 static inline pack minus(pack a, pack b) { return (pack){a.lo - b.lo, a.hi - b.hi}; }
 static inline pack greater_of(pack a, pack b) { return choose(is_greater(a, b), a, b); }
+static inline pack real_product_plus(pack a, pack b, pack c) {
+    return (pack){vec_minus_product(c.lo, -a.lo, b.lo), vec_minus_product(c.hi, -a.hi, b.hi)};
+}
 static inline pack over_real(pack x, pack real) { return (pack){x.lo / real.lo, x.hi / real.hi}; }
 
 #ifdef TD_IS_COMPLEX

@@ -74,7 +74,14 @@ static inline strided_matrix by_rows(void *data, int64_t leading) {
     return (strided_matrix){data, leading, 1};
 }
 static inline strided_matrix input(const td_matrix_task *task, const td_stack *stack) {
-    return (strided_matrix){(elem *)td_stack_at(stack, task->index), stack->row_stride, stack->column_stride};
+    return (strided_matrix){stack->data ? (elem *)td_stack_at(stack, task->index) : NULL, stack->row_stride,
+                            stack->column_stride};
+}
+static inline strided_matrix transposed_matrix(strided_matrix x) {
+    return (strided_matrix){x.data, x.column_stride, x.row_stride};
+}
+static inline elem *element(strided_matrix x, int64_t row, int64_t column) {
+    return x.data + row * x.row_stride + column * x.column_stride;
 }
 
 static inline void describe(td_view *view, strided_matrix matrix, int64_t rows, int64_t columns) {
@@ -111,6 +118,25 @@ __attribute__((noinline)) static bool a_is_finite(const td_matrix_task *task, ch
 static inline bool load_a(const td_matrix_task *task, char triangle) {
     copy_matrix(task, by_columns(task->a, task->lda), input(task, &task->job->a), task->m, task->n);
     return a_is_finite(task, triangle);
+}
+
+/* LU and QR commute with scaling the columns. So those of task->a that lack the headroom are shifted down,
+ * and their part of the upper factor is shifted back afterwards. */
+static inline void make_headroom(const td_matrix_task *task) {
+    for (int j = 0; j < task->n; j++) {
+        elem *column = entry(task, task->a, 0, j);
+        part_bits too_large = 0;
+        for (int64_t i = 0; i < (int64_t)task->m * PARTS; i++)
+            too_large |= -(part_bits)((((part *)column)[i] > ROOMY) | (((part *)column)[i] < -ROOMY));
+        td_column_shifts(task)[j] = too_large ? -HEADROOM : 0;
+        for (int i = 0; too_large && i < task->m; i++) column[i] = shifted(column[i], -HEADROOM);
+    }
+}
+
+static inline void give_back_headroom(const td_matrix_task *task) {
+    for (int j = 0; j < task->n; j++)
+        for (int i = 0; td_column_shifts(task)[j] && i < td_min(j + 1, task->m); i++)
+            *entry(task, task->a, i, j) = shifted(*entry(task, task->a, i, j), HEADROOM);
 }
 
 /* Copies the first rows and columns of task->a or task->u to an output. */

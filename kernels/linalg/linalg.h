@@ -21,10 +21,14 @@ typedef enum {
     TD_LINALG_KINDS
 } td_linalg_kind;
 
+typedef enum { TD_ON_ERROR_FAIL, TD_ON_ERROR_NAN } td_on_error;
+
 /* Each means what the op's config key of that name means; a kind ignores those that its op lacks. */
 typedef struct {
     bool upper, lower, left_side, transpose_a, conjugate_a, unit_diagonal, full_matrices, compute_uv, vectors;
+    bool has_rcond;
     double rcond;
+    int on_error; /* a td_on_error */
 } td_linalg_options;
 
 /* The shapes fit each other. `b` is NULL or a stack of matrices (of vectors, with options.vectors) whose
@@ -59,5 +63,6 @@ bool td_linalg_fits(const td_linalg_problem *problem);
 /* A rough time on one core. Reads no data. */
 double td_linalg_nanoseconds(const td_linalg_problem *problem);
 
-/* The problem must fit. After a fault the outputs are undefined. */
+/* The problem must fit. After a fault the outputs are undefined. With TD_ON_ERROR_NAN none is reported, and
+ * the outputs of each matrix that has one are NaN. */
 td_linalg_report td_linalg(td_runtime *runtime, const td_linalg_problem *problem);

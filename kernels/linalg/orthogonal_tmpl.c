@@ -1,4 +1,4 @@
-/* What is built from reflections: QR, singular values, eigenvalues and least squares. */
+/* What is built from reflections: QR, singular values and eigenvalues. */
 #include "kernels/linalg/bidiagonal.h"
 #include "kernels/linalg/reflectors.h"
 #include "kernels/linalg/schur.h"
@@ -39,6 +39,7 @@ static bool is_moderate(const td_matrix_task *task, bool lower) {
 static td_linalg_fault qr(td_matrix_task *task) {
     int m = task->m, n = task->n, k = task->k, lda = task->lda, columns = (int)task->job->sizes.q_columns;
     if (!load_a(task, 0)) return TD_LINALG_A_NOT_FINITE;
+    make_headroom(task);
     if (k > TD_SINGLE_PANEL) {
         factor_qr(task);
         reflection q = q_times(task, task->u, columns);
@@ -49,6 +50,7 @@ static td_linalg_fault qr(td_matrix_task *task) {
         memcpy(task->u, task->a, (size_t)lda * (size_t)k * sizeof(elem));
         LAPACK(REAL_OR_COMPLEX(orgqr, ungqr), m, columns, k, task->u, lda, task->b, task->work, task->lwork);
     }
+    give_back_headroom(task);
     store(task, 0, task->u, m, columns);
     clear_below_diagonal(store(task, 1, task->a, columns, n), columns, n);
     return TD_LINALG_DONE;
@@ -278,68 +280,9 @@ static td_linalg_fault eig(td_matrix_task *task) {
     return converged(info);
 }
 
-/* ---- Least squares; b has room for x too ---- */
-
-static int ldb(const td_matrix_task *task) { return (int)td_max(task->m, task->n); }
-
-static int gelsd(const td_matrix_task *task, elem *work, int lwork, __attribute__((unused)) part *rwork,
-                 int *iwork) {
-    int rank;
-    return LAPACK(gelsd, task->m, task->n, (int)task->job->sizes.b_columns, task->a, task->lda, task->b,
-                  ldb(task), task->values, (part)task->options->rcond, &rank, work, lwork IF_COMPLEX(rwork),
-                  iwork);
-}
-
-static double lstsq_query(const td_matrix_task *task) {
-    elem size = 0;
-    gelsd(task, &size, -1, &(part){0}, &(int){0});
-    return queried(size);
-}
-
-static td_linalg_fault load_system(const td_matrix_task *task) {
-    int64_t sides = task->job->sizes.b_columns, b_count = ldb(task) * sides;
-    if (!load_a(task, 0)) return TD_LINALG_A_NOT_FINITE;
-    if (task->m < task->n) memset(task->b, 0, (size_t)b_count * sizeof(elem));
-    copy_matrix(task, by_columns(task->b, ldb(task)), input(task, &task->job->b), task->m, sides);
-    return all_finite(task->b, b_count) ? TD_LINALG_DONE : TD_LINALG_B_NOT_FINITE;
-}
-
-static double norm_of_r(const td_matrix_task *task) {
-    double squares = 0;
-    for (int j = 0; j < task->n; j++) {
-        const part *column = (part *)entry(task, task->a, 0, j);
-        for (int i = 0; i < (j + 1) * PARTS; i++) squares += (double)column[i] * column[i];
-    }
-    return sqrt(squares);
-}
-
-/* Where no singular value is cut off, QR gives the same answer several times sooner. The Frobenius norms of R
- * and its inverse bound the condition from above. False, with a and b spoilt, if that leaves any doubt. */
-static bool solves_by_qr(const td_matrix_task *task) {
-    if (LAPACK(gels, 'N', task->m, task->n, (int)task->job->sizes.b_columns, task->a, task->lda, task->b,
-               ldb(task), task->work, task->lwork))
-        return false;
-    const double norm = norm_of_r(task);
-    return LAPACK(trtri, 'U', 'N', task->n, task->a, task->lda) == 0 &&
-           norm * norm_of_r(task) * fmax(task->options->rcond, (double)task->n * PART_EPSILON) < 0.25;
-}
-
-static td_linalg_fault lstsq(td_matrix_task *task) {
-    td_linalg_fault fault = load_system(task);
-    const bool tries_qr = fault == TD_LINALG_DONE && task->m >= task->n && is_moderate(task, false);
-    const bool is_solved = tries_qr && solves_by_qr(task);
-    if (tries_qr && !is_solved) fault = load_system(task);
-    if (fault != TD_LINALG_DONE) return fault;
-    int info = is_solved ? 0 : gelsd(task, task->work, task->lwork, task->rwork, task->iwork);
-    int64_t sides = task->job->sizes.b_columns;
-    copy_matrix(task, by_rows(output(task, 0), sides), by_columns(task->b, ldb(task)), task->n, sides);
-    return converged(info);
-}
-
 const td_matrix_methods TD_NAME(linalg_orthogonal) = {{
     [TD_LINALG_QR] = {qr},
     [TD_LINALG_SVD] = {svd, svd_query},
     [TD_LINALG_EIGH] = {eigh, eigh_query},
     [TD_LINALG_EIG] = {eig, eig_query},
-    [TD_LINALG_LSTSQ] = {lstsq, lstsq_query},
 }};

@@ -9,6 +9,14 @@ static void spread(const td_matrix_task *task, int64_t tiles, td_tile_fn *fn, co
         for (int64_t tile = 0; tile < tiles; tile++) fn(context, tile, NULL);
 }
 
+static void do_nothing(const void *context, int64_t tile, void *scratch) {
+    (void)context, (void)tile, (void)scratch;
+}
+
+void td_notice_cancel(const td_matrix_task *task) {
+    if (task->runtime) td_for_tiles(task->runtime, 1, 0, do_nothing, NULL);
+}
+
 /* A multiple of `least`. */
 static int span_for(int least, double flops_each) {
     return least * (1 + (int)(TILE_FLOPS / (least * flops_each + 1)));

@@ -10,6 +10,9 @@ typedef void td_range_fn(const void *context, int first, int count);
 void td_for_ranges(const td_matrix_task *task, int total, int least, double flops_each, td_range_fn *fn,
                    const void *context);
 
+/* For the steps of long serial work: does not return if the request has been cancelled. */
+void td_notice_cancel(const td_matrix_task *task);
+
 /* The width of an even number of equal ranges: with an odd handful, a second worker would idle through the
  * last. */
 static inline int td_even_width(int columns, int most) {

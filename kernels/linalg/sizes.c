@@ -13,7 +13,10 @@ td_linalg_sizes td_linalg_measure(const td_linalg_problem *problem) {
     const td_view *a = problem->a, *b = problem->b;
     const td_linalg_options *options = &problem->options;
     td_linalg_kind kind = problem->kind;
-    td_linalg_sizes sizes = {.count = 1, .m = a->shape[a->rank - 2], .n = a->shape[a->rank - 1]};
+    td_linalg_sizes sizes = {
+        .dtype = a->dtype, .count = 1, .m = a->shape[a->rank - 2], .n = a->shape[a->rank - 1]};
+    if (kind == TD_LINALG_LSTSQ)
+        sizes.dtype = td_dtype_in(a->dtype, TD_SET_COMPLEX) ? TD_COMPLEX128 : TD_FLOAT64;
     for (int axis = 0; axis < problem->batch_rank; axis++) sizes.count *= problem->outputs[0].shape[axis];
     sizes.k = td_min(sizes.m, sizes.n);
     sizes.panel = panel_width(kind, sizes.k);
@@ -61,6 +64,7 @@ td_linalg_workspace td_linalg_minimum(const td_linalg_problem *problem, const td
     switch (problem->kind) {
     case TD_LINALG_QR:
         space.b = panel * k;
+        space.iwork = 2 * k + n;
         space.work = td_max(td_min(sizes->panel, 32), sizes->k > TD_SINGLE_PANEL ? sizes->panel : 0) *
                      fmax(n, q_columns);
         break;
@@ -90,13 +94,25 @@ td_linalg_workspace td_linalg_minimum(const td_linalg_problem *problem, const td
         double levels = k > TD_LEAF_ORDER ? floor(log2(k / TD_LEAF_ORDER)) + 2 : 1;
         double tree = (12 + 2 * TD_LEAF_ORDER + 8 * levels) * k + (TD_LEAF_ORDER + 1) * (TD_LEAF_ORDER + 1);
         space.b = longer * sides;
-        space.values = k;
-        space.work = (is_complex ? 2 * k : tree) + (k + 1) * sides + longer;
-        if (is_complex) space.rwork = tree + (3 * TD_LEAF_ORDER + 2 + n) * sides + n;
-        space.iwork = (3 * levels + 11) * k;
+        space.u = n * k;
+        space.v = k;
+        if (m >= n)
+            space.v = fmax(floor(m / (double)td_tsqr_rows(sizes->n)), 1) *
+                      (double)td_tsqr_work(sizes->n, sizes->b_columns);
+        space.values = 2 * n;
+        space.iwork = 2 * n + sides;
+        if (problem->options.has_rcond) {
+            space.work = (is_complex ? 2 * k : tree) + (k + 1) * sides + n;
+            if (is_complex) space.rwork = tree + (3 * TD_LEAF_ORDER + 2 + n) * sides + n;
+            space.iwork += (3 * levels + 11) * k;
+        } else { /* for QR with column pivoting, in blocks where it is large enough for them */
+            space.work = 3 * n + 1 + sides + (k > 32 ? 32 * (fmax(n, sides) + 130) : 0);
+            if (is_complex) space.rwork = 2 * n;
+            space.iwork += n;
+        }
         break;
     }
-    default: space.iwork = k;
+    default: space.iwork = 2 * k + n; space.work = 8 * k; /* two vectors of long doubles */
     }
     return space;
 }

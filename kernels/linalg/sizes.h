@@ -12,7 +12,15 @@ enum { TD_SINGLE_PANEL = 96 };
 /* Divide and conquer solves subproblems of this order directly. */
 enum { TD_LEAF_ORDER = 25 };
 
+/* Least squares reduces a tall matrix in blocks of this many rows, each with this much work of its own. */
+enum { TD_TSQR_LEAST_ROWS = 512, TD_TSQR_PANEL = 32 };
+static inline int64_t td_tsqr_rows(int64_t n) { return td_max(8 * n, TD_TSQR_LEAST_ROWS); }
+static inline int64_t td_tsqr_work(int64_t n, int64_t sides) {
+    return td_min(n, TD_TSQR_PANEL) * (n + td_max(n, sides));
+}
+
 typedef struct {
+    td_dtype dtype;            /* that is computed in */
     int64_t count;             /* of matrices */
     int64_t m, n, k;           /* a is m by n, and k is the smaller */
     int64_t b_rows, b_columns; /* a vector is one column */

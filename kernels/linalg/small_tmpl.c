@@ -1,6 +1,6 @@
 /* Small matrices, one per vector lane. The textbook algorithms run unchanged on packs; only a row swap
- * differs from matrix to matrix, and it becomes a select. Nothing here branches on a value, except to report.
- */
+ * differs from matrix to matrix, and it becomes a select. Nothing here branches on a value: each
+ * algorithm returns the lanes whose results it cannot vouch for, and the LAPACK path does those again. */
 #include "kernels/linalg/lanes.h"
 
 /* A matrix of packs. Swapping the strides transposes it. */
@@ -14,14 +14,29 @@ static inline pack *cell(grid x, int row, int column) {
 }
 static inline grid transposed(grid x) { return (grid){x.data, x.across, x.down}; }
 
-static inline void report(const group *g, unsigned lanes, td_linalg_fault fault, int pivot) {
-    if (lanes) td_job_report(g->job, fault, g->first + __builtin_ctz(lanes), pivot);
-}
-
-static void require_finite(const group *g, const pack *x, int count, td_linalg_fault fault) {
+static unsigned not_finite(const pack *x, int count) {
     pack bad = real_constant(0);
     for (int i = 0; i < count; i++) bad = either(bad, is_not_finite(x[i]));
-    report(g, lanes_of(bad), fault, 0);
+    return lanes_of(bad);
+}
+
+/* Here and in the next, a NaN counts. */
+static inline unsigned not_below(pack size, part bound) {
+    return lanes_of(is_greater(real_constant(bound), size)) ^ ALL_LANES;
+}
+
+static inline unsigned not_within(pack size, part bound) {
+    return not_below(size, bound) | lanes_of(is_greater(real_constant(1 / bound), size));
+}
+
+static unsigned without_headroom(grid a, int m, int n) {
+    pack total = real_constant(0);
+    for (int i = 0; i < m; i++) {
+        pack row = magnitude(*cell(a, i, 0));
+        for (int j = 1; j < n; j++) row = plus(row, magnitude(*cell(a, i, j)));
+        total = plus(total, row);
+    }
+    return not_below(total, ROOMY);
 }
 
 static void set_identity(grid x, int rows, int columns) {
@@ -30,16 +45,17 @@ static void set_identity(grid x, int rows, int columns) {
 }
 
 /* The upper factor is the transpose of the lower factor of the transpose. */
-static void cholesky(const group *g, grid a, int n) {
+static unsigned cholesky(const group *g, grid a, int n) {
     grid l = g->job->problem->options.upper ? transposed(a) : a;
     pack bad = real_constant(0);
+    unsigned positive = ALL_LANES;
     for (int j = 0; j < n; j++) {
         fetch_ahead(g, j);
         pack square = *cell(l, j, j);
         bad = either(bad, is_not_finite(square));
         for (int p = 0; p < j; p++) square = minus_product(square, *cell(l, j, p), conjugate(*cell(l, j, p)));
         square = real_part(square);
-        report(g, lanes_of(is_greater(square, real_constant(0))) ^ ALL_LANES, TD_LINALG_NOT_POSITIVE, j);
+        positive &= lanes_of(is_greater(square, real_constant(0)));
         pack root = real_sqrt(square);
         *cell(l, j, j) = from_real(root);
         for (int i = j + 1; i < n; i++) {
@@ -50,8 +66,8 @@ static void cholesky(const group *g, grid a, int n) {
             *cell(l, j, i) = real_constant(0);
         }
     }
-    report(g, lanes_of(bad), TD_LINALG_A_NOT_FINITE, 0);
     store_group(g, 0, a.data, n * n);
+    return lanes_of(bad) | (positive ^ ALL_LANES);
 }
 
 /* ---- Gaussian elimination ---- */
@@ -131,12 +147,25 @@ static void substitute(grid a, grid x, int n, int sides, bool unit_diagonal) {
     }
 }
 
-static void require_pivots(const group *g, grid a, int n) {
-    for (int j = 0; j < n; j++) report(g, lanes_of(is_zero(*cell(a, j, j))), TD_LINALG_SINGULAR, j);
+/* Bounds the condition number of U from above, in a way that does not depend on the scale of its columns:
+ * growth[j] is at least 1 more than the sum of column j of |U| |inverse of U|. A NaN or an infinity anywhere
+ * in a has reached U by now. */
+static unsigned with_doubtful_pivots(grid a, int n) {
+    const pack two = real_constant(2);
+    pack growth[TD_LANE_ORDER], total = real_constant(0);
+    unsigned doubtful = 0;
+    for (int j = 0; j < n; j++) {
+        pack pivot = magnitude(*cell(a, j, j)), sum = real_constant(0);
+#pragma GCC unroll 1
+        for (int i = 0; i < j; i++) sum = real_product_plus(magnitude(*cell(a, i, j)), growth[i], sum);
+        put(&growth[j], real_product_plus(sum, over_real(real_constant(1), pivot), two));
+        total = plus(total, growth[j]);
+        doubtful |= not_within(pivot, MODERATE);
+    }
+    return doubtful | not_below(total, SOUND_CONDITION);
 }
 
-static void solve(const group *g, grid a, grid x, int n, int sides) {
-    require_finite(g, a.data, n * n, TD_LINALG_A_NOT_FINITE);
+static unsigned solve(const group *g, grid a, grid x, int n, int sides) {
     elimination step;
     step.rows = n;
     for (int j = 0; j < n; j++) {
@@ -145,32 +174,40 @@ static void solve(const group *g, grid a, grid x, int n, int sides) {
         eliminate(&step, a, j, n);
         apply(&step, a, x, 0, sides);
     }
-    require_pivots(g, a, n);
+    const unsigned doubtful = with_doubtful_pivots(a, n);
     substitute(a, x, n, sides, false);
     store_group(g, 0, x.data, n * sides);
+
+    /* The first row is solved last, from all the others. */
+    return doubtful | not_finite(x.data, sides);
 }
 
-static scaled careful_product(grid a, int n, int lane, bool negated) {
-    scaled product = {negated ? -1 : 1};
-    for (int j = 0; j < n; j++)
-        product = scaled_times(product, *lane_part(cell(a, j, j), lane, 0),
-                               PARTS == 2 ? *lane_part(cell(a, j, j), lane, 1) : 0);
-    return product;
+/* For a lane whose plain product has left the range. False if that may have spoilt the pivots too. */
+static bool store_careful_product(const group *g, grid a, int n, int lane, bool negated) {
+    td_scaled product = {negated ? -1 : 1};
+    for (int j = 0; j < n; j++) {
+        elem pivot;
+        for (int which = 0; which < PARTS; which++)
+            ((part *)&pivot)[which] = *lane_part(cell(a, j, j), lane, which);
+        if (!is_zero_or_within(pivot, MODERATE)) return false;
+        product = td_scaled_times(product, __real__ pivot, __imag__ pivot, PARTS == 2);
+    }
+    store_determinant(g->job, g->first + lane, product);
+    return product.re != 0 || product.im != 0 || has_moderate_elements(&g->job->a, g->first + lane);
 }
 
 /* The plain product of the pivots serves each matrix for which it stays well inside the dtype's range. */
-static void determinant(const group *g, grid a, int n) {
-    const part bound = sizeof(part) == sizeof(float) ? 0x1p100F : (part)0x1p900;
+static unsigned determinant(const group *g, grid a, int n) {
     elimination step;
     step.rows = n;
     pack zero = real_constant(0), product = from_real(real_constant(1)), negated = zero;
-    unsigned in_range = ALL_LANES;
+    unsigned out_of_range = 0, doubtful = 0;
     for (int j = 0; j < n; j++) {
         fetch_ahead(g, j);
         if (j < n - 1) negated = differ(negated, eliminate(&step, a, j, n));
         product = minus_product(zero, product, *cell(a, j, j));
-        in_range &= lanes_of(is_greater(real_constant(bound), magnitude(product))) &
-                    lanes_of(is_greater(magnitude(product), real_constant(1 / bound)));
+        out_of_range |= not_within(magnitude(product), MODERATE * MODERATE) |
+                        not_within(magnitude(*cell(a, j, j)), MODERATE);
     }
 
     /* Each of the n multiplications also changed the sign. */
@@ -179,21 +216,22 @@ static void determinant(const group *g, grid a, int n) {
 
     bool is_det = g->job->problem->kind == TD_LINALG_DET;
     if (is_det) store_group(g, 0, &product, 1);
-    if (is_det && in_range == ALL_LANES) return;
+    if (is_det && !out_of_range) return 0;
     for (int lane = 0; lane < LANES && g->first + lane <= g->last; lane++) {
-        if (!(in_range >> lane & 1))
-            store_determinant(g->job, g->first + lane,
-                              careful_product(a, n, lane, lanes_of(negated) >> lane & 1));
+        if (out_of_range >> lane & 1)
+            doubtful |= (unsigned)!store_careful_product(g, a, n, lane, lanes_of(negated) >> lane & 1)
+                        << lane;
         else if (!is_det)
             store_determinant(
                 g->job, g->first + lane,
-                (scaled){*lane_part(&product, lane, 0), PARTS == 2 ? *lane_part(&product, lane, 1) : 0});
+                (td_scaled){*lane_part(&product, lane, 0), PARTS == 2 ? *lane_part(&product, lane, 1) : 0});
     }
+    return doubtful;
 }
 
-static void lu(const group *g, grid a, pack *spare, int m, int n) {
+static unsigned lu(const group *g, grid a, pack *spare, int m, int n) {
     int k = m < n ? m : n;
-    require_finite(g, a.data, m * n, TD_LINALG_A_NOT_FINITE);
+    const unsigned doubtful = without_headroom(a, m, n);
 
     /* The row numbers go through the same swaps, and P is read off them. */
     pack numbers[TD_LANE_ORDER];
@@ -218,14 +256,17 @@ static void lu(const group *g, grid a, pack *spare, int m, int n) {
         }
     store_group(g, 1, spare, m * k);
     store_group(g, 2, a.data, k * n);
+    return doubtful;
 }
 
 /* Strides alone turn every variant into an upper triangle on the left. */
-static void triangular_solve(const group *g, grid a, grid b, int n) {
+static unsigned triangular_solve(const group *g, grid a, grid b, int n) {
     const td_linalg_options *options = &g->job->problem->options;
     const td_stack *stack = &g->job->b;
     for (int j = 0; j < n; j++) fetch_ahead(g, j);
-    if (!options->unit_diagonal) require_pivots(g, a, n);
+    unsigned doubtful = 0;
+    for (int j = 0; j < n && !options->unit_diagonal; j++)
+        doubtful |= not_within(magnitude(*cell(a, j, j)), ROOMY);
     if (PARTS == 2 && options->conjugate_a)
         for (int i = 0; i < n * n; i++) a.data[i] = conjugate(a.data[i]);
     bool flipped = options->transpose_a == options->left_side;
@@ -237,6 +278,7 @@ static void triangular_solve(const group *g, grid a, grid b, int n) {
     }
     substitute(a, x, n, (int)(options->left_side ? stack->columns : stack->rows), options->unit_diagonal);
     store_group(g, 0, b.data, (int)(stack->rows * stack->columns));
+    return doubtful | not_finite(b.data, (int)(stack->rows * stack->columns));
 }
 
 /* ---- QR ---- */
@@ -278,9 +320,9 @@ static void reflect(grid a, int j, int m, pack scalar, grid x, int first, int en
     }
 }
 
-static void qr(const group *g, grid a, pack *spare, int m, int n) {
+static unsigned qr(const group *g, grid a, pack *spare, int m, int n) {
     int k = m < n ? m : n, columns = (int)g->job->sizes.q_columns;
-    require_finite(g, a.data, m * n, TD_LINALG_A_NOT_FINITE);
+    const unsigned doubtful = without_headroom(a, m, n);
     pack scalars[TD_LANE_ORDER];
     for (int j = 0; j < k; j++) {
         fetch_ahead(g, j);
@@ -295,6 +337,7 @@ static void qr(const group *g, grid a, pack *spare, int m, int n) {
     }
     store_group(g, 0, q.data, m * columns);
     store_group(g, 1, a.data, columns * n);
+    return doubtful;
 }
 
 static size_t scratch_bytes(const td_linalg_sizes *sizes) {
@@ -302,8 +345,20 @@ static size_t scratch_bytes(const td_linalg_sizes *sizes) {
            sizeof(pack);
 }
 
-static void run(const td_linalg_job *job, int64_t first, int64_t end, void *scratch) {
-    int m = (int)job->sizes.m, n = (int)job->sizes.n, sides = (int)job->sizes.b_columns;
+static unsigned run_group(const group *g, grid a, grid b, int m, int n) {
+    switch (g->job->problem->kind) {
+    case TD_LINALG_CHOLESKY: return cholesky(g, a, n);
+    case TD_LINALG_TRIANGULAR_SOLVE: return triangular_solve(g, a, b, n);
+    case TD_LINALG_LU: return lu(g, a, b.data, m, n);
+    case TD_LINALG_QR: return qr(g, a, b.data, m, n);
+    case TD_LINALG_INV: set_identity(b, n, n); return solve(g, a, b, n, n);
+    case TD_LINALG_SOLVE: return solve(g, a, b, n, b.down);
+    default: return determinant(g, a, n);
+    }
+}
+
+static int run(const td_linalg_job *job, int64_t first, int64_t end, void *scratch, int64_t *doubtful) {
+    int m = (int)job->sizes.m, n = (int)job->sizes.n, sides = (int)job->sizes.b_columns, listed = 0;
     grid a = {scratch, n, 1}, b = {a.data + m * n, job->problem->b ? sides : n, 1};
     size_t bytes[] = {(size_t)(m * n) * sizeof(elem), (size_t)(job->sizes.b_rows * sides) * sizeof(elem),
                       job->output_bytes[0]};
@@ -317,22 +372,10 @@ static void run(const td_linalg_job *job, int64_t first, int64_t end, void *scra
         g.ahead[2].start = (uintptr_t)td_job_output(job, 0, next);
         load_group(a.data, &g, &job->a);
         if (job->problem->b) load_group(b.data, &g, &job->b);
-        switch (job->problem->kind) {
-        case TD_LINALG_CHOLESKY: cholesky(&g, a, n); break;
-        case TD_LINALG_TRIANGULAR_SOLVE: triangular_solve(&g, a, b, n); break;
-        case TD_LINALG_LU: lu(&g, a, b.data, m, n); break;
-        case TD_LINALG_QR: qr(&g, a, b.data, m, n); break;
-        case TD_LINALG_SOLVE:
-            require_finite(&g, b.data, n * sides, TD_LINALG_B_NOT_FINITE);
-            solve(&g, a, b, n, sides);
-            break;
-        case TD_LINALG_INV:
-            set_identity(b, n, n);
-            solve(&g, a, b, n, n);
-            break;
-        default: determinant(&g, a, n);
-        }
+        for (unsigned lanes = run_group(&g, a, b, m, n); lanes; lanes &= lanes - 1)
+            if (g.first + __builtin_ctz(lanes) < end) doubtful[listed++] = g.first + __builtin_ctz(lanes);
     }
+    return listed;
 }
 
 static bool is_finite(const td_stack *stack, int64_t index, char triangle) {

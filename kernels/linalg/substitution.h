@@ -8,14 +8,14 @@
 enum {
     MOST_SUBSTITUTED = 4,
     LINES = 4, /* of a band: read together, they share the loads of x and arrive faster from memory */
-    BANDS_AT_ONCE = 32,
+
 };
 
 /* T x = b for each side, where T(i, j) = at[i * down + j * across], and one of those strides is 1. */
 typedef struct {
     const elem *at;
     int64_t down, across;
-    int n, sides, first_band;
+    int n, sides;
     bool lower, unit_diagonal;
     elem *x; /* each side's n values, at first those of b */
 } triangle_system;
@@ -117,14 +117,12 @@ static inline void solve_corner(const triangle_system *system, elem *x, int64_t 
 
 /* Rows are taken from their unknowns before these are solved, and columns from the later ones afterwards. If
  * a band has fewer than LINES, it is the one with nothing to take: the first of rows, the last of columns. */
-static void solve_bands(const void *context, __attribute__((unused)) int64_t tile,
-                        __attribute__((unused)) void *scratch) {
-    const triangle_system *system = context;
+static void solve_bands(const td_matrix_task *task, const triangle_system *system) {
     const int64_t n = system->n;
     const bool by_row = system->across == 1, lower = system->lower;
     const int64_t lacking = by_row ? -n & (LINES - 1) : 0;
-    const int64_t end_band = td_min(system->first_band + BANDS_AT_ONCE, td_ceil_div(n, LINES));
-    for (int64_t band = system->first_band; band < end_band; band++) {
+    for (int64_t band = 0; band < td_ceil_div(n, LINES); band++) {
+        if (band % 32 == 31) td_notice_cancel(task);
         const int64_t before = td_max(band * LINES - lacking, 0),
                       done = td_min((band + 1) * LINES - lacking, n);
         const int64_t low = lower ? before : n - done, high = lower ? done : n - before;
@@ -162,18 +160,13 @@ static td_linalg_fault solve_by_substitution(td_matrix_task *task) {
                               turned ? a.row_stride : a.column_stride,
                               n,
                               sides,
-                              0,
                               options->lower != turned,
                               options->unit_diagonal,
                               task->a};
     const strided_matrix x = options->left_side ? by_columns(task->a, n) : by_rows(task->a, n);
     copy_matrix(task, x, input(task, b), b->rows, b->columns);
     if (options->conjugate_a) conjugate_run(task->a, (int64_t)sides * n);
-    for (; system.first_band < td_ceil_div(n, LINES); system.first_band += BANDS_AT_ONCE)
-        if (task->runtime) /* which notices a cancellation */
-            td_for_tiles(task->runtime, 1, 0, solve_bands, &system);
-        else
-            solve_bands(&system, 0, NULL);
+    solve_bands(task, &system);
     if (options->conjugate_a) conjugate_run(task->a, (int64_t)sides * n);
     copy_matrix(task, by_rows(output(task, 0), b->columns), x, b->rows, b->columns);
     return TD_LINALG_DONE;

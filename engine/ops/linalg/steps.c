@@ -1,14 +1,12 @@
 #include "engine/ops/linalg/steps.h"
 
-#include <float.h>
 #include <math.h>
 #include <stdio.h>
 
 static td_linalg_kind kind_of(const td_call *call) { return (td_linalg_kind)call->op->variant; }
 
 static td_linalg_options options_of(const td_call *call) {
-    td_linalg_options options = {0};
-    if (call->op->keys) options = *(const td_linalg_options *)call->config;
+    td_linalg_options options = *(const td_linalg_options *)call->config;
     if (kind_of(call) == TD_LINALG_SOLVE || kind_of(call) == TD_LINALG_LSTSQ)
         options.vectors |= call->inputs[1].rank == 1;
     return options;
@@ -133,9 +131,7 @@ static td_linalg_problem problem_of(const td_call *call) {
         problem.b = &call->inputs[1];
         problem.batch_rank = call->outputs[0].rank - (problem.options.vectors ? 1 : 2);
     }
-    if (problem.kind == TD_LINALG_LSTSQ && !td_has_key(call, "rcond"))
-        problem.options.rcond = (td_dtype_part(a->dtype) == TD_FLOAT32 ? FLT_EPSILON : DBL_EPSILON) *
-                                (double)td_max(rows_of(a), columns_of(a));
+    problem.options.has_rcond = problem.kind == TD_LINALG_LSTSQ && td_has_key(call, "rcond");
     return problem;
 }
 
@@ -156,6 +152,7 @@ __attribute__((cold)) static td_status explain(const td_call *call, td_linalg_re
     char matrix[64];
     snprintf(matrix, sizeof matrix, batched ? "%s at batch index %" PRId64 : "%s", input, report.batch);
     td_error *error = call->error;
+    const bool is_exact = kind_of(call) == TD_LINALG_TRIANGULAR_SOLVE;
     switch (report.fault) {
     case TD_LINALG_NOT_POSITIVE:
         td_fail(error, TD_NOT_POSITIVE_DEFINITE,
@@ -163,7 +160,9 @@ __attribute__((cold)) static td_status explain(const td_call *call, td_linalg_re
                 td_dtype_text(call->inputs[0].dtype), report.pivot);
         break;
     case TD_LINALG_SINGULAR:
-        td_fail(error, TD_SINGULAR_MATRIX, "%s is singular: pivot %" PRId64 " is zero", matrix, report.pivot);
+        td_fail(error, TD_SINGULAR_MATRIX, "%s is singular: pivot %" PRId64 " is zero%s%s", matrix,
+                report.pivot, is_exact ? "" : " to within the rounding of ",
+                is_exact ? "" : td_dtype_text(call->inputs[0].dtype));
         break;
     case TD_LINALG_NOT_CONVERGED:
         td_fail(error, TD_NO_CONVERGENCE, "the iteration on %s did not converge", matrix);
