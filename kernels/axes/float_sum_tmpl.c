@@ -1,12 +1,15 @@
-/* Sums, means, running sums and real products of the inexact dtypes, all held in doubles.
+/* Sums, means and real products of the inexact dtypes, whole and running, all held in doubles.
  *
  * That is wide enough for a sum of floats. A sum of doubles carries the exact error of every addition beside
- * it. A product carries its exponent apart, so that no lane or tile overflows on its own: 0 times many large
- * numbers is 0 in any order. */
+ * it, and if it overflows on the way, a second pass adds the elements scaled down. A product carries its
+ * exponent apart, so that no lane or tile overflows on its own: 0 times many large numbers is 0 in any order.
+ */
 #include "kernels/axes/lanes.h"
 #include "kernels/axes/reducer.h"
 
-typedef enum { SUM, PRODUCT } fold;
+typedef enum { SUM, SCALED_SUM, PRODUCT } fold;
+
+#define SCALE 0x1p-64
 
 typedef struct {
     td_f64v value, extra;
@@ -19,7 +22,7 @@ enum { COMPENSATES = 0 };
 #endif
 
 TD_INLINE bool has_extra(fold kind) { return kind == PRODUCT || COMPENSATES; }
-TD_INLINE part neutral(fold kind) { return kind == SUM ? -0.0F : 1; }
+TD_INLINE part neutral(fold kind) { return kind == PRODUCT ? 1 : -0.0F; }
 TD_INLINE sum_tally empty(fold kind) { return (sum_tally){td_splat((double)neutral(kind)), {0}}; }
 
 /* Knuth's two-sum. Some of its subtractions are written as products, to share the work with the multipliers.
@@ -49,7 +52,12 @@ TD_INLINE sum_tally multiply(sum_tally total, td_f64v x) {
 }
 
 TD_INLINE sum_tally take_in(fold kind, sum_tally total, td_f64v x) {
-    return kind == SUM ? add(total, x) : multiply(total, x);
+    return kind == PRODUCT ? multiply(total, x) : add(total, x);
+}
+
+TD_INLINE td_f64v load_terms(fold kind, const number *x, int64_t present) {
+    const td_f64v terms = load_as_doubles(x, present, neutral(kind));
+    return kind == SCALED_SUM ? terms * SCALE : terms;
 }
 
 /* Whether the plain product of up to 8 vectors is safe. A double holds that of six floats of any size. */
@@ -71,7 +79,7 @@ TD_INLINE sum_tally take_in_several(fold kind, sum_tally total, const number *x,
     td_f64v product;
     if (kind == PRODUCT && count > 1 && multiply_plainly(x, count, step, present, &product))
         return multiply(total, product);
-    for (int i = 0; i < count; i++) total = take_in(kind, total, load_as_doubles(x + i * step, present, 0));
+    for (int i = 0; i < count; i++) total = take_in(kind, total, load_terms(kind, x + i * step, present));
     return total;
 }
 
@@ -84,6 +92,27 @@ TD_INLINE sum_tally combine(fold kind, sum_tally a, sum_tally b) {
 TD_INLINE td_f64v sum_of(sum_tally total) {
     if (!COMPENSATES) return total.value;
     return td_select(td_vabs(total.extra) > 0, total.value + total.extra, total.value);
+}
+
+/* The exponent is applied in two halves, each of which a double can hold. */
+TD_INLINE td_f64v product_of(sum_tally total) {
+    td_f64v exponent = td_vmax(td_vmin(total.extra, td_splat(2044.0)), td_splat(-2044.0));
+    td_u64v biased = (td_u64v)(exponent + (0x1p52 + 2 * 1023)) & 0xfff, half = biased >> 1;
+    return total.value * (td_f64v)(half << 52) * (td_f64v)((biased - half) << 52);
+}
+
+TD_INLINE td_f64v result_of(fold kind, sum_tally total) {
+    return kind == PRODUCT ? product_of(total) : sum_of(total);
+}
+
+/* Returns the lanes that need the second pass, which is SCALED_SUM. */
+TD_INLINE td_i64v store_results(fold kind, number *out, int64_t present, td_f64v results) {
+    if (kind == SCALED_SUM) {
+        const td_f64v first = load_as_doubles(out, present, 0);
+        results = td_select(td_vabs(first) < INFINITY, first, results * (1 / SCALE));
+    }
+    store_from_doubles(out, present, results);
+    return kind == SUM && COMPENSATES ? ~(td_vabs(results) < INFINITY) : (td_i64v){0};
 }
 
 TD_INLINE sum_tally load_tally(fold kind, td_totals totals, int64_t at, int64_t present) {
@@ -122,8 +151,7 @@ TD_INLINE sum_tally fold_row(fold kind, const number *x, int64_t count) {
     sum_tally total = combine(kind, combine(kind, chains[0], chains[1]), combine(kind, chains[2], chains[3]));
     x += pieces.done;
     count -= pieces.done;
-    FOR_EACH_VECTOR(DOUBLES, count,
-                    total = take_in(kind, total, load_as_doubles(x + at, present, neutral(kind))));
+    FOR_EACH_VECTOR(DOUBLES, count, total = take_in(kind, total, load_terms(kind, x + at, present)));
 #pragma GCC unroll 3
     for (size_t bytes = TD_VECTOR_BYTES / 2; bytes >= PARTS * sizeof(double); bytes /= 2) {
         sum_tally swapped = {(td_f64v)td_swap_groups((td_i32v)total.value, bytes),
@@ -158,7 +186,7 @@ TD_INLINE void add_whole_rows(fold kind, td_totals totals, const number *x, int6
 TD_INLINE void add_columns(fold kind, td_totals totals, td_patch patch) {
     const number *x = patch.x;
     int64_t width = patch.outputs * PARTS, stride = patch.stride * PARTS, row = 0;
-    const int rows = kind == SUM ? (COMPENSATES ? 4 : 8) : (COMPENSATES ? 8 : 6);
+    const int rows = kind == PRODUCT ? (COMPENSATES ? 8 : 6) : (COMPENSATES ? 4 : 8);
     /* Rows that are read together lie far apart, so that the next ones continue their streams. */
     const int64_t apart = patch.count / rows;
     for (; row < apart; row++) add_whole_rows(kind, totals, x + row * stride, width, apart * stride, rows);
@@ -177,30 +205,56 @@ static void merge_sums(td_totals totals, td_totals later, int64_t outputs) {
     merge(SUM, totals, later, outputs);
 }
 
+TD_INLINE bool finish(fold kind, bool is_mean, td_totals totals, int64_t outputs, int64_t count,
+                      number *out) {
+    td_i64v overflowed = {0};
+    FOR_EACH_VECTOR(DOUBLES, outputs * PARTS, {
+        td_f64v results = result_of(kind, load_tally(kind, totals, at, present));
+        if (is_mean) results /= (double)count;
+        if (!is_mean && kind == SUM && count == 0) results = (td_f64v){0};
+        overflowed |= store_results(kind, out + at, present, results);
+    });
+    return !td_any(overflowed);
+}
+
 static bool finish_sum(td_totals totals, int64_t outputs, int64_t count, void *out) {
-    FOR_EACH_VECTOR(DOUBLES, outputs * PARTS, {
-        td_f64v sum = count ? sum_of(load_tally(SUM, totals, at, present)) : (td_f64v){0};
-        store_from_doubles((number *)out + at, present, sum);
-    });
-    return true;
+    return finish(SUM, false, totals, outputs, count, out);
 }
-
 static bool finish_mean(td_totals totals, int64_t outputs, int64_t count, void *out) {
-    FOR_EACH_VECTOR(DOUBLES, outputs * PARTS, {
-        td_f64v mean = sum_of(load_tally(SUM, totals, at, present)) / (double)count;
-        store_from_doubles((number *)out + at, present, mean);
-    });
-    return true;
+    return finish(SUM, true, totals, outputs, count, out);
 }
 
-#define SUMMING                                                                                              \
+#define SUMMING(rows, columns)                                                                               \
     .value_size = PARTS * sizeof(double), .extra_size = COMPENSATES ? PARTS * sizeof(double) : 0,            \
-    .nanoseconds = PARTS * (COMPENSATES ? 0.3 : 0.12), .start = start_sum, .add_rows = sum_rows,             \
-    .add_columns = sum_columns, .merge = merge_sums
-const td_reducer TD_NAME(sum) = {SUMMING, .finish = finish_sum};
-const td_reducer TD_NAME(mean) = {SUMMING, .finish = finish_mean};
+    .nanoseconds = PARTS * (COMPENSATES ? 0.3 : 0.12), .start = start_sum, .add_rows = (rows),               \
+    .add_columns = (columns), .merge = merge_sums
 
-/* ---- Running sum ---- */
+#ifdef PART_IS_DOUBLE
+static void sum_scaled_rows(td_totals totals, const td_patch *patch) { add_rows(SCALED_SUM, totals, *patch); }
+static void sum_scaled_columns(td_totals totals, const td_patch *patch) {
+    add_columns(SCALED_SUM, totals, *patch);
+}
+static bool finish_scaled_sum(td_totals totals, int64_t outputs, int64_t count, void *out) {
+    return finish(SCALED_SUM, false, totals, outputs, count, out);
+}
+static bool finish_scaled_mean(td_totals totals, int64_t outputs, int64_t count, void *out) {
+    return finish(SCALED_SUM, true, totals, outputs, count, out);
+}
+static const td_reducer scaled_sum = {SUMMING(sum_scaled_rows, sum_scaled_columns),
+                                      .finish = finish_scaled_sum};
+static const td_reducer scaled_mean = {SUMMING(sum_scaled_rows, sum_scaled_columns),
+                                       .finish = finish_scaled_mean};
+#define SECOND_PASS(name) .second_pass = &(name)
+#else
+#define SECOND_PASS(name)
+#endif
+
+const td_reducer TD_NAME(sum) = {SUMMING(sum_rows, sum_columns), .finish = finish_sum,
+                                 SECOND_PASS(scaled_sum)};
+const td_reducer TD_NAME(mean) = {SUMMING(sum_rows, sum_columns), .finish = finish_mean,
+                                  SECOND_PASS(scaled_mean)};
+
+/* ---- Running totals ---- */
 
 /* The lanes move up by `steps`, and `fill` comes in below. */
 TD_INLINE td_f64v shift_up(td_f64v x, int steps, double fill) {
@@ -227,61 +281,80 @@ TD_INLINE td_f64v spread_last(td_f64v x) {
 #endif
 }
 
-/* Each vector's own running sums are found apart from the total before it, which keeps the chain short. */
-TD_INLINE void run_along(sum_tally before, const number *x, int64_t count, number *out) {
+/* Each vector's own running totals are found apart from the total before it, which keeps the chain short. */
+TD_INLINE td_i64v scan_run(fold kind, sum_tally before, const number *x, int64_t count, number *out) {
+    td_i64v overflowed = {0};
     FOR_EACH_VECTOR(DOUBLES, count, {
-        sum_tally sums = {load_as_doubles(x + at, present, 0), {0}};
-        _Pragma("GCC unroll 3") for (int steps = PARTS; steps < DOUBLES; steps *= 2) sums = combine(
-            SUM, sums, (sum_tally){shift_up(sums.value, steps, -0.0), shift_up(sums.extra, steps, 0)});
-        store_from_doubles(out + at, present, sum_of(combine(SUM, before, sums)));
-        before = combine(SUM, before, (sum_tally){spread_last(sums.value), spread_last(sums.extra)});
+        sum_tally own = {load_terms(kind, x + at, present), {0}};
+        if (kind == PRODUCT) own = multiply(empty(kind), own.value);
+        _Pragma("GCC unroll 3") for (int steps = PARTS; steps < DOUBLES; steps *= 2) own = combine(
+            kind, own, (sum_tally){shift_up(own.value, steps, neutral(kind)), shift_up(own.extra, steps, 0)});
+        overflowed |= store_results(kind, out + at, present, result_of(kind, combine(kind, before, own)));
+        before = combine(kind, before, (sum_tally){spread_last(own.value), spread_last(own.extra)});
     });
+    return overflowed;
 }
 
-static void run_whole_rows(const td_sweep_patch *sweep, void *scratch) {
-    (void)scratch;
-    int64_t count = sweep->patch.count * PARTS;
-    for (int64_t at = 0, end = sweep->patch.outputs * count; at < end; at += count)
-        run_along(empty(SUM), (const number *)sweep->patch.x + at, count, (number *)sweep->out + at);
-}
-
-static void run_row(td_totals totals, const td_sweep_patch *sweep) {
-    sum_tally before = empty(SUM);
-    for (int i = 0; i < DOUBLES; i++) {
-        before.value[i] = ((double *)totals.value)[i % PARTS];
-        if (COMPENSATES) before.extra[i] = ((double *)totals.extra)[i % PARTS];
+/* The rows go on from the totals, of which there is one or none. */
+TD_INLINE void scan_rows(fold kind, const td_totals *totals, const td_sweep_patch *sweep) {
+    sum_tally before = empty(kind);
+    for (int i = 0; totals && i < DOUBLES; i++) {
+        before.value[i] = ((double *)totals->value)[i % PARTS];
+        if (has_extra(kind)) before.extra[i] = ((double *)totals->extra)[i % PARTS];
     }
-    run_along(before, sweep->patch.x, sweep->patch.count * PARTS, sweep->out);
+    td_i64v overflowed = {0};
+    const int64_t count = sweep->patch.count * PARTS;
+    for (int64_t at = 0, end = sweep->patch.outputs * count; at < end; at += count)
+        overflowed |=
+            scan_run(kind, before, (const number *)sweep->patch.x + at, count, (number *)sweep->out + at);
+    if (td_any(overflowed)) *sweep->overflowed = true;
 }
 
 /* The totals have room for whole vectors here, as they start an array of their own. A narrow patch keeps them
  * in registers for many rows. */
-static void run_columns(td_totals totals, const td_sweep_patch *sweep) {
+TD_INLINE void scan_columns(fold kind, td_totals totals, const td_sweep_patch *sweep) {
     const td_patch patch = sweep->patch;
     int64_t width = patch.outputs * PARTS, stride = patch.stride * PARTS, band = width < 16 ? 64 : 4;
+    td_i64v overflowed = {0};
     for (int64_t first = 0; first < patch.count; first += band) {
         const number *x = (const number *)patch.x + first * stride;
         number *out = (number *)sweep->out + first * stride;
         int64_t end = td_min(band, patch.count - first) * stride;
         FOR_EACH_VECTOR(DOUBLES, width, {
-            sum_tally total = load_tally(SUM, totals, at, DOUBLES);
+            sum_tally total = load_tally(kind, totals, at, present);
             for (int64_t i = at; i < end; i += stride) {
-                total = add(total, load_as_doubles(x + i, present, 0));
-                store_from_doubles(out + i, present, sum_of(total));
+                total = take_in(kind, total, load_terms(kind, x + i, present));
+                overflowed |= store_results(kind, out + i, present, result_of(kind, total));
             }
-            store_tally(SUM, totals, at, DOUBLES, total);
+            store_tally(kind, totals, at, DOUBLES, total);
         });
     }
+    if (td_any(overflowed)) *sweep->overflowed = true;
 }
 
-const td_sweeper TD_NAME(cumsum) = {
-    .reducer = &TD_NAME(sum),
-    .nanoseconds = PARTS * (COMPENSATES ? 1 : 0.5),
-    .is_running = true,
-    .write_whole_rows = run_whole_rows,
-    .write_row = run_row,
-    .write_columns = run_columns,
-};
+#define SCANNING(rows, columns) .is_running = true, .write_rows = (rows), .write_columns = (columns)
+
+#ifdef PART_IS_DOUBLE
+static void scaled_cumsum_rows(const td_totals *totals, const td_sweep_patch *sweep, void *scratch) {
+    (void)scratch;
+    scan_rows(SCALED_SUM, totals, sweep);
+}
+static void scaled_cumsum_columns(td_totals totals, const td_sweep_patch *sweep) {
+    scan_columns(SCALED_SUM, totals, sweep);
+}
+static const td_sweeper scaled_cumsum = {&scaled_sum, SCANNING(scaled_cumsum_rows, scaled_cumsum_columns)};
+#endif
+
+static void cumsum_rows(const td_totals *totals, const td_sweep_patch *sweep, void *scratch) {
+    (void)scratch;
+    scan_rows(SUM, totals, sweep);
+}
+static void cumsum_columns(td_totals totals, const td_sweep_patch *sweep) {
+    scan_columns(SUM, totals, sweep);
+}
+
+const td_sweeper TD_NAME(cumsum) = {&TD_NAME(sum), .nanoseconds = PARTS * (COMPENSATES ? 1 : 0.5),
+                                    SCANNING(cumsum_rows, cumsum_columns), SECOND_PASS(scaled_cumsum)};
 
 /* ---- Product ---- */
 
@@ -295,17 +368,8 @@ static void merge_products(td_totals totals, td_totals later, int64_t outputs) {
     merge(PRODUCT, totals, later, outputs);
 }
 
-/* The exponent is applied in two halves, each of which a double can hold. */
 static bool finish_product(td_totals totals, int64_t outputs, int64_t count, void *out) {
-    (void)count;
-    for (int64_t at = 0; at < outputs; at += DOUBLES) {
-        sum_tally total = load_tally(PRODUCT, totals, at, outputs - at);
-        td_f64v exponent = td_vmax(td_vmin(total.extra, td_splat(2044.0)), td_splat(-2044.0));
-        td_u64v biased = (td_u64v)(exponent + (0x1p52 + 2 * 1023)) & 0xfff, half = biased >> 1;
-        store_from_doubles((number *)out + at, outputs - at,
-                           total.value * (td_f64v)(half << 52) * (td_f64v)((biased - half) << 52));
-    }
-    return true;
+    return finish(PRODUCT, false, totals, outputs, count, out);
 }
 
 const td_reducer TD_NAME(product) = {

@@ -1,4 +1,4 @@
-/* Sums, running sums and products of integers, in 64 bits that wrap. */
+/* Sums and products of integers, whole and running, in 64 bits that wrap. */
 #include "base/checked.h"
 #include "kernels/axes/reducer.h"
 #include "kernels/template.h"
@@ -65,42 +65,42 @@ static bool finish(td_totals totals, int64_t outputs, int64_t count, void *out) 
 const td_reducer TD_NAME(sum) = {sizeof(uint64_t), 0,           0.12,       start_sum,
                                  sum_rows,         sum_columns, merge_sums, finish};
 
-/* ---- Running sum ---- */
+/* ---- Running totals ---- */
 
-static inline void run_along(uint64_t sum, const elem *x, int64_t count, uint64_t *out) {
+TD_INLINE uint64_t take_in(bool multiplies, uint64_t total, elem x) {
+    return multiplies ? total * extend(x) : total + extend(x);
+}
+
+TD_INLINE void scan_rows(bool multiplies, const td_totals *totals, const td_sweep_patch *sweep) {
+    const elem *x = sweep->patch.x;
+    uint64_t *out = sweep->out;
+    for (int64_t rows = sweep->patch.outputs, count = sweep->patch.count; rows > 0;
+         rows--, x += count, out += count) {
+        uint64_t total = totals ? *(uint64_t *)totals->value : multiplies;
 #pragma GCC unroll 4
-    for (int64_t i = 0; i < count; i++) out[i] = sum += extend(x[i]);
-}
-
-static void run_whole_rows(const td_sweep_patch *sweep, void *scratch) {
-    (void)scratch;
-    int64_t count = sweep->patch.count;
-    for (int64_t at = 0, end = sweep->patch.outputs * count; at < end; at += count)
-        run_along(0, (const elem *)sweep->patch.x + at, count, (uint64_t *)sweep->out + at);
-}
-
-static void run_row(td_totals totals, const td_sweep_patch *sweep) {
-    run_along(*(uint64_t *)totals.value, sweep->patch.x, sweep->patch.count, sweep->out);
-}
-
-static void run_columns(td_totals totals, const td_sweep_patch *sweep) {
-    const td_patch patch = sweep->patch;
-    uint64_t *restrict sums = totals.value;
-    for (int64_t row = 0; row < patch.count; row++) {
-        const elem *x = (const elem *)patch.x + row * patch.stride;
-        uint64_t *out = (uint64_t *)sweep->out + row * patch.stride;
-        for (int64_t i = 0; i < patch.outputs; i++) out[i] = sums[i] += extend(x[i]);
+        for (int64_t i = 0; i < count; i++) out[i] = total = take_in(multiplies, total, x[i]);
     }
 }
 
-const td_sweeper TD_NAME(cumsum) = {
-    .reducer = &TD_NAME(sum),
-    .nanoseconds = 0.5,
-    .is_running = true,
-    .write_whole_rows = run_whole_rows,
-    .write_row = run_row,
-    .write_columns = run_columns,
-};
+TD_INLINE void scan_columns(bool multiplies, uint64_t *restrict totals, const td_sweep_patch *sweep) {
+    const td_patch patch = sweep->patch;
+    for (int64_t row = 0; row < patch.count; row++) {
+        const elem *x = (const elem *)patch.x + row * patch.stride;
+        uint64_t *out = (uint64_t *)sweep->out + row * patch.stride;
+        for (int64_t i = 0; i < patch.outputs; i++) out[i] = totals[i] = take_in(multiplies, totals[i], x[i]);
+    }
+}
+
+static void cumsum_rows(const td_totals *totals, const td_sweep_patch *sweep, void *scratch) {
+    (void)scratch;
+    scan_rows(false, totals, sweep);
+}
+static void cumsum_columns(td_totals totals, const td_sweep_patch *sweep) {
+    scan_columns(false, totals.value, sweep);
+}
+
+const td_sweeper TD_NAME(cumsum) = {&TD_NAME(sum), .nanoseconds = 0.5, .is_running = true,
+                                    .write_rows = cumsum_rows, .write_columns = cumsum_columns};
 
 /* ---- Product: in scalar code, since these vectors have no 64-bit multiplication ---- */
 

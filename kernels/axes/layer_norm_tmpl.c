@@ -1,8 +1,22 @@
 /* A line's moments are taken about a pivot near its mean, and the mean is kept as the pivot plus an offset.
- * So nothing cancels, however far the mean is from zero. */
+ * So nothing cancels, however far the mean is from zero. A line whose squares would overflow or underflow is
+ * read again, scaled by a power of two. */
+#include <float.h>
+
 #include "kernels/axes/lanes.h"
 #include "kernels/axes/reducer.h"
 #include "kernels/layout/stream.h"
+
+/* Numbers within a factor MODERATE of 1 can be subtracted and squared, and the squares added up. */
+#ifdef PART_IS_DOUBLE
+#define MODERATE 0x1p450
+#define PART_MAX DBL_MAX
+enum { MOST_SHIFT = 1022 };
+#else
+#define MODERATE 0x1p50
+#define PART_MAX FLT_MAX
+enum { MOST_SHIFT = 126 };
+#endif
 
 typedef struct {
     double pivot, offset;
@@ -10,6 +24,7 @@ typedef struct {
 
 typedef struct {
     double count, squares; /* of the distances from the mean */
+    double scale;          /* that the elements were multiplied by, for this and the mean */
 } scatter;
 
 typedef struct {
@@ -17,7 +32,7 @@ typedef struct {
     scatter scatter;
 } moments;
 
-TD_INLINE moments moments_about(const elem *x, int64_t count, part pivot) {
+TD_INLINE moments moments_about(const elem *x, int64_t count, part scale, part pivot) {
     enum { BLOCK = 128 * LANES }; /* terms that are added before they join the doubles */
     double sum = 0, squares = 0;
     for (int64_t first = 0; first < count; first += BLOCK) {
@@ -27,13 +42,14 @@ TD_INLINE moments moments_about(const elem *x, int64_t count, part pivot) {
         for (; left >= 4 * LANES; left -= 4 * LANES, next += 4 * LANES) {
 #pragma GCC unroll 4
             for (int i = 0; i < 4; i++) {
-                vector distance = load(next + i * LANES, LANES, 0) - pivot;
+                vector distance = load(next + i * LANES, LANES, 0) * scale - pivot;
                 sums[i] += distance;
                 products[i] = td_fma(distance, distance, products[i]);
             }
         }
         FOR_EACH_VECTOR(LANES, left, {
-            vector distance = load(next + at, present, pivot) - pivot;
+            vector distance = load(next + at, present, 0) * scale - pivot;
+            if (present < LANES) distance = keep_first(distance, present);
             sums[0] += distance;
             products[0] = td_fma(distance, distance, products[0]);
         });
@@ -41,21 +57,39 @@ TD_INLINE moments moments_about(const elem *x, int64_t count, part pivot) {
         squares += lane_sum((products[0] + products[1]) + (products[2] + products[3]))[0];
     }
     double offset = sum * (1 / (double)count);
-    return (moments){{pivot, offset}, {(double)count, squares - sum * offset}};
+    return (moments){{pivot, offset}, {(double)count, squares - sum * offset, scale}};
 }
 
 /* The mean of the first few elements is nearly always close enough. If not, the first pass has found better.
  */
-static __attribute__((noinline)) void find_moments(const elem *x, int64_t count, moments *found) {
-    vector firsts = load(x, count, 0);
-    if (count >= 2 * LANES) firsts = firsts * 0.5F + load(x + LANES, LANES, 0) * 0.5F;
+TD_INLINE void moments_at_scale(const elem *x, int64_t count, part scale, moments *found) {
+    vector firsts = load(x, count, 0) * scale;
+    if (count >= 2 * LANES) firsts = firsts * 0.5F + load(x + LANES, LANES, 0) * scale * 0.5F;
     part pivot = lane_sum(firsts * (1 / (part)td_min(count, LANES)))[0];
 #pragma GCC unroll 1
     for (int pass = 0; pass < 2; pass++) {
-        *found = moments_about(x, count, pivot);
+        *found = moments_about(x, count, scale, pivot);
         if (found->mean.offset * found->mean.offset * (double)count <= found->scatter.squares) break;
         pivot = (part)(pivot + found->mean.offset);
     }
+}
+
+static __attribute__((noinline)) void find_scaled_moments(const elem *x, int64_t count, moments *found) {
+    vector sizes = {0};
+    FOR_EACH_VECTOR(LANES, count, sizes = td_vmax(td_vabs(load(x + at, present, 0)), sizes));
+    const part largest = extreme_lane(sizes, true)[0];
+    const int exponent = largest > 0 ? ilogb(largest) : -MOST_SHIFT;
+    const double scale = ldexp(1, -(int)td_max(td_min(exponent, MOST_SHIFT), -MOST_SHIFT));
+    moments_at_scale(x, count, (part)scale, found);
+}
+
+/* Near a moderate pivot, a distance is zero or large enough to be squared. */
+static __attribute__((noinline)) void find_moments(const elem *x, int64_t count, moments *found) {
+    moments_at_scale(x, count, 1, found);
+    const double size = fabs(found->mean.pivot), squares = found->scatter.squares;
+    const bool has_no_underflow = squares > (double)count / (MODERATE * MODERATE) || size > 0x1p26 / MODERATE;
+    if (!(size < MODERATE && squares < MODERATE * MODERATE && has_no_underflow))
+        find_scaled_moments(x, count, found);
 }
 
 static void start(td_totals totals, int64_t outputs) {
@@ -63,8 +97,16 @@ static void start(td_totals totals, int64_t outputs) {
     memset(totals.extra, 0, (size_t)outputs * sizeof(scatter));
 }
 
+static void rescale(mean *centre, scatter *spread, double scale) {
+    const double ratio = scale / spread->scale;
+    *centre = (mean){centre->pivot * ratio, centre->offset * ratio};
+    *spread = (scatter){spread->count, spread->squares * ratio * ratio, scale};
+}
+
 static void absorb(mean *centre, scatter *spread, moments more) {
-    if (spread->count == 0) centre->pivot = more.mean.pivot;
+    if (spread->count == 0) centre->pivot = more.mean.pivot, spread->scale = more.scatter.scale;
+    if (more.scatter.scale < spread->scale) rescale(centre, spread, more.scatter.scale);
+    rescale(&more.mean, &more.scatter, spread->scale);
     double gap = (more.mean.pivot - centre->pivot) + (more.mean.offset - centre->offset);
     double share = more.scatter.count / (spread->count + more.scatter.count);
     centre->offset += gap * share;
@@ -86,16 +128,19 @@ static void merge(td_totals totals, td_totals later, int64_t outputs) {
                (moments){((mean *)later.value)[i], ((scatter *)later.extra)[i]});
 }
 
-/* A result is (x - centre) * factor + rest, before the scale and the bias. */
+/* A result is (x * scale - centre) * factor + rest, before the caller's scale and bias. */
 typedef struct {
-    part centre, factor, rest;
+    part scale, centre, factor, rest;
 } standard;
 
 TD_INLINE standard standard_of(const moments *line, const td_layer_norm_parameters *given) {
     double variance = line->scatter.squares < 0 ? 0 : line->scatter.squares * (1 / line->scatter.count);
-    double factor = 1 / sqrt(variance + given->epsilon);
+    const double scale = line->scatter.scale;
+    double factor = 1 / (scale == 1 ? sqrt(variance + given->epsilon)
+                                    : hypot(sqrt(variance), sqrt(given->epsilon) * scale));
+    if (factor > PART_MAX && given->epsilon > 0) factor = 0; /* only for a constant line */
     part centre = (part)(line->mean.pivot + line->mean.offset);
-    return (standard){centre, (part)factor,
+    return (standard){(part)scale, centre, (part)factor,
                       (part)(((centre - line->mean.pivot) - line->mean.offset) * factor)};
 }
 
@@ -106,9 +151,11 @@ typedef struct {
 } row_job;
 
 TD_INLINE vector result_at(row_job row, int64_t at, int64_t present) {
-    vector y =
-        td_fma(load(row.x + at, present, 0) - row.by.centre, td_splat(row.by.factor), td_splat(row.by.rest));
+    vector y = td_fma(load(row.x + at, present, 0), td_splat(row.by.scale), td_splat(-row.by.centre));
+    y = td_fma(y, td_splat(row.by.factor), td_splat(row.by.rest));
     __builtin_prefetch(row.upcoming + at);
+    if (row.scale && row.bias)
+        return td_fma(y, load(row.scale + at, present, 0), load(row.bias + at, present, 0));
     if (row.scale) y *= load(row.scale + at, present, 0);
     if (row.bias) y += load(row.bias + at, present, 0);
     return y;
@@ -150,8 +197,7 @@ static void normalize(const td_sweep_patch *sweep, int64_t row, int64_t rows, co
 }
 
 /* Short rows go through each step in batches, so that their long chains of latency overlap. */
-static void write_whole_rows(const td_sweep_patch *sweep, void *scratch) {
-    (void)scratch;
+static void write_whole_rows(const td_sweep_patch *sweep) {
     enum { BATCH = 16 };
     const td_patch *patch = &sweep->patch;
     int64_t batch = td_min(td_ceil_div(1024, patch->count), BATCH);
@@ -165,12 +211,17 @@ static void write_whole_rows(const td_sweep_patch *sweep, void *scratch) {
         for (int64_t i = 0; i < rows; i++) standards[i] = standard_of(&found[i], sweep->parameters);
         normalize(sweep, row, rows, standards);
     }
-    if (sweep->streams) td_stream_finish();
 }
 
-static void write_row(td_totals totals, const td_sweep_patch *sweep) {
-    standard by = standard_of(&(moments){*(mean *)totals.value, *(scatter *)totals.extra}, sweep->parameters);
-    normalize(sweep, 0, 1, &by);
+static void write_rows(const td_totals *totals, const td_sweep_patch *sweep, void *scratch) {
+    (void)scratch;
+    if (totals) {
+        const moments line = {*(mean *)totals->value, *(scatter *)totals->extra};
+        const standard by = standard_of(&line, sweep->parameters);
+        normalize(sweep, 0, 1, &by);
+    } else {
+        write_whole_rows(sweep);
+    }
     if (sweep->streams) td_stream_finish();
 }
 
@@ -180,6 +231,5 @@ static const td_reducer row_moments = {sizeof(mean), sizeof(scatter), .start = s
 const td_sweeper TD_NAME(layer_norm) = {
     .reducer = &row_moments,
     .nanoseconds = 0.08 * sizeof(part),
-    .write_whole_rows = write_whole_rows,
-    .write_row = write_row,
+    .write_rows = write_rows,
 };

@@ -264,6 +264,30 @@ static void choose_tiles(reduction_job *job, int64_t fewest_outputs) {
     job->tile_outputs = td_ceil_div(groups, td_even_tiles(tiles)) * group;
 }
 
+static void run_tiles(td_runtime *runtime, reduction_job *job) {
+    int64_t tiles = td_ceil_div(job->kept.count, job->tile_outputs) * job->splits;
+    if (job->splits == 1) {
+        td_for_tiles(runtime, tiles, 0, reduce_tile, job);
+        return;
+    }
+    int64_t partials = job->splits * job->kept.count;
+    job->partials =
+        td_totals_in(job->reducer, td_borrow(runtime, td_totals_bytes(job->reducer, partials)), partials);
+    td_for_tiles(runtime, tiles, 0, reduce_tile, job);
+    td_for_tiles(runtime, td_ceil_div(job->kept.count, outputs_per_merge(job)), 0, merge_tile, job);
+    td_give_back(runtime, job->partials.value);
+}
+
+static bool run_passes(td_runtime *runtime, reduction_job *job) {
+    choose_tiles(job, choose_patches(job));
+    for (; job->reducer; job->reducer = job->reducer->second_pass) {
+        *job->refused = false;
+        run_tiles(runtime, job);
+        if (!*job->refused) return true;
+    }
+    return false;
+}
+
 bool td_reduce(td_runtime *runtime, td_reduction reduction, const td_view *x, uint32_t axes, void *out) {
     atomic_bool refused = false;
     td_view target, dense;
@@ -282,20 +306,8 @@ bool td_reduce(td_runtime *runtime, td_reduction reduction, const td_view *x, ui
     job.out_size = (int64_t)td_element_size(target.dtype);
     job.refused = &refused;
     part_axes(&job, x, axes, in_order, &target);
-    choose_tiles(&job, choose_patches(&job));
     job.out = td_stage(runtime, &target);
-
-    int64_t tiles = td_ceil_div(job.kept.count, job.tile_outputs) * job.splits;
-    if (job.splits == 1) {
-        td_for_tiles(runtime, tiles, 0, reduce_tile, &job);
-    } else {
-        int64_t partials = job.splits * job.kept.count;
-        job.partials =
-            td_totals_in(job.reducer, td_borrow(runtime, td_totals_bytes(job.reducer, partials)), partials);
-        td_for_tiles(runtime, tiles, 0, reduce_tile, &job);
-        td_for_tiles(runtime, td_ceil_div(job.kept.count, outputs_per_merge(&job)), 0, merge_tile, &job);
-        td_give_back(runtime, job.partials.value);
-    }
+    const bool has_answers = run_passes(runtime, &job);
     td_deliver(runtime, &target, job.out);
-    return !refused;
+    return has_answers;
 }

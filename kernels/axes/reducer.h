@@ -1,6 +1,8 @@
 /* What a reduction supplies for one dtype. The drivers (reduce.c, sweep.c) cut a tensor into patches. */
 #pragma once
 
+#include <stdatomic.h>
+
 #include "base/dtype.h"
 
 /* What has been gathered so far for adjacent outputs, as two arrays whose meaning is the reducer's own. */
@@ -15,8 +17,8 @@ typedef struct {
     int64_t outputs, count, stride, first;
 } td_patch;
 
-typedef struct {
-    int64_t value_size, extra_size; /* bytes per output, 16 at most */
+typedef struct td_reducer {
+    int64_t value_size, extra_size; /* bytes per output: 32 together, unless it only takes rows */
     double nanoseconds;             /* per element */
     void (*start)(td_totals totals, int64_t outputs);
     void (*add_rows)(td_totals totals, const td_patch *patch);
@@ -25,6 +27,9 @@ typedef struct {
 
     /* Each output has seen `count` elements. False if one of them has no answer. */
     bool (*finish)(td_totals totals, int64_t outputs, int64_t count, void *out);
+
+    /* Optional, for when finish was false. It has the same totals, and replaces only the missing answers. */
+    const struct td_reducer *second_pass;
 } td_reducer;
 
 static inline size_t td_totals_bytes(const td_reducer *reducer, int64_t outputs) {
@@ -51,20 +56,22 @@ typedef struct {
     void *out;
     int64_t line; /* of the patch's first row */
     const void *parameters;
-    bool streams; /* the whole output is too large to stay in the cache */
+    bool streams;            /* the whole output is too large to stay in the cache */
+    atomic_bool *overflowed; /* set to ask for the second pass */
 } td_sweep_patch;
 
-typedef struct {
+typedef struct td_sweeper {
     const td_reducer *reducer;
     double nanoseconds; /* per element */
     bool is_running;    /* the totals cover only the elements before the patch, and may be overwritten */
 
-    /* Rows that are complete and adjacent. `scratch` has that many bytes for each element of a row and for 16
-     * more. */
+    /* Given totals, part of one row. Given NULL, rows that are complete and adjacent, and then `scratch` has
+     * this many bytes for each element of a row and for 16 more. */
     size_t scratch_size;
-    void (*write_whole_rows)(const td_sweep_patch *sweep, void *scratch);
-    void (*write_row)(td_totals totals, const td_sweep_patch *sweep);
+    void (*write_rows)(const td_totals *totals, const td_sweep_patch *sweep, void *scratch);
     void (*write_columns)(td_totals totals, const td_sweep_patch *sweep);
+
+    const struct td_sweeper *second_pass; /* optional; it replaces only the results that are not finite */
 } td_sweeper;
 
 enum { TD_SWEEP_COLUMNS = 512 }; /* the most that write_columns is given */

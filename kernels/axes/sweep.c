@@ -19,6 +19,7 @@ typedef struct {
     const char *x;
     char *out;
     bool streams;
+    atomic_bool *overflowed;
     int64_t element_size, out_size;
     int64_t outer, length, inner;
     int64_t width, across; /* lines in a strip, and strips side by side */
@@ -38,14 +39,15 @@ static td_sweep_patch patch_of(const sweep_job *job, int64_t strip, int64_t segm
         .stride = job->inner == 1 ? job->length : job->inner,
         .first = first,
     };
-    return (td_sweep_patch){patch, job->out + offset * job->out_size, line, job->parameters, job->streams};
+    return (td_sweep_patch){
+        patch, job->out + offset * job->out_size, line, job->parameters, job->streams, job->overflowed};
 }
 
 static void sweep_whole_rows(const void *context, int64_t tile, void *scratch) {
     const sweep_job *job = context;
     td_sweep_patch rows = patch_of(job, tile * job->per_tile, 0);
     rows.patch.outputs = td_min(job->per_tile, job->outer - rows.line);
-    job->sweeper->write_whole_rows(&rows, scratch);
+    job->sweeper->write_rows(NULL, &rows, scratch);
 }
 
 static void sweep_whole_columns(const void *context, int64_t tile, void *scratch) {
@@ -107,7 +109,10 @@ static void write_segment(const void *context, int64_t tile, void *scratch) {
     td_totals_copy(sweeper->reducer, totals,
                    partials_of(job, strip, sweeper->is_running ? segment : job->segments - 1), job->width);
     td_sweep_patch patch = patch_of(job, strip, segment);
-    (job->inner == 1 ? sweeper->write_row : sweeper->write_columns)(totals, &patch);
+    if (job->inner == 1)
+        sweeper->write_rows(&totals, &patch, NULL);
+    else
+        sweeper->write_columns(totals, &patch);
 }
 
 static void sweep_segments(td_runtime *runtime, sweep_job *job, int64_t strips) {
@@ -120,6 +125,15 @@ static void sweep_segments(td_runtime *runtime, sweep_job *job, int64_t strips) 
     td_give_back(runtime, job->partials.value);
 }
 
+static void sweep_strips(td_runtime *runtime, sweep_job *job, int64_t strips) {
+    int64_t tiles = td_ceil_div(strips, job->per_tile);
+    if (job->inner > 1)
+        td_for_tiles(runtime, tiles, 0, sweep_whole_columns, job);
+    else
+        td_for_tiles(runtime, tiles, (size_t)(job->length + 16) * job->sweeper->scratch_size,
+                     sweep_whole_rows, job);
+}
+
 static int64_t extent_product(const td_view *view, int first, int end) {
     int64_t product = 1;
     for (int axis = first; axis < end; axis++) product *= view->shape[axis];
@@ -129,12 +143,14 @@ static int64_t extent_product(const td_view *view, int first, int end) {
 /* A line is the axes from `first` up to `end`. */
 static void sweep(td_runtime *runtime, td_sweep_kind kind, const td_view *x, int first, int end,
                   const void *parameters, const td_view *out) {
+    atomic_bool overflowed = false;
     sweep_job job = {
         .sweeper = td_sweeper_for(kind, x->dtype),
         .parameters = parameters,
         .x = td_view_is_row_major(x) ? x->data : td_dense(runtime, x).data,
         .out = out->data,
         .streams = td_view_bytes(out) >= TD_STREAM_BYTES,
+        .overflowed = &overflowed,
         .element_size = (int64_t)td_element_size(x->dtype),
         .out_size = (int64_t)td_element_size(out->dtype),
         .outer = extent_product(x, 0, first),
@@ -153,16 +169,10 @@ static void sweep(td_runtime *runtime, td_sweep_kind kind, const td_view *x, int
     if (strip_elements > most && job.length > MIN_SPAN) {
         job.span = td_max(tile_elements / job.width, MIN_SPAN) / 64 * 64;
         job.segments = td_ceil_div(job.length, job.span);
-        sweep_segments(runtime, &job, strips);
-        return;
     }
     job.per_tile = td_max(tile_elements / (strip_elements + 16), 1);
-    int64_t tiles = td_ceil_div(strips, job.per_tile);
-    if (job.inner > 1)
-        td_for_tiles(runtime, tiles, 0, sweep_whole_columns, &job);
-    else
-        td_for_tiles(runtime, tiles, (size_t)(job.length + 16) * job.sweeper->scratch_size, sweep_whole_rows,
-                     &job);
+    for (; job.sweeper; job.sweeper = overflowed ? job.sweeper->second_pass : NULL)
+        (job.segments ? sweep_segments : sweep_strips)(runtime, &job, strips);
 }
 
 void td_sweep(td_runtime *runtime, td_sweep_kind kind, const td_view *x, int axis, const td_view *out) {
