@@ -1,82 +1,105 @@
-/* Sums and products into a table of half floats. Only the windows that are touched are copied to float32, so
- * the cost stays that of the update. */
-#include <string.h>
+/* Sums and products into a table of floats. An element that gets several updates has a total of its own, as
+ * accurate as those of reduce_sum and reduce_prod, and is rounded once at the end. Unless most of the table
+ * is updated, only the repeated indices get totals, so the cost stays that of the update. */
+#include <math.h>
+#include <stdatomic.h>
 
 #include "kernels/indexing/patch.h"
+#include "kernels/indexing/repeats.h"
 
-static int64_t *borrow_numbers(td_runtime *runtime, int64_t count) {
-    return td_borrow(runtime, td_size_mul((size_t)count, sizeof(int64_t)));
-}
+/* A sum of doubles is its value and its error. */
+enum { SUMS_PER_TILE = 1 << 16 };
 
-/* Replaces each index by its place in `distinct`, and returns how many there are. Multiplying by the golden
- * ratio spreads any range evenly, so no choice of indices makes a chain much longer than limit / buckets. */
-static int64_t number_indices(td_runtime *runtime, int64_t *indices, int64_t count, int64_t *distinct,
-                              int64_t most) {
-    int shift = __builtin_clzll((uint64_t)most);
-    int64_t buckets = (int64_t)1 << (64 - shift), found = 0;
-    int64_t *heads = borrow_numbers(runtime, buckets), *next = borrow_numbers(runtime, most);
-    memset(heads, -1, (size_t)buckets * sizeof *heads);
-    for (int64_t i = 0; i < count; i++) {
-        if (indices[i] < 0) continue;
-        int64_t *head = &heads[(uint64_t)indices[i] * 0x9e3779b97f4a7c15U >> shift], place = *head;
-        while (place >= 0 && distinct[place] != indices[i]) place = next[place];
-        if (place < 0) {
-            distinct[found] = indices[i];
-            next[found] = *head;
-            place = *head = found++;
+typedef struct {
+    double (*sums)[2], (*scaled)[2];
+    int64_t count;
+    atomic_bool *overflowed;
+} mending;
+
+static void mend_tile(const void *context, int64_t tile, void *scratch) {
+    (void)scratch;
+    const mending *job = context;
+    for (int64_t i = tile * SUMS_PER_TILE; i < td_min((tile + 1) * SUMS_PER_TILE, job->count); i++) {
+        if (isfinite(job->sums[i][0])) continue;
+        if (!job->scaled) {
+            *job->overflowed = true;
+            return;
         }
-        indices[i] = place;
+        job->sums[i][0] = td_compensated(job->scaled[i]) / TD_SUM_SCALE, job->sums[i][1] = 0;
     }
-    td_give_back(runtime, next);
-    td_give_back(runtime, heads);
-    return found;
 }
 
-/* The same for indices that are about as many as their range, which a table can then list in full. */
-static int64_t number_crowded_indices(td_runtime *runtime, int64_t *indices, int64_t count, int64_t *distinct,
-                                      int64_t limit) {
-    int64_t *table = borrow_numbers(runtime, limit + 1), *places = table + 1, found = 0;
-    memset(places, 0, (size_t)limit * sizeof *places);
-    for (int64_t i = 0; i < count; i++) places[td_max(indices[i], -1)] = 1;
-    for (int64_t index = 0; index < limit; index++) {
-        const int64_t is_used = places[index];
-        distinct[found] = index;
-        places[index] = found;
-        found += is_used;
+typedef struct {
+    td_walk transfer, update; /* between the table and the totals, and from the updates to the totals */
+    td_scatter_rule transfer_rule, update_rule;
+    int64_t count;
+} totalling;
+
+static void *make_totals(td_runtime *runtime, totalling *job, const td_accumulator *accumulator) {
+    void *totals = td_borrow(runtime, td_size_mul((size_t)job->count, accumulator->size));
+    job->transfer.data = job->update.table = totals;
+    td_scatter_with(runtime, &job->transfer, job->transfer_rule, &accumulator->load);
+    td_scatter_with(runtime, &job->update, job->update_rule, &accumulator->update);
+    return totals;
+}
+
+static void accumulate(td_runtime *runtime, totalling *job, const td_accumulator *accumulator) {
+    void *totals = make_totals(runtime, job, accumulator);
+    if (accumulator->scaled) {
+        atomic_bool overflowed = false;
+        mending mend = {totals, NULL, job->count * (int64_t)(accumulator->size / sizeof *mend.sums),
+                        &overflowed};
+        const int64_t tiles = td_ceil_div(mend.count, SUMS_PER_TILE);
+        td_for_tiles(runtime, tiles, 0, mend_tile, &mend);
+        if (overflowed) {
+            mend.scaled = make_totals(runtime, job, accumulator->scaled);
+            td_for_tiles(runtime, tiles, 0, mend_tile, &mend);
+        }
     }
-    places[-1] = -1;
-    for (int64_t i = 0; i < count; i++) indices[i] = places[td_max(indices[i], -1)];
-    td_give_back(runtime, table);
-    return found;
+    job->transfer.data = totals;
+    td_scatter_with(runtime, &job->transfer, job->transfer_rule, &accumulator->store);
+}
+
+/* The totals lie as the table would if the repeated indices were all that it had. */
+static void lay_out_repeats(totalling *job, const td_walk *walk, const td_repeats *repeats) {
+    td_walk_axis transferred[TD_MAX_RANK];
+    int rank = 0;
+    job->count = 1;
+    job->update.scale = 0;
+    for (int i = walk->rank - 1; i >= 0; i--) {
+        const td_walk_axis axis = walk->axes[i];
+        if (axis.index == 0) {
+            transferred[rank++] = (td_walk_axis){axis.extent, axis.table, .data = job->count};
+            job->update.axes[i].table = job->count;
+            job->count *= axis.extent;
+        } else if (job->update.scale == 0) {
+            transferred[rank++] = (td_walk_axis){repeats->count, .index = 1, .data = job->count};
+            job->update.scale = job->count;
+            job->count *= repeats->count;
+        }
+    }
+    while (rank > 0) td_walk_add(&job->transfer, transferred[--rank]);
+    job->transfer.indices = repeats->indices, job->update.indices = repeats->places;
+    job->update_rule.limit = repeats->count;
 }
 
 void td_scatter_accumulating(td_runtime *runtime, const td_walk *walk, td_scatter_rule rule,
                              const td_scatter_loops *loops) {
-    td_walk update = *walk;
-    int64_t count = 1, window = 1;
-    for (int i = walk->rank - 1; i >= 0; i--) {
-        td_walk_axis *axis = &update.axes[i];
-        count += (axis->extent - 1) * axis->index;
-        if (axis->index != 0) continue;
-        axis->table = window;
-        window *= axis->extent;
+    const td_accumulator *accumulator = loops->accumulators[rule.combine];
+    const int64_t indices = td_walk_indices(walk);
+    totalling job = {{walk->dtype, walk->table, .scale = walk->scale}, *walk, {.limit = rule.limit}, rule};
+    if (rule.overlapping || td_scatter_is_dense(walk->table_count, td_walk_count(walk), indices)) {
+        int64_t first = 0;
+        job.count = walk->table_count;
+        job.transfer.indices = &first;
+        td_walk_add(&job.transfer, (td_walk_axis){job.count, .table = 1, .data = 1});
+        accumulate(runtime, &job, accumulator);
+        return;
     }
-    int64_t most = td_min(count, rule.limit), *distinct = borrow_numbers(runtime, most + 1);
-    int64_t found = rule.limit / 2 <= count
-                        ? number_crowded_indices(runtime, walk->indices, count, distinct, rule.limit)
-                        : number_indices(runtime, walk->indices, count, distinct, most);
-    if (found == 0) return;
-    update.table = td_borrow(runtime, td_size_mul((size_t)(found * window), sizeof(float)));
-    update.scale = window;
-
-    td_walk transfer = {walk->dtype, walk->table, update.table, distinct, walk->scale};
-    td_walk_add(&transfer, (td_walk_axis){found, .index = 1, .data = window});
-    for (int i = 0; i < walk->rank; i++) {
-        const td_walk_axis *axis = &walk->axes[i];
-        if (axis->index == 0)
-            td_walk_add(&transfer, (td_walk_axis){axis->extent, axis->table, 0, update.axes[i].table});
+    const td_repeats repeats = td_take_repeats(runtime, walk->indices, indices, rule.limit);
+    if (repeats.count > 0) {
+        lay_out_repeats(&job, walk, &repeats);
+        accumulate(runtime, &job, accumulator);
     }
-    td_scatter_with(runtime, &transfer, rule, &loops->load);
-    td_scatter_with(runtime, &update, (td_scatter_rule){rule.combine, found}, &loops->combine[rule.combine]);
-    td_scatter_with(runtime, &transfer, rule, &loops->store);
+    td_scatter_with(runtime, walk, rule, &loops->combine[rule.combine]);
 }

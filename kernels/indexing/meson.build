@@ -1,4 +1,5 @@
-kernel_sources += files('accumulate.c', 'gather.c', 'indices.c', 'patch.c', 'scatter.c', 'windows.c')
+kernel_sources += files('accumulate.c', 'gather.c', 'indices.c', 'patch.c', 'repeats.c', 'scatter.c',
+  'windows.c')
 isa_sources += files('gather_loops.c')
 baseline_templates += [
   [files('indices_tmpl.c'), ['int8', 'int16'] + unsigned_dtypes + half_dtypes],

@@ -31,10 +31,23 @@ typedef struct {
     void (*elements)(const td_walk *walk, const td_index_patch *patch, int64_t limit);
 } td_scatter_loop;
 
-/* For the half floats, the table of a sum or product is float32. `load` copies their table to float32 data,
- * and `store` rounds it back. */
+/* `update` takes totals of `size` bytes for its table. `load` and `store` take them for their data. */
+typedef struct td_accumulator {
+    size_t size;
+    td_scatter_loop load, update, store;
+    const struct td_accumulator *scaled; /* for sums of doubles that overflow: all times TD_SUM_SCALE */
+} td_accumulator;
+
+#define TD_SUM_SCALE 0x1p-64
+
+/* A sum and its error. That of an infinite sum is NaN, and an error of 0 must not turn -0 into 0. */
+static inline double td_compensated(const double sum[2]) {
+    return __builtin_fabs(sum[1]) > 0 ? sum[0] + sum[1] : sum[0];
+}
+
 typedef struct {
-    td_scatter_loop combine[TD_COMBINE_SET + 1], load, store;
+    td_scatter_loop combine[TD_COMBINE_SET + 1];
+    const td_accumulator *accumulators[TD_COMBINE_MUL + 1]; /* for the inexact dtypes */
 } td_scatter_loops;
 
 void td_scatter_with(td_runtime *runtime, const td_walk *walk, td_scatter_rule rule,

@@ -1,11 +1,6 @@
 #include "kernels/indexing/patch.h"
+#include "kernels/scaled.h"
 #include "kernels/template.h"
-
-#ifdef TD_IS_HALF
-typedef float accumulator;
-#else
-typedef elem accumulator;
-#endif
 
 /* One element at a time, the instruction is far quicker than the portable form. */
 #if defined TD_IS_FLOAT16 && defined __F16C__
@@ -61,21 +56,19 @@ static inline void set(elem *table, const elem *data) { *table = *data; }
 DEFINE_LOOP(set, elem, elem)
 
 #ifndef TD_IS_BOOL
-static inline void add(accumulator *table, const elem *data) {
-    *table = (accumulator)((wide)*table + widen(*data));
-}
+static inline void add(elem *table, const elem *data) { *table = narrow(widen(*table) + widen(*data)); }
 
-static inline void mul(accumulator *table, const elem *data) {
+static inline void mul(elem *table, const elem *data) {
 #ifdef TD_IS_COMPLEX
     part a = __real__ * table, b = __imag__ * table, c = __real__ * data, d = __imag__ * data;
     *table = __builtin_complex(a * c - b * d, a * d + b * c);
 #else
-    *table = (accumulator)((wide)*table * widen(*data));
+    *table = narrow(widen(*table) * widen(*data));
 #endif
 }
 
-DEFINE_LOOP(add, accumulator, elem)
-DEFINE_LOOP(mul, accumulator, elem)
+DEFINE_LOOP(add, elem, elem)
+DEFINE_LOOP(mul, elem, elem)
 #endif
 
 #ifndef TD_IS_COMPLEX
@@ -101,12 +94,89 @@ DEFINE_LOOP(min, elem, elem)
 DEFINE_LOOP(max, elem, elem)
 #endif
 
-#ifdef TD_IS_HALF
-static inline void load(const elem *table, accumulator *data) { *data = widen(*table); }
-static inline void store(elem *table, const accumulator *data) { *table = narrow(*data); }
+#if defined TD_IS_FLOAT || defined TD_IS_COMPLEX
+#define ACCUMULATES
 
-DEFINE_LOOP(load, elem, accumulator)
-DEFINE_LOOP(store, elem, accumulator)
+#ifdef TD_IS_COMPLEX
+enum { PARTS = 2 };
+static inline double get_part(const elem *x, int which) { return ((const part *)x)[which]; }
+static inline void put_part(elem *x, int which, double value) { ((part *)x)[which] = (part)value; }
+#else
+enum { PARTS = 1 };
+static inline double get_part(const elem *x, int which) { return which ? 0 : widen(*x); }
+static inline void put_part(elem *x, __attribute__((unused)) int which, double value) {
+    *x = narrow((wide)value);
+}
+#endif
+
+/* An element that had no update keeps its bits, which only those of a NaN would not survive. */
+static inline void round_into(elem *x, int which, double value) {
+    if (!isnan(get_part(x, which))) put_part(x, which, value);
+}
+
+/* A double is wide enough for a sum of floats. A sum of doubles carries its error beside it. */
+enum { COMPENSATES = sizeof(part) == sizeof(double) };
+typedef struct {
+    double parts[PARTS][1 + COMPENSATES];
+} cell_sum;
+
+static inline void start_sum(const elem *table, cell_sum *sum, double scale) {
+    for (int i = 0; i < PARTS; i++)
+        sum->parts[i][COMPENSATES] = 0, sum->parts[i][0] = get_part(table, i) * scale;
+}
+
+static inline void two_sum(cell_sum *sum, const elem *data, double scale) {
+    for (int i = 0; i < PARTS; i++) {
+        const double a = sum->parts[i][0], b = get_part(data, i) * scale, rounded = a + b,
+                     share = rounded - a;
+        if (COMPENSATES) sum->parts[i][COMPENSATES] += (a - (rounded - share)) + (b - share);
+        sum->parts[i][0] = rounded;
+    }
+}
+
+static inline void load_sum(const elem *table, cell_sum *sum) { start_sum(table, sum, 1); }
+static inline void update_sum(cell_sum *sum, const elem *data) { two_sum(sum, data, 1); }
+static inline void store_sum(elem *table, const cell_sum *sum) {
+    for (int i = 0; i < PARTS; i++)
+        round_into(table, i, COMPENSATES ? td_compensated(sum->parts[i]) : sum->parts[i][0]);
+}
+
+static inline void load_product(const elem *table, td_scaled *product) {
+    *product = (td_scaled){get_part(table, 0), get_part(table, 1)};
+}
+static __attribute__((noinline)) void update_product(td_scaled *product, const elem *data) {
+    *product = td_scaled_times(*product, get_part(data, 0), get_part(data, 1), PARTS == 2);
+}
+static __attribute__((noinline)) void store_product(elem *table, const td_scaled *product) {
+    for (int i = 0; i < PARTS; i++) round_into(table, i, td_scaled_part(*product, i));
+}
+
+DEFINE_LOOP(load_sum, elem, cell_sum)
+DEFINE_LOOP(update_sum, cell_sum, elem)
+DEFINE_LOOP(store_sum, elem, cell_sum)
+DEFINE_LOOP(load_product, elem, td_scaled)
+DEFINE_LOOP(update_product, td_scaled, elem)
+DEFINE_LOOP(store_product, elem, td_scaled)
+
+#if defined TD_IS_FLOAT64 || defined TD_IS_COMPLEX128
+static __attribute__((noinline)) void load_scaled(const elem *table, cell_sum *sum) {
+    start_sum(table, sum, TD_SUM_SCALE);
+}
+static __attribute__((noinline)) void update_scaled(cell_sum *sum, const elem *data) {
+    two_sum(sum, data, TD_SUM_SCALE);
+}
+DEFINE_LOOP(load_scaled, elem, cell_sum)
+DEFINE_LOOP(update_scaled, cell_sum, elem)
+static const td_accumulator scaled_sums = {sizeof(cell_sum), LOOP(load_scaled), LOOP(update_scaled)};
+#define SCALED_SUMS &scaled_sums
+#else
+#define SCALED_SUMS NULL
+#endif
+
+static const td_accumulator sums = {sizeof(cell_sum), LOOP(load_sum), LOOP(update_sum), LOOP(store_sum),
+                                    SCALED_SUMS};
+static const td_accumulator products = {sizeof(td_scaled), LOOP(load_product), LOOP(update_product),
+                                        LOOP(store_product)};
 #endif
 
 const td_scatter_loops TD_NAME(scatter_loops) = {
@@ -119,8 +189,7 @@ const td_scatter_loops TD_NAME(scatter_loops) = {
     .combine[TD_COMBINE_MIN] = LOOP(min),
     .combine[TD_COMBINE_MAX] = LOOP(max),
 #endif
-#ifdef TD_IS_HALF
-    .load = LOOP(load),
-    .store = LOOP(store),
+#ifdef ACCUMULATES
+    .accumulators = {[TD_COMBINE_ADD] = &sums, [TD_COMBINE_MUL] = &products},
 #endif
 };

@@ -85,15 +85,16 @@ static void locate_windows(const void *context, int64_t tile, void *scratch) {
     }
 }
 
-static int64_t locate_piece(const locating *job, int64_t vector, int64_t piece) {
+/* The offset that all but the first element of a vector give to the pieces of a row. */
+static int64_t locate_row(const locating *job, int64_t vector, int64_t row) {
     int64_t offset = 0;
-    for (int i = 0; i < job->windows->vector_length; i++) {
+    for (int i = 1; i < job->windows->vector_length; i++) {
         int axis = job->windows->started_axis[i];
-        int64_t size = job->windows->size[axis], within = piece % size,
+        int64_t size = job->windows->size[axis], within = row % size,
                 start = job->starts[vector + i * job->spacing];
         if (start < -within || start >= job->table->shape[axis] - within) return SKIP;
         offset += (start + within) * job->table->strides[axis];
-        piece /= size;
+        row /= size;
     }
     return offset;
 }
@@ -101,8 +102,16 @@ static int64_t locate_piece(const locating *job, int64_t vector, int64_t piece) 
 static void locate_pieces(const void *context, int64_t tile, void *scratch) {
     (void)scratch;
     const locating *job = context;
-    for (int64_t i = tile * TILE, end = td_min(i + TILE, job->batch * job->pieces); i < end; i++)
-        job->offsets[i] = locate_piece(job, vector_at(job, i / job->pieces), i % job->pieces);
+    const int axis = job->windows->started_axis[0];
+    const int64_t size = job->windows->size[axis], extent = job->table->shape[axis],
+                  stride = job->table->strides[axis];
+    for (int64_t i = tile * TILE, end = td_min(i + TILE, job->batch * job->pieces); i < end;) {
+        const int64_t vector = vector_at(job, i / job->pieces), piece = i % job->pieces;
+        const int64_t row = locate_row(job, vector, piece / size),
+                      row_end = td_min(i + size - piece % size, end);
+        for (int64_t at = td_min(job->starts[vector], extent) + piece % size; i < row_end; i++, at++)
+            job->offsets[i] = row != SKIP && at >= 0 && at < extent ? row + at * stride : SKIP;
+    }
 }
 
 /* `offsets` is where they go, or NULL to borrow the room. */
@@ -157,15 +166,26 @@ bool td_gather_windows_in_one_pass(td_runtime *runtime, const td_windows *window
     return td_gather_in_one_pass(runtime, &walk, indices, table->shape[axis] - windows->size[axis] + 1);
 }
 
-void td_scatter_windows(td_runtime *runtime, const td_windows *windows, const td_view *table,
-                        const td_view *starts, const td_view *data, td_combine combine) {
+static int64_t count_pieces(const td_windows *windows) {
     int64_t pieces = 1;
     for (int i = 0; i < windows->vector_length; i++) pieces *= windows->size[windows->started_axis[i]];
-    const bool are_indices = pieces == 1 && windows->vector_length == 1,
-               accumulates = td_scatter_accumulates(table->dtype, combine);
+    return pieces;
+}
+
+/* Totals for only a part of the table need windows that coincide or are disjoint. */
+static bool accumulates_by_pieces(const locating *job, const td_view *data, td_combine combine) {
+    return td_scatter_accumulates(data->dtype, combine) &&
+           !td_scatter_is_dense(td_view_count(job->table), td_view_count(data),
+                                job->batch * count_pieces(job->windows));
+}
+
+void td_scatter_windows(td_runtime *runtime, const td_windows *windows, const td_view *table,
+                        const td_view *starts, const td_view *data, td_combine combine) {
+    const int64_t pieces = count_pieces(windows);
     locating job = start_locating(windows, table, starts);
     td_walk walk;
-    if (are_indices && !accumulates) { /* the scatter's own check of each index is then enough */
+    if (pieces == 1 &&
+        windows->vector_length == 1) { /* the scatter's own check of each index is then enough */
         const int axis = windows->started_axis[0];
         job.offsets = (int64_t *)starts->data;
         build_walk(&walk, &job, data);
@@ -175,12 +195,25 @@ void td_scatter_windows(td_runtime *runtime, const td_windows *windows, const td
     }
     atomic_bool straddles = false;
     job.straddles = &straddles;
-    locate(runtime, &job, are_indices ? (int64_t *)starts->data : NULL);
-    if (pieces > 1 && (straddles || accumulates)) {
+    locate(runtime, &job, NULL);
+    if (pieces > 1 && (straddles || accumulates_by_pieces(&job, data, combine))) {
         td_give_back(runtime, job.offsets);
         job.pieces = pieces;
         locate(runtime, &job, NULL);
     }
     build_walk(&walk, &job, data);
     td_scatter(runtime, &walk, (td_scatter_rule){combine, td_view_count(table), job.pieces < pieces});
+}
+
+/* Only the data tells whether a window straddles an end, so this lies between the two cases. */
+double td_scatter_windows_nanoseconds(const td_windows *windows, const td_view *table, const td_view *starts,
+                                      const td_view *data, td_combine combine) {
+    const int64_t pieces = count_pieces(windows);
+    locating job = start_locating(windows, table, starts);
+    const double locating_pieces = pieces > 1 ? (double)job.batch * (double)pieces : 0;
+    if (accumulates_by_pieces(&job, data, combine)) job.pieces = pieces;
+    td_walk walk;
+    build_walk(&walk, &job, data);
+    return 0.5 * locating_pieces +
+           td_scatter_nanoseconds(&walk, (td_scatter_rule){combine, .overlapping = job.pieces < pieces});
 }

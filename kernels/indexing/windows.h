@@ -31,3 +31,7 @@ bool td_gather_windows_in_one_pass(td_runtime *runtime, const td_windows *window
 /* Skips each element that falls outside the table, which is row-major. May overwrite the starts. */
 void td_scatter_windows(td_runtime *runtime, const td_windows *windows, const td_view *table,
                         const td_view *starts, const td_view *data, td_combine combine);
+
+/* A rough time for that on one core. Reads no data. */
+double td_scatter_windows_nanoseconds(const td_windows *windows, const td_view *table, const td_view *starts,
+                                      const td_view *data, td_combine combine);

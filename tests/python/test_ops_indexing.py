@@ -21,10 +21,11 @@ SCATTER_WINDOWS = {**SCATTER_ROWS, "inserted_window_dims": []}
 
 
 def added(x, indices, src, axis, combine="add"):
-    result = x.copy()
+    """Single precision accumulates in double."""
+    result = x.astype("float64" if x.dtype == "float32" else x.dtype)
     with np.errstate(all="ignore"):
         COMBINE[combine].at(result, (slice(None),) * axis + (indices,), src)
-    return result
+        return result.astype(x.dtype)
 
 
 @pytest.mark.parametrize("dtype", DTYPES, ids=str)
@@ -64,7 +65,7 @@ def test_every_index_dtype(client, dtype):
 @pytest.mark.parametrize("dtype", [*INTS, "float32", "float64", "complex128"])
 def test_repeats_apply_in_order(client, dtype):
     rng = np.random.default_rng(0)
-    x, src = (rng.uniform(0, 120, shape).astype(dtype) for shape in [(5, 37), (20, 37)])
+    x, src = (rng.integers(0, 120, shape).astype(dtype) for shape in [(5, 37), (20, 37)])
     indices = rng.integers(0, 5, 20)
     for combine in ["add", "mul"] if dtype == "complex128" else COMBINE:
         expected = added(x, indices, src, 0, combine)

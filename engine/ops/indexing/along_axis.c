@@ -40,7 +40,8 @@ static td_status select_infer(td_call *call) {
 }
 
 /* Each index is used once for every position on the axes before its own. */
-static td_status plan_slices(td_call *call, const td_view *data) {
+static td_status select_plan(td_call *call) {
+    const td_view *data = call->outputs;
     int axis;
     TD_TRY(resolve_axis(call, &axis));
     int64_t indices = td_view_count(&call->inputs[1]), lookups = td_view_count(data) ? indices : 0;
@@ -48,8 +49,6 @@ static td_status plan_slices(td_call *call, const td_view *data) {
     call->nanoseconds = td_indexing_cost(data, td_max(lookups, indices));
     return TD_OK;
 }
-
-static td_status select_plan(td_call *call) { return plan_slices(call, call->outputs); }
 
 typedef void walk_builder(td_walk *walk, const td_view *table, int axis, const td_view *indices,
                           const td_view *data);
@@ -112,16 +111,29 @@ static td_status add_infer(td_call *call) {
     return TD_OK;
 }
 
+static td_scatter_rule start_adding(const td_call *call, int axis, td_view src, const td_view *update,
+                                    td_walk *walk) {
+    td_view indices = call->inputs[1];
+    td_view_set_row_major(&indices);
+    td_view_broadcast(&src, update->rank, update->shape);
+    walk_slices(walk, call->outputs, axis, &indices, &src);
+    return (td_scatter_rule){((const along_config *)call->config)->combine, call->outputs[0].shape[axis]};
+}
+
 static td_status add_plan(td_call *call) {
     int axis;
     TD_TRY(resolve_axis(call, &axis));
     td_view update;
     set_update_shape(call, axis, &update);
-    return plan_slices(call, &update);
+    call->nanoseconds = td_read_indices_cost(&call->inputs[1]);
+    if (td_view_count(&update) == 0) return TD_OK;
+    td_walk walk;
+    const td_scatter_rule rule = start_adding(call, axis, call->inputs[2], &update, &walk);
+    call->nanoseconds += td_scatter_nanoseconds(&walk, rule);
+    return TD_OK;
 }
 
 static td_status add_run(const td_call *call) {
-    const td_view *out = call->outputs;
     int axis;
     td_view indices, update;
     TD_TRY(resolve_axis(call, &axis));
@@ -129,13 +141,11 @@ static td_status add_run(const td_call *call) {
     set_update_shape(call, axis, &update);
     td_start_update(call);
     if (td_view_count(&update) == 0) return TD_OK;
-    td_view src = td_readable(call, &call->inputs[2], td_view_count(&update));
-    td_view_broadcast(&src, update.rank, update.shape);
     td_walk walk;
-    walk_slices(&walk, out, axis, &indices, &src);
+    const td_scatter_rule rule =
+        start_adding(call, axis, td_readable(call, &call->inputs[2], td_view_count(&update)), &update, &walk);
     walk.indices = (int64_t *)indices.data;
-    td_scatter(call->runtime, &walk,
-               (td_scatter_rule){((const along_config *)call->config)->combine, out->shape[axis]});
+    td_scatter(call->runtime, &walk, rule);
     return TD_OK;
 }
 

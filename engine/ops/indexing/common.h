@@ -11,7 +11,8 @@ extern const char *const td_combine_choices[];
         "combine", TD_KEY_CHOICE, offsetof(config_type, combine),                                            \
             .fallback = TD_COMBINE_ADD, .choices = td_combine_choices,                                       \
             .doc = "How an update meets the element that is there. Bool has no add or mul, and complex no "  \
-                   "min or max; in min and max a NaN wins."                                                  \
+                   "min or max; in min and max a NaN wins. Sums and products of floats are as accurate as "  \
+                   "reduce_sum and reduce_prod."                                                             \
     }
 
 #define TD_IN_PLACE_DOC                                                                                      \
@@ -38,3 +39,8 @@ void td_start_update(const td_call *call);
 
 /* The cost of moving `data` to or from `lookups` places in a table, however large that is. */
 double td_indexing_cost(const td_view *data, int64_t lookups);
+
+/* The cost of reading an index input, with that of the call. */
+static inline double td_read_indices_cost(const td_view *indices) {
+    return 100 + (double)td_view_count(indices);
+}

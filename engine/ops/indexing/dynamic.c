@@ -28,6 +28,16 @@ static td_status place_window(const td_call *call, const int64_t *sizes, td_box 
     return TD_OK;
 }
 
+/* Each run of the window that is contiguous in x is a lookup. */
+static double window_cost(const td_call *call, const td_view *window) {
+    int64_t runs = td_view_count(window);
+    for (int axis = window->rank - 1; axis >= 0 && runs > 0; axis--) {
+        runs /= window->shape[axis];
+        if (window->shape[axis] < call->inputs[0].shape[axis]) break;
+    }
+    return td_indexing_cost(window, runs);
+}
+
 static td_status slice_infer(td_call *call) {
     td_ints sizes = ((const dynamic_config *)call->config)->sizes;
     TD_TRY(check_window(call, "sizes", sizes));
@@ -36,7 +46,7 @@ static td_status slice_infer(td_call *call) {
 }
 
 static td_status slice_plan(td_call *call) {
-    call->nanoseconds = td_indexing_cost(call->outputs, 1);
+    call->nanoseconds = window_cost(call, call->outputs);
     return TD_OK;
 }
 
@@ -58,7 +68,7 @@ static td_status update_infer(td_call *call) {
 }
 
 static td_status update_plan(td_call *call) {
-    call->nanoseconds = td_indexing_cost(&call->inputs[1], 1);
+    call->nanoseconds = window_cost(call, &call->inputs[1]);
     return TD_OK;
 }
 

@@ -78,7 +78,8 @@ static td_status describe_windows(td_call *call, int *data_rank) {
 }
 
 /* At worst every element of the data is looked up on its own; with a dense last axis, every row. */
-static td_status plan_windows(td_call *call, const td_view *data) {
+static td_status gather_plan(td_call *call) {
+    const td_view *data = call->outputs;
     const td_windows *windows = call->state;
     int64_t lookups = td_view_count(data);
     int last = data->rank - 1;
@@ -117,8 +118,6 @@ static td_status gather_infer(td_call *call) {
     }
     return TD_OK;
 }
-
-static td_status gather_plan(td_call *call) { return plan_windows(call, call->outputs); }
 
 static td_status gather_run(const td_call *call) {
     int64_t count = td_view_count(call->outputs);
@@ -162,7 +161,14 @@ static td_status scatter_infer(td_call *call) {
     return TD_OK;
 }
 
-static td_status scatter_plan(td_call *call) { return plan_windows(call, &call->inputs[2]); }
+static td_status scatter_plan(td_call *call) {
+    const td_view *starts = &call->inputs[1], *updates = &call->inputs[2];
+    call->nanoseconds = td_read_indices_cost(starts);
+    if (td_view_count(updates) > 0 && td_view_count(call->outputs) > 0)
+        call->nanoseconds += td_scatter_windows_nanoseconds(call->state, call->outputs, starts, updates,
+                                                            ((const windows_config *)call->config)->combine);
+    return TD_OK;
+}
 
 static td_status scatter_run(const td_call *call) {
     td_view starts;
