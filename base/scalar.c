@@ -72,6 +72,16 @@ bool td_scalar_store(td_scalar value, td_dtype dtype, void *element) {
     return !isinf(stored.real) == !isinf(real) && !isinf(stored.imaginary) == !isinf(value.imaginary);
 }
 
+bool td_scalar_vanishes(td_scalar value, td_dtype dtype) {
+    if (value.kind < TD_SCALAR_FLOAT || !td_dtype_in(dtype, TD_SET_INEXACT)) return false;
+    const double size = fabs(value.real) + fabs(value.imaginary);
+    if (size == 0 || size >= 0x1p-23) return false; /* every dtype holds half of that */
+    double element[2];
+    store_inexact(value, dtype, element);
+    const td_scalar stored = td_scalar_load(dtype, element);
+    return stored.real == 0 && stored.imaginary == 0;
+}
+
 td_scalar td_scalar_load(td_dtype dtype, const void *element) {
     union {
         uint64_t bits;

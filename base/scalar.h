@@ -31,6 +31,10 @@ bool td_scalar_integer(td_scalar value, int64_t *integer);
  * once. */
 bool td_scalar_store(td_scalar value, td_dtype dtype, void *element);
 
+/* Whether a value that is not zero would be stored as zero. One that stands alone is refused for that, since
+ * it is a bound, a step or a factor; among the many of a list it is only rounding. */
+bool td_scalar_vanishes(td_scalar value, td_dtype dtype);
+
 td_scalar td_scalar_load(td_dtype dtype, const void *element);
 
 /* The value as text, for a message: td_scalar_text(value).text */

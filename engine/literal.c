@@ -27,6 +27,9 @@ static td_status convert(const td_tensor *from, td_typed_literal *form, td_job *
         if (!td_scalar_store(number, dtype, to->data + i * td_element_size(dtype)))
             return td_fail(job->error, TD_DTYPE_MISMATCH, "the value %s at position %zu does not fit %s",
                            td_scalar_text(number).text, i, td_dtype_text(dtype));
+        if (from->layout.rank == 0 && td_scalar_vanishes(number, dtype))
+            return td_fail(job->error, TD_DTYPE_MISMATCH, "the value %s does not fit %s, where it would be 0",
+                           td_scalar_text(number).text, td_dtype_text(dtype));
     }
     return TD_OK;
 }

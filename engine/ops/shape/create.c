@@ -32,7 +32,8 @@ static td_status shaped_infer(td_call *call) {
 static td_status full_infer(td_call *call) {
     const create_config *config = call->config;
     element value;
-    if (!td_scalar_store(config->value, config->dtype, value.bytes))
+    if (!td_scalar_store(config->value, config->dtype, value.bytes) ||
+        td_scalar_vanishes(config->value, config->dtype))
         return td_fail(call->error, TD_DTYPE_MISMATCH, "value %s does not fit %s",
                        td_scalar_text(config->value).text, td_dtype_text(config->dtype));
     return shaped_infer(call);
