@@ -1149,6 +1149,10 @@ static inline td_request *td_op_cholesky(const td_tensor *a) {
 static inline td_request *td_op_cholesky_set_upper(td_request *request, bool upper) {
     return td_config_bool(request, "upper", upper);
 }
+/* on_error is one of error, nan. */
+static inline td_request *td_op_cholesky_set_on_error(td_request *request, const char *on_error) {
+    return td_config_text(request, "on_error", on_error);
+}
 
 static inline td_request *td_op_triangular_solve(const td_tensor *a, const td_tensor *b) {
     td_request *request = td_request_new("triangular_solve");
@@ -1171,12 +1175,20 @@ static inline td_request *td_op_triangular_solve_set_conjugate_a(td_request *req
 static inline td_request *td_op_triangular_solve_set_unit_diagonal(td_request *request, bool unit_diagonal) {
     return td_config_bool(request, "unit_diagonal", unit_diagonal);
 }
+/* on_error is one of error, nan. */
+static inline td_request *td_op_triangular_solve_set_on_error(td_request *request, const char *on_error) {
+    return td_config_text(request, "on_error", on_error);
+}
 
 /* Outputs: P, L, U. */
 static inline td_request *td_op_lu(const td_tensor *a) {
     td_request *request = td_request_new("lu");
     td_request_input(request, a);
     return request;
+}
+/* on_error is one of error, nan. */
+static inline td_request *td_op_lu_set_on_error(td_request *request, const char *on_error) {
+    return td_config_text(request, "on_error", on_error);
 }
 
 /* Outputs: Q, R. */
@@ -1187,6 +1199,10 @@ static inline td_request *td_op_qr(const td_tensor *a) {
 }
 static inline td_request *td_op_qr_set_full_matrices(td_request *request, bool full_matrices) {
     return td_config_bool(request, "full_matrices", full_matrices);
+}
+/* on_error is one of error, nan. */
+static inline td_request *td_op_qr_set_on_error(td_request *request, const char *on_error) {
+    return td_config_text(request, "on_error", on_error);
 }
 
 /* The config decides the number of outputs. */
@@ -1201,6 +1217,10 @@ static inline td_request *td_op_svd_set_full_matrices(td_request *request, bool 
 static inline td_request *td_op_svd_set_compute_uv(td_request *request, bool compute_uv) {
     return td_config_bool(request, "compute_uv", compute_uv);
 }
+/* on_error is one of error, nan. */
+static inline td_request *td_op_svd_set_on_error(td_request *request, const char *on_error) {
+    return td_config_text(request, "on_error", on_error);
+}
 
 /* Outputs: w, V. */
 static inline td_request *td_op_eigh(const td_tensor *a) {
@@ -1211,12 +1231,20 @@ static inline td_request *td_op_eigh(const td_tensor *a) {
 static inline td_request *td_op_eigh_set_upper(td_request *request, bool upper) {
     return td_config_bool(request, "upper", upper);
 }
+/* on_error is one of error, nan. */
+static inline td_request *td_op_eigh_set_on_error(td_request *request, const char *on_error) {
+    return td_config_text(request, "on_error", on_error);
+}
 
 /* Outputs: w, V. */
 static inline td_request *td_op_eig(const td_tensor *a) {
     td_request *request = td_request_new("eig");
     td_request_input(request, a);
     return request;
+}
+/* on_error is one of error, nan. */
+static inline td_request *td_op_eig_set_on_error(td_request *request, const char *on_error) {
+    return td_config_text(request, "on_error", on_error);
 }
 
 static inline td_request *td_op_solve(const td_tensor *a, const td_tensor *b) {
@@ -1228,11 +1256,19 @@ static inline td_request *td_op_solve(const td_tensor *a, const td_tensor *b) {
 static inline td_request *td_op_solve_set_vectors(td_request *request, bool vectors) {
     return td_config_bool(request, "vectors", vectors);
 }
+/* on_error is one of error, nan. */
+static inline td_request *td_op_solve_set_on_error(td_request *request, const char *on_error) {
+    return td_config_text(request, "on_error", on_error);
+}
 
 static inline td_request *td_op_inv(const td_tensor *a) {
     td_request *request = td_request_new("inv");
     td_request_input(request, a);
     return request;
+}
+/* on_error is one of error, nan. */
+static inline td_request *td_op_inv_set_on_error(td_request *request, const char *on_error) {
+    return td_config_text(request, "on_error", on_error);
 }
 
 static inline td_request *td_op_det(const td_tensor *a) {
@@ -1240,12 +1276,20 @@ static inline td_request *td_op_det(const td_tensor *a) {
     td_request_input(request, a);
     return request;
 }
+/* on_error is one of error, nan. */
+static inline td_request *td_op_det_set_on_error(td_request *request, const char *on_error) {
+    return td_config_text(request, "on_error", on_error);
+}
 
 /* Outputs: sign, log_magnitude. */
 static inline td_request *td_op_slogdet(const td_tensor *a) {
     td_request *request = td_request_new("slogdet");
     td_request_input(request, a);
     return request;
+}
+/* on_error is one of error, nan. */
+static inline td_request *td_op_slogdet_set_on_error(td_request *request, const char *on_error) {
+    return td_config_text(request, "on_error", on_error);
 }
 
 static inline td_request *td_op_lstsq(const td_tensor *a, const td_tensor *b) {
@@ -1259,6 +1303,10 @@ static inline td_request *td_op_lstsq_set_vectors(td_request *request, bool vect
 }
 static inline td_request *td_op_lstsq_set_rcond(td_request *request, double rcond) {
     return td_config_float(request, "rcond", rcond);
+}
+/* on_error is one of error, nan. */
+static inline td_request *td_op_lstsq_set_on_error(td_request *request, const char *on_error) {
+    return td_config_text(request, "on_error", on_error);
 }
 
 /* ---- random ---- */

@@ -19,6 +19,7 @@ Combine: TypeAlias = Literal["add", "mul", "min", "max", "set"]
 Direction: TypeAlias = Literal["eq", "ne", "lt", "le", "gt", "ge"]
 Kind: TypeAlias = Literal["bool", "int", "float", "complex"]
 Norm: TypeAlias = Literal["backward", "ortho", "forward"]
+On_Error: TypeAlias = Literal["error", "nan"]
 Semiring: TypeAlias = Literal[
     "plus_times",
     "max_plus",
@@ -221,15 +222,17 @@ class Ops(ControlFlow, Generic[T]):
         """Rounds up to a whole number, in the same dtype."""
         return self._apply("ceil", [x], {})[0]
 
-    def cholesky(self, a: Operand, *, upper: bool = False) -> T:
+    def cholesky(self, a: Operand, *, upper: bool = False, on_error: On_Error = "error") -> T:
         """The lower triangular L with a = L L^H, for each matrix in the last two axes. Only the lower
         triangle is read. A matrix that is not positive definite in its own precision is
         not_positive_definite, with details.batch and details.pivot. A NaN or an infinity in what is read
         is invalid_value.
 
         upper: Read the upper triangle, and give the upper factor U with a = U^H U.
+        on_error: With nan, a matrix that would fail the call gets NaN in all its results instead, and the
+            rest of the batch is unaffected.
         """
-        return self._apply("cholesky", [a], {"upper": upper})[0]
+        return self._apply("cholesky", [a], {"upper": upper, "on_error": on_error})[0]
 
     def clamp(self, x: Operand, lower: Operand, upper: Operand) -> T:
         """Limits `x` to a range, as `minimum(maximum(x, lower), upper)`: a NaN in any input gives NaN, and
@@ -314,11 +317,14 @@ class Ops(ControlFlow, Generic[T]):
         """
         return self._apply("cumsum", [x], {"axis": axis})[0]
 
-    def det(self, a: Operand) -> T:
+    def det(self, a: Operand, *, on_error: On_Error = "error") -> T:
         """The determinant of each square matrix; that of a 0 by 0 matrix is 1. The product of the pivots
         overflows only if the result does. NaNs and infinities propagate.
+
+        on_error: With nan, a matrix that would fail the call gets NaN in all its results instead, and the
+            rest of the batch is unaffected.
         """
-        return self._apply("det", [a], {})[0]
+        return self._apply("det", [a], {"on_error": on_error})[0]
 
     def div(self, a: Operand, b: Operand) -> T:
         """`a / b`. An integer quotient is rounded toward zero, the lowest value divided by -1 wraps, and
@@ -372,22 +378,27 @@ class Ops(ControlFlow, Generic[T]):
         """
         return self._apply("dynamic_update_slice", [x, update, starts], {})[0]
 
-    def eig(self, a: Operand) -> tuple[T, T]:
+    def eig(self, a: Operand, *, on_error: On_Error = "error") -> tuple[T, T]:
         """Eigenvalues and right eigenvectors of each square matrix, in no set order. Both outputs are
         always complex, and the columns of V have length 1. A NaN or an infinity in what is read is
         invalid_value.
+
+        on_error: With nan, a matrix that would fail the call gets NaN in all its results instead, and the
+            rest of the batch is unaffected.
         """
-        outputs = self._apply("eig", [a], {})
+        outputs = self._apply("eig", [a], {"on_error": on_error})
         return outputs[0], outputs[1]
 
-    def eigh(self, a: Operand, *, upper: bool = False) -> tuple[T, T]:
+    def eigh(self, a: Operand, *, upper: bool = False, on_error: On_Error = "error") -> tuple[T, T]:
         """Eigenvalues and eigenvectors of each symmetric or Hermitian matrix, of which only the lower
         triangle is read. w is real and ascending, and the columns of V are orthonormal. A NaN or an
         infinity in what is read is invalid_value.
 
         upper: Read the upper triangle in place of the lower.
+        on_error: With nan, a matrix that would fail the call gets NaN in all its results instead, and the
+            rest of the batch is unaffected.
         """
-        outputs = self._apply("eigh", [a], {"upper": upper})
+        outputs = self._apply("eigh", [a], {"upper": upper, "on_error": on_error})
         return outputs[0], outputs[1]
 
     def einsum(
@@ -615,7 +626,8 @@ class Ops(ControlFlow, Generic[T]):
 
         axis: The axis of x that is indexed.
         combine: How an update meets the element that is there. Bool has no add or mul, and complex no min
-            or max; in min and max a NaN wins.
+            or max; in min and max a NaN wins. Sums and products of floats are as accurate as reduce_sum
+            and reduce_prod.
         """
         return self._apply("index_add", [x, indices, src], {"axis": axis, "combine": combine})[0]
 
@@ -627,11 +639,15 @@ class Ops(ControlFlow, Generic[T]):
         """
         return self._apply("index_select", [x, indices], {"axis": axis})[0]
 
-    def inv(self, a: Operand) -> T:
-        """The inverse of each square matrix. A pivot that is exactly zero is singular_matrix, with
-        details.batch and details.pivot. A NaN or an infinity in what is read is invalid_value.
+    def inv(self, a: Operand, *, on_error: On_Error = "error") -> T:
+        """The inverse of each square matrix. A matrix that is singular to within the rounding of its
+        elements is singular_matrix, with details.batch and details.pivot. The scale of its rows and
+        columns does not matter. A NaN or an infinity in what is read is invalid_value.
+
+        on_error: With nan, a matrix that would fail the call gets NaN in all its results instead, and the
+            rest of the batch is unaffected.
         """
-        return self._apply("inv", [a], {})[0]
+        return self._apply("inv", [a], {"on_error": on_error})[0]
 
     def iota(self, shape: Ints, *, axis: Int = 0, dtype: DTypeLike = "int64") -> T:
         """A tensor whose elements are their own index along one axis. Integers wrap, floats are rounded,
@@ -742,23 +758,38 @@ class Ops(ControlFlow, Generic[T]):
         """
         return self._apply("logsumexp", [x], {"axes": axes, "keepdims": keepdims})[0]
 
-    def lstsq(self, a: Operand, b: Operand, *, vectors: bool = False, rcond: float | None = None) -> T:
+    def lstsq(
+        self,
+        a: Operand,
+        b: Operand,
+        *,
+        vectors: bool = False,
+        rcond: float | None = None,
+        on_error: On_Error = "error",
+    ) -> T:
         """The x that minimizes the length of a x - b, for m by n matrices a of any rank; of several, the
-        shortest. The batch axes broadcast. A NaN or an infinity in what is read is invalid_value.
+        shortest. The batch axes broadcast. It is computed in double precision. A NaN or an infinity in
+        what is read is invalid_value.
 
         vectors: b is a batch of vectors, not of matrices. A 1-D b is always a vector.
-        rcond: Singular values up to this share of the largest count as zero. By default it is the dtype's
-            epsilon times max(m, n). As in NumPy, a value that is not between 0 and 1 means the rounding
-            unit.
+        rcond: Singular values up to this share of the largest count as zero. As in NumPy, a value that is
+            not between 0 and 1 means the rounding unit. Without it, a column counts as dependent only if
+            it is a combination of the others to within rounding, whatever their units and the number of
+            rows.
+        on_error: With nan, a matrix that would fail the call gets NaN in all its results instead, and the
+            rest of the batch is unaffected.
         """
-        return self._apply("lstsq", [a, b], {"vectors": vectors, "rcond": rcond})[0]
+        return self._apply("lstsq", [a, b], {"vectors": vectors, "rcond": rcond, "on_error": on_error})[0]
 
-    def lu(self, a: Operand) -> tuple[T, T, T]:
+    def lu(self, a: Operand, *, on_error: On_Error = "error") -> tuple[T, T, T]:
         """Factors each m by n matrix as P a = L U, with partial pivoting. With k = min(m, n), P is an m by
         m permutation, L is m by k and lower triangular with a unit diagonal, and U is k by n and upper
         triangular. A singular matrix is no error. A NaN or an infinity in what is read is invalid_value.
+
+        on_error: With nan, a matrix that would fail the call gets NaN in all its results instead, and the
+            rest of the batch is unaffected.
         """
-        outputs = self._apply("lu", [a], {})
+        outputs = self._apply("lu", [a], {"on_error": on_error})
         return outputs[0], outputs[1], outputs[2]
 
     def matmul(self, a: Operand, b: Operand, *, semiring: Semiring = "plus_times") -> T:
@@ -867,13 +898,15 @@ class Ops(ControlFlow, Generic[T]):
             "exact": exact,
         })[0]
 
-    def qr(self, a: Operand, *, full_matrices: bool = False) -> tuple[T, T]:
+    def qr(self, a: Operand, *, full_matrices: bool = False, on_error: On_Error = "error") -> tuple[T, T]:
         """Factors each m by n matrix as a = Q R. With k = min(m, n), Q is m by k with orthonormal columns,
         and R is k by n and upper triangular. A NaN or an infinity in what is read is invalid_value.
 
         full_matrices: Give Q as m by m and R as m by n.
+        on_error: With nan, a matrix that would fail the call gets NaN in all its results instead, and the
+            rest of the batch is unaffected.
         """
-        outputs = self._apply("qr", [a], {"full_matrices": full_matrices})
+        outputs = self._apply("qr", [a], {"full_matrices": full_matrices, "on_error": on_error})
         return outputs[0], outputs[1]
 
     def random_integers(
@@ -1109,7 +1142,8 @@ class Ops(ControlFlow, Generic[T]):
         index_vector_dim: The axis of the indices that holds each index vector, or their rank if every
             vector is a single index.
         combine: How an update meets the element that is there. Bool has no add or mul, and complex no min
-            or max; in min and max a NaN wins.
+            or max; in min and max a NaN wins. Sums and products of floats are as accurate as reduce_sum
+            and reduce_prod.
         """
         return self._apply("scatter", [operand, scatter_indices, updates], {
             "update_window_dims": update_window_dims,
@@ -1174,11 +1208,14 @@ class Ops(ControlFlow, Generic[T]):
         """
         return self._apply("slice", [x], {"starts": starts, "ends": ends, "steps": steps, "axes": axes})[0]
 
-    def slogdet(self, a: Operand) -> tuple[T, T]:
+    def slogdet(self, a: Operand, *, on_error: On_Error = "error") -> tuple[T, T]:
         """The sign of each determinant (for complex input, a number of magnitude 1) and the natural
         logarithm of its magnitude. A singular matrix gives 0 and -inf. NaNs and infinities propagate.
+
+        on_error: With nan, a matrix that would fail the call gets NaN in all its results instead, and the
+            rest of the batch is unaffected.
         """
-        outputs = self._apply("slogdet", [a], {})
+        outputs = self._apply("slogdet", [a], {"on_error": on_error})
         return outputs[0], outputs[1]
 
     def softmax(self, x: Operand, *, axis: Int = -1) -> T:
@@ -1189,14 +1226,17 @@ class Ops(ControlFlow, Generic[T]):
         """
         return self._apply("softmax", [x], {"axis": axis})[0]
 
-    def solve(self, a: Operand, b: Operand, *, vectors: bool = False) -> T:
+    def solve(self, a: Operand, b: Operand, *, vectors: bool = False, on_error: On_Error = "error") -> T:
         """Solves a x = b for square matrices a, by LU with partial pivoting. The batch axes broadcast. A
-        pivot that is exactly zero is singular_matrix, with details.batch and details.pivot. A NaN or an
+        matrix that is singular to within the rounding of its elements is singular_matrix, with
+        details.batch and details.pivot. The scale of its rows and columns does not matter. A NaN or an
         infinity in what is read is invalid_value.
 
         vectors: b is a batch of vectors, not of matrices. A 1-D b is always a vector.
+        on_error: With nan, a matrix that would fail the call gets NaN in all its results instead, and the
+            rest of the batch is unaffected.
         """
-        return self._apply("solve", [a, b], {"vectors": vectors})[0]
+        return self._apply("solve", [a, b], {"vectors": vectors, "on_error": on_error})[0]
 
     def sort(self, x: Operand, *, axis: Int = -1, descending: bool = False) -> T:
         """The elements in order along an axis. Equal ones, such as 0 and -0, keep their order in both
@@ -1240,12 +1280,34 @@ class Ops(ControlFlow, Generic[T]):
         *,
         full_matrices: bool = False,
         compute_uv: Literal[True] = True,
+        on_error: On_Error = "error",
     ) -> tuple[T, T, T]: ...
     @overload
-    def svd(self, a: Operand, *, full_matrices: bool = False, compute_uv: Literal[False]) -> T: ...
+    def svd(
+        self,
+        a: Operand,
+        *,
+        full_matrices: bool = False,
+        compute_uv: Literal[False],
+        on_error: On_Error = "error",
+    ) -> T: ...
     @overload
-    def svd(self, a: Operand, *, full_matrices: bool = False, compute_uv: bool) -> T | tuple[T, T, T]: ...
-    def svd(self, a: Operand, *, full_matrices: bool = False, compute_uv: bool = True) -> Any:
+    def svd(
+        self,
+        a: Operand,
+        *,
+        full_matrices: bool = False,
+        compute_uv: bool,
+        on_error: On_Error = "error",
+    ) -> T | tuple[T, T, T]: ...
+    def svd(
+        self,
+        a: Operand,
+        *,
+        full_matrices: bool = False,
+        compute_uv: bool = True,
+        on_error: On_Error = "error",
+    ) -> Any:
         """The singular value decomposition a = U diag(S) Vh of each m by n matrix. With k = min(m, n), U
         is m by k, Vh is k by n, and S holds k real values, largest first. If divide and conquer does not
         converge, QR iteration is tried before no_convergence. A NaN or an infinity in what is read is
@@ -1253,8 +1315,14 @@ class Ops(ControlFlow, Generic[T]):
 
         full_matrices: Give U as m by m and Vh as n by n.
         compute_uv: False gives S as the only output.
+        on_error: With nan, a matrix that would fail the call gets NaN in all its results instead, and the
+            rest of the batch is unaffected.
         """
-        outputs = self._apply("svd", [a], {"full_matrices": full_matrices, "compute_uv": compute_uv})
+        outputs = self._apply("svd", [a], {
+            "full_matrices": full_matrices,
+            "compute_uv": compute_uv,
+            "on_error": on_error,
+        })
         return outputs if compute_uv else outputs[0]
 
     def take_along_axis(self, x: Operand, indices: Operand, *, axis: Int = -1) -> T:
@@ -1302,6 +1370,7 @@ class Ops(ControlFlow, Generic[T]):
         transpose_a: bool = False,
         conjugate_a: bool = False,
         unit_diagonal: bool = False,
+        on_error: On_Error = "error",
     ) -> T:
         """Solves a x = b for triangular matrices a, reading one triangle only. b is matrices, and the
         batch axes broadcast. A zero on the diagonal is singular_matrix, with details.batch and
@@ -1312,6 +1381,8 @@ class Ops(ControlFlow, Generic[T]):
         transpose_a: Use the transpose of a.
         conjugate_a: Use the complex conjugate of a; with transpose_a, its adjoint.
         unit_diagonal: Take the diagonal of a to be ones, without reading it.
+        on_error: With nan, a matrix that would fail the call gets NaN in all its results instead, and the
+            rest of the batch is unaffected.
         """
         return self._apply("triangular_solve", [a, b], {
             "left_side": left_side,
@@ -1319,6 +1390,7 @@ class Ops(ControlFlow, Generic[T]):
             "transpose_a": transpose_a,
             "conjugate_a": conjugate_a,
             "unit_diagonal": unit_diagonal,
+            "on_error": on_error,
         })[0]
 
     def tril(self, x: Operand, *, k: Int = 0) -> T:
