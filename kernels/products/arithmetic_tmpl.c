@@ -48,7 +48,7 @@ __attribute__((noinline)) static int multiply_double_panels(const td_gemm_args *
     return m->columns;
 }
 #else
-#define multiply_double_panels(m) 0
+TD_INLINE int multiply_double_panels(__attribute__((unused)) const td_gemm_args *m) { return 0; }
 #endif
 
 #ifdef TD_IS_FLOAT

@@ -21,7 +21,7 @@ static inline td_dtype_set td_semiring_dtypes(td_semiring semiring) {
 
 /* Integers wrap, so the sign makes no difference to the bits. */
 static inline td_dtype td_without_sign(td_dtype dtype) {
-    return td_dtype_in(dtype, TD_SET_SIGNED) ? dtype - TD_INT8 + TD_UINT8 : dtype;
+    return dtype >= TD_INT8 && dtype <= TD_INT64 ? dtype - TD_INT8 + TD_UINT8 : dtype;
 }
 
 /* What products of this dtype accumulate in. An element of that dtype is called a word. */

@@ -5,6 +5,7 @@ import functools
 import numpy as np
 import pytest
 import tensord
+from raw import arrays, dense, node
 
 INTS = ["int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64"]
 INEXACT = ["float16", "float32", "float64", "complex64", "complex128"]
@@ -140,6 +141,17 @@ def test_packed_weights_serve_every_product(client, rng, dtype):
     if dtype != "int8":
         assert_same(client.call("gemm", x[0], w, y), x[0] @ weights + y)
         assert_same(client.call("gemm", y, w, trans_b=True), y @ weights.T)
+
+
+@pytest.mark.parametrize("trans_b", [False, True])
+def test_a_constant_is_packed_for_gemm_and_the_profile_names_the_driver(raw, rng, trans_b):
+    x, weights = whole(rng, (7, 40), "float32"), whole(rng, (40, 50), "float32")
+    constants = {"w": dense(weights.T.copy() if trans_b else weights)}
+    nodes = [node("gemm", "x w", "y", trans_b=trans_b)]
+    raw.call("prepare", {"name": "layer", "nodes": nodes, "outputs": ["y"], "constants": constants})
+    result = raw.call("run", {"graph": "layer", "inputs": {"x": dense(x)}, "profile": True})
+    assert_same(arrays(result)[0], x @ weights)
+    assert "gemm_packed" in result["profile"][0]["kernel"]
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 /* matmul and gemm. */
 #include "engine/ops/products/products.h"
+#include "kernels/products/packed.h"
 #include "kernels/products/scale.h"
 
 typedef struct {
@@ -104,6 +105,27 @@ static td_status gemm_infer(td_call *call) {
     return TD_OK;
 }
 
+static td_view transposed(const td_view *b) {
+    return (td_view){b->data, b->dtype, 2, {b->shape[1], b->shape[0]}, {b->strides[1], b->strides[0]}};
+}
+
+static size_t transposed_bytes(const td_view *b) {
+    if (b->rank != 2) return 0;
+    const td_view view = transposed(b);
+    return td_packed_bytes(&view);
+}
+
+static void pack_transposed(td_runtime *runtime, const td_view *b, void *packed) {
+    const td_view view = transposed(b);
+    td_pack(runtime, &view, packed);
+}
+
+static const td_packer *gemm_packer(const void *config, int input) {
+    static const td_packer transposing = {transposed_bytes, pack_transposed};
+    return input == 1 && ((const gemm_config *)config)->trans_b ? &transposing
+                                                                : td_pack_second_input(config, input);
+}
+
 static bool adds(const td_call *call) {
     return td_has_input(call, 2) && ((const gemm_config *)call->config)->beta != 0;
 }
@@ -126,7 +148,7 @@ static td_status gemm_plan(td_call *call) {
                        b->strides[config->trans_b], 0);
     td_contraction_add(&product, result->shape[1], 0, b->strides[!config->trans_b], 1);
     td_contraction_add(&product, result->shape[0], a->strides[config->trans_a], 0, result->strides[0]);
-    if (!config->trans_b) product.packed_columns = 1;
+    product.packed_columns = 1;
     if (rounds_later(call)) product.dtypes[TD_RESULT] = TD_FLOAT32;
     return td_plan_single_product(call, &product);
 }
@@ -181,7 +203,7 @@ const td_op td_matmul_ops[] = {
         .infer = gemm_infer,
         .plan = gemm_plan,
         .run = gemm_run,
-        .packer = td_pack_second_input,
+        .packer = gemm_packer,
     },
     {0},
 };

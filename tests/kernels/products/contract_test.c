@@ -132,6 +132,9 @@ Test(products, several_passes) {
         product_trial t = {.dtype = TD_INT64, .threads = 3, .packed = level == TD_ISA_AVX2};
         set_matrices(&t, "ik,kj->ij", 1, 151, 97, 1030), check_trial(&t);
     }
+    product_trial halves = {
+        .dtype = TD_FLOAT16, TD_MAX_PLUS, .threads = 2}; /* their partial sums need a copy */
+    set_matrices(&halves, "ik,kj->ij", 1, 520, 310, 512), check_trial(&halves);
 }
 
 static void count_tiles(td_runtime *runtime, int64_t tiles, size_t scratch_bytes, td_tile_fn *fn,
