@@ -83,7 +83,8 @@ static reference_value one_of(td_semiring semiring) {
                                                                                       : 0};
 }
 
-static void add_product(const product_trial *t, reference_value *sum, reference_value a, reference_value b) {
+static inline void add_product(const product_trial *t, reference_value *sum, reference_value a,
+                               reference_value b) {
     switch (t->semiring) {
     case TD_MAX_PLUS: sum->real = larger(sum->real, a.real + b.real); break;
     case TD_MIN_PLUS: sum->real = smaller(sum->real, a.real + b.real); break;
@@ -99,12 +100,27 @@ static void add_product(const product_trial *t, reference_value *sum, reference_
     }
 }
 
+/* Any order of the loops will do, and the quickest has the shortest steps innermost. */
+static int by_longest_step(const void *x, const void *y) {
+    const td_product_axis *axes[] = {x, y};
+    int64_t steps[2] = {0};
+    for (int i = 0; i < 2; i++)
+        for (int operand = 0; operand < TD_OPERANDS; operand++)
+            steps[i] += axes[i]->extent == 1 ? INT32_MAX : llabs(axes[i]->strides[operand]);
+    return (steps[0] < steps[1]) - (steps[0] > steps[1]);
+}
+
 static void sum_by_definition(const product_trial *t, const td_product_axis *axis, int rank,
                               const reference_value *a, const reference_value *b, reference_value *sum) {
     if (rank == 0) add_product(t, sum, *a, *b);
-    for (int64_t i = 0; rank > 0 && i < axis->extent; i++)
-        sum_by_definition(t, axis + 1, rank - 1, a + i * axis->strides[TD_LEFT],
-                          b + i * axis->strides[TD_RIGHT], sum + i * axis->strides[TD_RESULT]);
+    for (int64_t i = 0; rank > 0 && i < axis->extent; i++) {
+        const reference_value *x = a + i * axis->strides[TD_LEFT], *y = b + i * axis->strides[TD_RIGHT];
+        reference_value *to = sum + i * axis->strides[TD_RESULT];
+        if (rank == 1)
+            add_product(t, to, *x, *y);
+        else
+            sum_by_definition(t, axis + 1, rank - 1, x, y, to);
+    }
 }
 
 static bool matches(const product_trial *t, const char *got, reference_value want) {
@@ -159,6 +175,7 @@ size_t check_trial(const product_trial *t) {
     test_runtime_free(runtime);
 
     for (int64_t i = 0; i < result.span; i++) result.numbers[i] = zero_of(t->semiring);
+    qsort(product.axes, (size_t)product.rank, sizeof *product.axes, by_longest_step);
     sum_by_definition(t, product.axes, product.rank, left.numbers + left.origin, right.numbers + right.origin,
                       result.numbers);
     int64_t wrong = td_view_count(&result.view) - 1;
