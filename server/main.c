@@ -99,7 +99,7 @@ static void report_ready(void) { td_notify_service_manager("READY=1"); }
 int main(int count, char **arguments) {
     static td_listeners listeners;
     td_error error;
-    signal(SIGHUP, SIG_IGN); /* until there is a loop to log it */
+    signal(SIGHUP, SIG_IGN); /* until there is a loop to act on it */
     open_standard_files();
     if (td_read_flags(count, arguments, &error)) {
         fprintf(stderr, "tensord: %s\nTry tensord --help.\n", error.message);

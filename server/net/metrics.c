@@ -12,33 +12,91 @@ static void write_head(FILE *out, const char *name, const char *type, const char
     fprintf(out, "# HELP %s %s\n# TYPE %s %s\n", name, help, name, type);
 }
 
-static void write_requests(FILE *out) {
-    write_head(out, "tensord_requests_total", "counter",
-               "Finished requests, by op or method and by result code.");
-    for (int row = 0; row < td_stats_row_count(); row++)
-        for (td_status code = TD_OK; code <= TD_KERNEL_FAULT; code++)
-            if (td_stats.rows[row].by_status[code])
-                fprintf(out, "tensord_requests_total{op=\"%s\",code=\"%s\"} %" PRIu64 "\n",
-                        td_stats_row_name(row), td_status_text(code), td_stats.rows[row].by_status[code]);
+/* `label` is a whole pair, such as op="add". */
+static void write_counts(FILE *out, const char *name, const char *label, const td_stats_row *row) {
+    for (int code = 0; code < TD_WIRE_STATUS_COUNT; code++)
+        if (row->by_status[code])
+            fprintf(out, "%s{%s,code=\"%s\"} %" PRIu64 "\n", name, label, td_status_text((td_status)code),
+                    row->by_status[code]);
 }
 
-static void write_histograms(FILE *out, const char *name, const char *help, bool of_queue) {
+static void write_histogram(FILE *out, const char *name, const char *label, const td_histogram *histogram) {
     static const char *const bounds[TD_TIME_BUCKETS] = {"1e-05", "0.0001", "0.001", "0.01",
                                                         "0.1",   "1",      "10",    "+Inf"};
-    write_head(out, name, "histogram", help);
-    for (int row = 0; row < td_stats_row_count(); row++) {
-        const td_histogram *histogram =
-            of_queue ? &td_stats.rows[row].queue_time : &td_stats.rows[row].run_time;
-        const char *op = td_stats_row_name(row);
-        uint64_t count = 0, below = 0;
-        for (int i = 0; i < TD_TIME_BUCKETS; i++) count += histogram->buckets[i];
-        if (count == 0) continue;
-        for (int i = 0; i < TD_TIME_BUCKETS; i++)
-            fprintf(out, "%s_bucket{op=\"%s\",le=\"%s\"} %" PRIu64 "\n", name, op, bounds[i],
-                    below += histogram->buckets[i]);
-        fprintf(out, "%s_sum{op=\"%s\"} %.9f\n%s_count{op=\"%s\"} %" PRIu64 "\n", name, op,
-                histogram->nanoseconds / TD_SECOND, name, op, count);
+    uint64_t count = 0, below = 0;
+    for (int i = 0; i < TD_TIME_BUCKETS; i++) count += histogram->buckets[i];
+    if (count == 0) return;
+    for (int i = 0; i < TD_TIME_BUCKETS; i++)
+        fprintf(out, "%s_bucket{%s,le=\"%s\"} %" PRIu64 "\n", name, label, bounds[i],
+                below += histogram->buckets[i]);
+    fprintf(out, "%s_sum{%s} %.9f\n%s_count{%s} %" PRIu64 "\n", name, label,
+            histogram->nanoseconds / TD_SECOND, name, label, count);
+}
+
+static void write_queue_time(FILE *out, const char *name, const char *label, const td_stats_row *row) {
+    write_histogram(out, name, label, &row->queue_time);
+}
+
+static void write_run_time(FILE *out, const char *name, const char *label, const td_stats_row *row) {
+    write_histogram(out, name, label, &row->run_time);
+}
+
+typedef struct {
+    char text[2 * TD_MAX_NAME_BYTES + 16];
+} label_pair;
+
+static label_pair make_label(const char *key, td_text value) {
+    label_pair label;
+    char *end = stpcpy(stpcpy(label.text, key), "=\"");
+    for (size_t i = 0; i < value.length; i++) {
+        const char c = value.bytes[i];
+        if (c == '\\' || c == '"' || c == '\n') *end++ = '\\';
+        *end++ = (char)(c == '\n' ? 'n' : c);
     }
+    stpcpy(end, "\"");
+    return label;
+}
+
+/* As the operator named it, without the slash. */
+static label_pair model_label(const td_model_stats *model) {
+    return make_label("model", (td_text){model->name + 1, model->by_name.key.length - 1});
+}
+
+static void write_requests(FILE *out) {
+    static const struct {
+        const char *name, *type, *help;
+        void (*write)(FILE *, const char *name, const char *label, const td_stats_row *);
+        bool is_by_model;
+    } families[] = {
+        {"tensord_requests_total", "counter", "Finished requests, by op or method and by result code.",
+         write_counts},
+        {"tensord_queue_seconds", "histogram", "Time from a request's arrival to its start.",
+         write_queue_time},
+        {"tensord_run_seconds", "histogram", "Time that a request ran.", write_run_time},
+        {"tensord_model_requests_total", "counter", "Finished runs of a preloaded model, by result code.",
+         write_counts, true},
+        {"tensord_model_queue_seconds", "histogram", "Time from the arrival of a model's run to its start.",
+         write_queue_time, true},
+        {"tensord_model_run_seconds", "histogram", "Time that a preloaded model ran.", write_run_time, true},
+    };
+    for (size_t i = 0; i < TD_COUNT_OF(families); i++) {
+        const char *name = families[i].name;
+        write_head(out, name, families[i].type, families[i].help);
+        if (families[i].is_by_model)
+            for (const td_model_stats *model = NULL; (model = td_stats_next_model(model));)
+                families[i].write(out, name, model_label(model).text, &model->runs);
+        else
+            for (int row = 0; row < td_stats_row_count(); row++)
+                families[i].write(out, name, make_label("op", td_text_of(td_stats_row_name(row))).text,
+                                  &td_stats.rows[row]);
+    }
+}
+
+static void write_loads(FILE *out) {
+    write_head(out, "tensord_model_loads_total", "counter",
+               "Times that a model has been loaded from its file.");
+    for (const td_model_stats *model = NULL; (model = td_stats_next_model(model));)
+        fprintf(out, "tensord_model_loads_total{%s} %" PRIu64 "\n", model_label(model).text, model->loads);
 }
 
 static double seconds_of(uv_timeval_t time) { return (double)time.tv_sec + (double)time.tv_usec / 1e6; }
@@ -84,6 +142,9 @@ void td_write_metrics(FILE *out) {
          (double)td_stats.by_status[TD_KERNEL_FAULT]},
         {"tensord_restarts_total", "Times that the supervisor has restarted the server.",
          (double)td_stats.restarts},
+        {"tensord_reloads_total", "Finished reloads after SIGHUP.", (double)td_stats.reloads},
+        {"tensord_reload_failed", "1 if the last reload left a model as it was because of an error.",
+         td_stats.has_reload_failed},
         {"tensord_uptime_seconds", "Time since this server process started.",
          (double)(td_now() - td_stats.started) / TD_SECOND},
         {"process_resident_memory_bytes", "Resident memory of the server process.", (double)rss},
@@ -98,6 +159,5 @@ void td_write_metrics(FILE *out) {
     write_head(out, "tensord_build_info", "gauge", "The version and the instruction-set level in use.");
     fprintf(out, "tensord_build_info{version=\"%s\",isa=\"%s\"} 1\n", TD_VERSION, td_isa_text(td_isa_active));
     write_requests(out);
-    write_histograms(out, "tensord_queue_seconds", "Time from a request's arrival to its start.", true);
-    write_histograms(out, "tensord_run_seconds", "Time that a request ran.", false);
+    write_loads(out);
 }

@@ -8,12 +8,13 @@
 #include "engine/memory/allocator.h"
 #include "engine/workers/watchdog.h"
 #include "kernels/isa.h"
+#include "server/files/errand.h"
+#include "server/files/preload.h"
 #include "server/net/acceptor.h"
 #include "server/net/connection.h"
 #include "server/net/http.h"
 #include "server/net/spin.h"
 #include "server/process/blas.h"
-#include "server/process/preload.h"
 #include "server/rpc/dispatch.h"
 #include "server/rpc/repeats.h"
 #include "server/rpc/stats.h"
@@ -60,16 +61,14 @@ static void drain(int exit_status, const char *reason) {
     uv_timer_start(&server.drain_timeout, on_drain_timeout, (uint64_t)(td_settings.drain_timeout * 1000), 0);
 }
 
-void td_log_sighup(void) {
-    td_log(TD_LOG_WARN, "sighup", "got SIGHUP, which changes nothing; SIGTERM stops the daemon");
-}
-
 static void on_signal(uv_signal_t *handle, int signal) {
     (void)handle;
-    if (signal == SIGHUP)
-        td_log_sighup();
-    else
+    if (signal != SIGHUP) {
         drain(EXIT_SUCCESS, signal == SIGTERM ? "got SIGTERM" : "got SIGINT");
+    } else if (server.phase <= SERVING) {
+        td_log(TD_LOG_INFO, "sighup", "got SIGHUP; looking for changed models");
+        td_reload();
+    }
 }
 
 /* It runs only while there is something to look after, so an idle daemon never wakes up. */
@@ -177,20 +176,20 @@ int td_serve(td_listeners *listeners, uint64_t restarts, void (*on_ready)(void))
     td_caches_init();
     td_ops_register(td_settings.debug_ops);
     td_guard_install();
-    if (!start_loop() || !td_guard_enter_thread() ||
+    if (!start_loop() || !td_errands_init(&server.loop) || !td_guard_enter_thread() ||
         !td_workers_start((int)td_settings.workers, report_finished) ||
         !td_accept_start(&server.loop, listeners, true)) {
         td_log(TD_LOG_ERROR, "start_failed", "the system refused a thread, a descriptor or memory");
         _exit(EXIT_FAILURE);
     }
     td_http_set_unready("preloading");
-    td_preload(&server.loop, on_preloaded);
+    td_preload(on_preloaded);
     uv_run(&server.loop, UV_RUN_DEFAULT);
 
     td_log(TD_LOG_INFO, "stopped", "served %" PRIu64 " requests", td_stats.requests);
     td_listeners_close(listeners, true);
     td_dispatch_collect();
-    if (td_dispatch_count().with_workers > 0)
+    if (td_dispatch_count().with_workers > 0 || td_errand_is_running())
         _exit(server.exit_status); /* in LAPACK, say, which cannot be stopped */
     td_workers_stop();
     td_store_clear_shared();

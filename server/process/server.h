@@ -8,5 +8,3 @@ enum { TD_EXIT_RESTART = 75 };
 
 /* Returns the exit status. `on_ready` is called when RPC is being served. */
 int td_serve(td_listeners *listeners, uint64_t restarts, void (*on_ready)(void));
-
-void td_log_sighup(void);

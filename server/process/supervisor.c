@@ -119,7 +119,7 @@ static void wait_for_event(supervisor *self) {
     } else if (signal == SIGTERM || signal == SIGINT) {
         stop(self, signal);
     } else if (signal == SIGHUP) {
-        td_log_sighup();
+        if (self->server) kill(self->server, SIGHUP); /* the next one reads the files anyway */
     } else if (signal == SIGUSR1 && info.si_pid == self->server) {
         if (!self->has_served) td_notify_service_manager("READY=1");
         self->has_served = true;

@@ -73,8 +73,11 @@ static void record(const td_request *request, td_status status, bool was_timed) 
                 : request->method ? td_stats_method_index(request->method)
                                   : TD_UNKNOWN_METHOD;
     td_stats_count(index, status);
+    const int64_t queued = was_timed ? request->started - request->arrival : -1;
+    const int64_t ran = was_timed ? request->ended - request->started : -1;
+    if (request->stage != TD_STAGE_DECODING && request->computation && request->computation->runs_prepared)
+        td_stats_count_run(request->name, status, queued, ran);
     if (!was_timed) return;
-    int64_t queued = request->started - request->arrival, ran = request->ended - request->started;
     td_stats_time(index, queued, ran);
     if (td_settings.slow_ms > 0 && queued + ran >= td_settings.slow_ms * TD_MILLISECOND)
         log_slow_request(request, status);

@@ -1,5 +1,7 @@
 #include "server/rpc/stats.h"
 
+#include <stdlib.h>
+
 #include "base/clock.h"
 #include "base/hash.h"
 
@@ -36,4 +38,31 @@ static void observe(td_histogram *histogram, int64_t nanoseconds) {
 void td_stats_time(int row, int64_t queue_nanoseconds, int64_t run_nanoseconds) {
     observe(&td_stats.rows[row].queue_time, queue_nanoseconds);
     observe(&td_stats.rows[row].run_time, run_nanoseconds);
+}
+
+static td_model_stats *model_of(td_tree_node *node) {
+    return node ? TD_CONTAINER(node, td_model_stats, by_name) : NULL;
+}
+
+void td_stats_add_model(td_text name) {
+    td_model_stats *model = model_of(td_tree_find(td_stats.models, name));
+    if (!model) {
+        if (!(model = calloc(1, sizeof *model + name.length))) return;
+        model->by_name.key = (td_text){memcpy(model->name, name.bytes, name.length), name.length};
+        td_tree_insert(&td_stats.models, &model->by_name);
+    }
+    model->loads++;
+}
+
+const td_model_stats *td_stats_next_model(const td_model_stats *previous) {
+    return model_of(td_tree_from(td_stats.models, previous ? previous->by_name.key : (td_text){0}, previous));
+}
+
+void td_stats_count_run(td_text graph, td_status status, int64_t queue_nanoseconds, int64_t run_nanoseconds) {
+    td_model_stats *model = model_of(td_tree_find(td_stats.models, graph));
+    if (!model) return;
+    model->runs.by_status[status]++;
+    if (run_nanoseconds < 0) return;
+    observe(&model->runs.queue_time, queue_nanoseconds);
+    observe(&model->runs.run_time, run_nanoseconds);
 }

@@ -16,6 +16,14 @@ typedef struct {
     td_histogram queue_time, run_time;
 } td_stats_row;
 
+/* A model that the operator preloaded. No other graph has a row, so clients cannot multiply the series. */
+typedef struct {
+    td_tree_node by_name;
+    td_stats_row runs;
+    uint64_t loads;
+    char name[];
+} td_model_stats;
+
 typedef struct {
     char instance[17];
     int64_t started;
@@ -23,6 +31,9 @@ typedef struct {
     uint64_t requests, by_status[TD_WIRE_STATUS_COUNT], errors;
     uint64_t connections, connections_total, connections_refused;
     uint64_t bytes_received, bytes_sent;
+    uint64_t reloads;
+    bool has_reload_failed;
+    td_tree_node *models;
     td_stats_row rows[TD_STATS_ROWS];
 } td_stats_values;
 
@@ -36,6 +47,15 @@ int td_stats_row_count(void);
 
 /* From our own tables, never a client's text. */
 const char *td_stats_row_name(int row);
+
+/* Counts a load of the model, and from then on the runs of that name. */
+void td_stats_add_model(td_text name);
+
+/* The first in the order of their names, or the one after `previous`. */
+const td_model_stats *td_stats_next_model(const td_model_stats *previous);
+
+/* For a run of a prepared graph. The times are negative if it did not get to its end. */
+void td_stats_count_run(td_text graph, td_status status, int64_t queue_nanoseconds, int64_t run_nanoseconds);
 
 void td_stats_count(int row, td_status status);
 void td_stats_time(int row, int64_t queue_nanoseconds, int64_t run_nanoseconds);

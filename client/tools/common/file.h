@@ -11,6 +11,3 @@ typedef struct {
 
 /* "-" is standard input. */
 bool read_file(const char *path, blob *file, td_error *error);
-
-/* Drops a byte order mark, after turning UTF-16 into UTF-8, and refuses what is not text. */
-bool decode_text(blob *file, td_error *error);

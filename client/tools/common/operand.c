@@ -6,14 +6,16 @@
 
 #include "base/checked.h"
 #include "client/tools/common/table.h"
+#include "formats/graph_file.h"
 #include "formats/matrix_market.h"
 #include "formats/npy.h"
 #include "formats/npz.h"
+#include "formats/text.h"
 
 json_t *load_json(const char *path) {
     blob file;
     td_error error;
-    json_t *value = read_file(path, &file, &error) && decode_text(&file, &error)
+    json_t *value = read_file(path, &file, &error) && td_decode_text(&file.bytes, &file.size, &error) == TD_OK
                         ? td_json_parse(file.bytes, &error)
                         : NULL;
     free(file.bytes);
@@ -97,7 +99,8 @@ bool parse_operand(blob file, const char *member, size_t limit, const input_form
     bool is_archive = member || td_is_zip(file.bytes, file.size), parsed = false;
     td_array dense;
     if (!is_archive && !td_is_npy(file.bytes, file.size)) {
-        parsed = decode_text(&file, error) && parse_text(file.bytes, limit, format, result, error);
+        parsed = td_decode_text(&file.bytes, &file.size, error) == TD_OK &&
+                 parse_text(file.bytes, limit, format, result, error);
     } else if ((!is_archive || unpack(&file, member, limit, error)) &&
                td_npy_parse(file.bytes, file.size, &dense, error) == TD_OK) {
         *result = from_array(&dense, file.bytes);
@@ -206,28 +209,10 @@ void apply_config(td_request *request, json_t *config) {
     }
 }
 
-static void check_graph_key(const char *path, const char *key, const json_t *value) {
-    static const char *const keys[] = {"nodes", "outputs", "inputs", "constants"};
-    td_nearest nearest = {td_text_of(key)};
-    for (size_t i = 0; i < TD_COUNT_OF(keys); i++) td_nearest_offer(&nearest, keys[i]);
-    if (strcmp(key, nearest.best) != 0)
-        die(EXIT_USAGE, "%s: a graph has no key %s; the nearest is \"%s\"", path,
-            td_quote(nearest.typed).text, nearest.best);
-    bool names_tensors = strcmp(key, "inputs") == 0 || strcmp(key, "constants") == 0;
-    if (names_tensors && !json_is_object(value) && !json_is_null(value))
-        die(EXIT_USAGE, "%s: \"%s\" must be an object from names to tensors", path, key);
-}
-
 json_t *load_graph(const char *path) {
-    json_t *graph = load_json(path), *value;
-    const char *key;
-    json_object_foreach(graph, key, value) check_graph_key(path, key, value);
-    if (!json_object_get(graph, "nodes") || !json_object_get(graph, "outputs"))
-        die(EXIT_USAGE, "%s: a graph is an object with \"nodes\" and \"outputs\"", path);
-    json_object_foreach(json_object_get(graph, "constants"), key, value) {
-        if (json_object_get(json_object_get(graph, "inputs"), key))
-            die(EXIT_USAGE, "%s: %s is both an input and a constant", path, td_quote(td_text_of(key)).text);
-    }
+    json_t *graph = load_json(path);
+    td_error error;
+    if (td_check_graph_file(graph, &error)) die(EXIT_USAGE, "%s: %s", path, error.message);
     return graph;
 }
 

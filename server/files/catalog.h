@@ -1,0 +1,24 @@
+/* The files that --preload and --model-dir name, as they are now. */
+#pragma once
+
+#include "engine/memory/arena.h"
+
+typedef enum { TD_WEIGHTS_FILE, TD_ONNX_FILE, TD_GRAPH_FILE } td_file_kind;
+
+typedef struct {
+    td_file_kind kind;
+    const char *path;
+    td_text name; /* a shared one; for weights, what goes before each key */
+} td_catalog_entry;
+
+typedef struct {
+    td_arena *arena;
+    td_catalog_entry *entries;
+    int count, capacity;
+} td_catalog;
+
+/* The caller frees the arena, also after a failure. */
+td_status td_read_catalog(td_catalog *catalog, td_error *error);
+
+/* "name", "/name" and "/name/" all give "/name". */
+td_status td_make_shared_name(td_text given, td_arena *arena, td_text *name, td_error *error);
