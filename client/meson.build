@@ -22,7 +22,8 @@ import('pkgconfig').generate(name: 'tensord', description: 'The C client of the 
 
 tool_support = declare_dependency(dependencies: [client_library, formats],
   link_with: static_library('td_tool_support',
-    'tools/common/failure.c', 'tools/common/file.c', 'tools/common/heading.c', 'tools/common/marks.c', 'tools/common/number.c',
+    'tools/common/failure.c', 'tools/common/file.c', 'tools/common/heading.c', 'tools/common/marks.c', 'tools/common/model.c',
+    'tools/common/number.c',
     'tools/common/operand.c', 'tools/common/rows.c', 'tools/common/table.c', 'tools/common/tool.c',
     dependencies: [client_library, formats]))
 

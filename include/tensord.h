@@ -274,6 +274,16 @@ TD_API td_request *td_request_run_prepared(const char *name);
 /* Supplies an input of a run. In a request to prepare, it turns that input into a constant. */
 TD_API td_request *td_request_bind(td_request *request, const char *name, const td_tensor *tensor);
 
+/* ---- ONNX models: a loaded one runs as a prepared graph ---- */
+
+/* The bytes of its file, and of each file of external data under the path that the model states. Like tensor
+ * data, they are not copied. The result is that of td_request_describe. */
+TD_API td_request *td_request_load(const char *name, const void *onnx, size_t size);
+TD_API td_request *td_request_load_file(td_request *load, const char *path, const void *bytes, size_t size);
+
+/* The result has "inputs" and "outputs", lists of maps with name, dtype and shape; and perhaps "classes". */
+TD_API td_request *td_request_describe(const char *name);
+
 /* ---- Replies ---- */
 
 TD_API void td_reply_free(td_reply *reply);
@@ -288,6 +298,10 @@ TD_API void *td_reply_context(const td_reply *reply);
 /* Each output's data is known to match its dtype and shape. NULL past the last one. */
 TD_API size_t td_reply_output_count(const td_reply *reply);
 TD_API const td_tensor *td_reply_output(const td_reply *reply, size_t index);
+
+/* A model's outputs have names. Each is NULL if there is no such output or name. */
+TD_API const char *td_reply_output_name(const td_reply *reply, size_t index);
+TD_API const td_tensor *td_reply_find_output(const td_reply *reply, const char *name);
 
 /* The whole result, and an error's details. NULL if there is none. */
 TD_API const td_value *td_reply_result(const td_reply *reply);

@@ -88,6 +88,7 @@ td_request *td_request_list(const char *prefix) { return optionally("list", "pre
 td_request *td_request_cancel(uint32_t id) { return set_number(td_request_new("cancel"), "id", id); }
 td_request *td_request_get(const char *name) { return named("get", name); }
 td_request *td_request_drop(const char *name) { return named("drop", name); }
+td_request *td_request_describe(const char *name) { return named("describe", name); }
 td_request *td_request_shm_attach(const char *shm) { return named("shm_attach", shm); }
 td_request *td_request_shm_detach(const char *shm) { return named("shm_detach", shm); }
 td_request *td_request_run_prepared(const char *name) {
@@ -104,4 +105,26 @@ td_request *td_request_put_pack(td_request *request) { return set_true(request, 
 
 td_request *td_request_put_ttl(td_request *request, uint64_t milliseconds) {
     return set_number(request, "ttl_ms", milliseconds);
+}
+
+static td_request *set_bytes(td_request *request, td_fields *fields, const char *key, const void *bytes,
+                             size_t size) {
+    if (!bytes && size > 0) return td_request_fail(request, TD_MISUSE("a file's bytes are NULL"));
+    if (size > UINT32_MAX)
+        return td_request_fail(request,
+                               TD_MISUSE("a file of 4 GiB or more does not fit a message: use --preload"));
+    msgpack_packer packer = td_rope_packer(td_request_set(request, fields, key));
+    if (!packer.data) return request;
+    msgpack_pack_bin(&packer, size);
+    if (size > 0) td_rope_splice(packer.data, bytes, size);
+    return request;
+}
+
+td_request *td_request_load(const char *name, const void *onnx, size_t size) {
+    td_request *request = named("load", name);
+    return set_bytes(request, &request->body, "onnx", onnx, size);
+}
+
+td_request *td_request_load_file(td_request *load, const char *path, const void *bytes, size_t size) {
+    return set_bytes(load, &load->files, path, bytes, size);
 }

@@ -131,7 +131,9 @@ td_defect td_reply_interpret(td_reply *reply) {
     reply->code = "ok";
     reply->message = "";
     reply->result = &parts[3];
-    return read_outputs(reply, td_lookup(reply->result, "outputs"));
+    /* A graph's description lists outputs too, but has no tensors. */
+    return read_outputs(reply,
+                        td_lookup(reply->result, "inputs") ? NULL : td_lookup(reply->result, "outputs"));
 }
 
 td_status td_reply_status(const td_reply *reply) { return reply->status; }
@@ -147,4 +149,17 @@ const td_value *td_reply_details(const td_reply *reply) { return reply->details;
 
 const td_tensor *td_reply_output(const td_reply *reply, size_t index) {
     return index < reply->output_count ? &reply->outputs[index] : NULL;
+}
+
+const char *td_reply_output_name(const td_reply *reply, size_t index) {
+    if (index >= reply->output_count) return NULL;
+    return td_value_text(td_lookup(td_value_at(td_lookup(reply->result, "outputs"), index), "name"));
+}
+
+const td_tensor *td_reply_find_output(const td_reply *reply, const char *name) {
+    for (size_t i = 0; name && i < reply->output_count; i++) {
+        const char *own = td_reply_output_name(reply, i);
+        if (own && strcmp(own, name) == 0) return &reply->outputs[i];
+    }
+    return NULL;
 }

@@ -34,6 +34,7 @@ void td_request_free(td_request *request) {
     free_fields(&request->body);
     free_fields(&request->config);
     free_fields(&request->bindings);
+    free_fields(&request->files);
     td_rope_free(&request->encoded);
     free(request);
 }
@@ -123,11 +124,13 @@ static void pack_map(const char *key, const td_fields *fields, td_rope *rope) {
 }
 
 size_t td_request_key_count(const td_request *request) {
-    return request->body.count + (request->config.count > 0) + (request->bindings.count > 0);
+    return request->body.count + (request->config.count > 0) + (request->bindings.count > 0) +
+           (request->files.count > 0);
 }
 
 void td_request_pack_keys(const td_request *request, td_rope *rope) {
     pack_fields(&request->body, rope);
+    pack_map("files", &request->files, rope);
     pack_map("config", &request->config, rope);
     pack_map(strcmp(request->method, "prepare") == 0 ? "constants" : "inputs", &request->bindings, rope);
 }

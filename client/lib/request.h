@@ -18,7 +18,7 @@ struct td_request {
     size_t references;
     td_defect defect;
     const td_graph_scope *scope; /* the innermost graph whose values it uses */
-    td_fields body, config, bindings;
+    td_fields body, config, bindings, files;
     td_rope encoded; /* from the method on; kept between sends, emptied by a change */
     char *method;
 };

@@ -9,6 +9,7 @@ from ._connection import Future
 from ._dtypes import bfloat16, from_bfloat16, to_bfloat16
 from ._graph import Graph, Value, trace
 from ._handles import Tensor
+from ._models import Model
 from ._operands import Dim
 from ._ops import Ops
 from ._prepared import PreparedGraph
@@ -66,6 +67,7 @@ __all__ = [
     "InvalidValue",
     "KernelFault",
     "LimitExceeded",
+    "Model",
     "NoConvergence",
     "NotFound",
     "NotPositiveDefinite",

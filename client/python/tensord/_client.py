@@ -20,6 +20,7 @@ from ._dtypes import Array
 from ._graph import Graph, Value, subgraphs
 from ._handles import TEMPORARY_PREFIX, Device, Handle, Tensor
 from ._inference import TypedGraph
+from ._models import Model, read_model
 from ._operands import Operand, keep_integers_exact, plain_inputs
 from ._ops import Ops, output_count
 from ._prepared import PreparedFunction, PreparedGraph
@@ -159,6 +160,20 @@ class Client(Device):
                 return PreparedFunction(self, self._temporary_name(), graph)
             raise
         return self._prepare(traced, name)
+
+    def load(self, path: str | os.PathLike[str], name: str | None = None) -> Model:
+        """Sends an ONNX file, with the external data that it names. `name` is as for `put`."""
+        label = self._temporary_name() if name is None else name
+        body = {"name": label, **read_model(Path(path))}
+        return self._bind_name("load", body, name is None, lambda result: Model(self, label, result))
+
+    def model(self, name: str) -> Model:
+        """A handle to a model or a graph that is already in the daemon, such as "/embed"."""
+        return Model(self, name, self.describe(name))
+
+    def describe(self, graph: PreparedGraph | str) -> dict[str, Any]:
+        """`{"inputs": [{name, dtype, shape}], "outputs": [...]}`, and a classifier's `classes`."""
+        return dict(self.request("describe", {"name": self._name_of(graph)}))
 
     # Resident tensors
 

@@ -21,6 +21,15 @@ _HOLE = msgpack.ExtType(0, os.urandom(16))
 _PACKED_HOLE: bytes = msgpack.packb(_HOLE)
 
 
+class Blob:
+    """Bytes that go as a bin without being copied."""
+
+    def __init__(self, data: bytes) -> None:
+        if len(data) >= 2**32:
+            raise LimitExceeded(f"a file of {len(data)} bytes does not fit a message: use --preload")
+        self.data = data
+
+
 class Encoder:
     """Packs messages that may hold NumPy arrays anywhere. Not for two threads at once."""
 
@@ -45,6 +54,11 @@ class Encoder:
     def _plain(self, value: object) -> object:
         if isinstance(value, np.ndarray):
             return self._dense(value)
+        if isinstance(value, Blob):
+            if len(value.data) < LARGE_BYTES:
+                return value.data
+            self._large.append(memoryview(value.data))
+            return _HOLE
         if isinstance(value, np.generic):
             return value.item()
         raise TypeError(f"cannot send {value!r:.80}, of type {type(value).__name__}")

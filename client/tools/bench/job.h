@@ -1,4 +1,4 @@
-/* One kind of request in the load: an op or a graph, with its inputs. */
+/* One kind of request in the load: an op, a graph or a model, with its inputs. */
 #pragma once
 
 #include "client/tools/common/operand.h"
@@ -6,7 +6,7 @@
 enum { MOST_JOBS = 256 };
 
 typedef struct {
-    const char *op, *graph_path;
+    const char *op, *graph_path, *model; /* the last is a path or @NAME */
     double weight;
     input_format format;
     json_t *shapes, *words; /* lists of strings, as on the command line */
@@ -14,6 +14,8 @@ typedef struct {
 
     /* Set by job_load. */
     json_t *graph;
+    char *model_name; /* shared, so that all connections use one copy */
+    bool owns_model;
     size_t input_count;
     operand *inputs;
     char **input_names; /* NULL for each input of an op */
@@ -23,7 +25,8 @@ typedef struct {
 
 job job_new(input_format format);
 
-/* Reads and generates the inputs. Returns the number of requests that it made to learn about the op. */
+/* Reads and generates the inputs. Returns the number of requests that it made to learn about the op or the
+ * model. */
 size_t job_load(job *self, td_client *client);
 void job_free(job *self);
 

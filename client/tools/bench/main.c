@@ -9,12 +9,14 @@
 static const char help[] =
     "Usage: tensord-bench --op OP [--shape SHAPE]... [INPUT...] [KEY=VALUE...] [OPTION...]\n"
     "       tensord-bench --graph FILE [--shape NAME=SHAPE]... [NAME=INPUT...] [OPTION...]\n"
+    "       tensord-bench --model FILE|@NAME [--shape NAME=SHAPE]... [NAME=INPUT...] [OPTION...]\n"
     "       tensord-bench --mix FILE [OPTION...]\n"
     "Loads a tensord daemon, as in: tensord-bench --op add --shape 16 --connections 16 --pipeline 16\n"
     "\nRequests:\n"
     "      --op OP            the op to call; INPUT and KEY=VALUE are as for tensorctl\n"
     "      --graph FILE       a graph, prepared once on each connection\n"
-    "      --mix FILE         a weighted list of ops and graphs, in JSON\n"
+    "      --model FILE       an ONNX file, or @NAME in the daemon; inputs that are not given are made up\n"
+    "      --mix FILE         a weighted list of ops, graphs and models, in JSON\n"
     "      --shape SHAPE      a random input, such as 1024,1024; a lone one serves every required input\n"
     "      --dtype DTYPE      of random inputs (default: float32), tables and literals\n"
     "      --resident         put the inputs in the daemon beforehand\n"
@@ -41,6 +43,7 @@ static const char help[] =
 enum {
     OP = FIRST_OWN_OPTION,
     GRAPH,
+    MODEL,
     MIX,
     SHAPE,
     RESIDENT,
@@ -62,6 +65,7 @@ enum {
 static const struct option options[] = {
     {"op", required_argument, NULL, OP},
     {"graph", required_argument, NULL, GRAPH},
+    {"model", required_argument, NULL, MODEL},
     {"mix", required_argument, NULL, MIX},
     {"shape", required_argument, NULL, SHAPE},
     {"resident", no_argument, NULL, RESIDENT},
@@ -85,8 +89,9 @@ enum { OPEN_LOOP_PIPELINE = 1024, MOST_SWEEP_TRIALS = 14 };
 
 static session connections = {.connection_count = 1};
 
-/* Shared memory files would outlive a failed set-up. */
-static void remove_shared_memory(void) {
+/* Models and shared memory files would outlive a failed set-up. */
+static void clean_up(void) {
+    session_drop_models(&connections);
     for (size_t i = 0; connections.connections && i < connections.connection_count; i++)
         td_shm_free(connections.connections[i].shm);
 }
@@ -107,6 +112,7 @@ static void take_option(int code, plan *chosen, job *single) {
     switch (code) {
     case OP: single->op = optarg; break;
     case GRAPH: single->graph_path = optarg; break;
+    case MODEL: single->model = optarg; break;
     case MIX: chosen->mix_path = optarg; break;
     case SHAPE: json_array_append_new(single->shapes, json_string_nocheck(optarg)); break;
     case RESIDENT: connections.resident = true; break;
@@ -129,9 +135,9 @@ static void take_option(int code, plan *chosen, job *single) {
 
 static void check_plan(plan *chosen, const job *single) {
     load *settings = &chosen->load;
-    if (!!single->op + !!single->graph_path + !!chosen->mix_path != 1)
-        die(EXIT_USAGE,
-            "give one of --op, --graph and --mix, as in: tensord-bench --op add --shape 16 (see --help)");
+    if (!!single->op + !!single->graph_path + !!single->model + !!chosen->mix_path != 1)
+        die(EXIT_USAGE, "give one of --op, --graph, --model and --mix, as in: tensord-bench --op add --shape "
+                        "16 (see --help)");
     if (chosen->mix_path && json_array_size(single->shapes) + json_array_size(single->words) > 0)
         die(EXIT_USAGE, "the shapes, inputs and settings of a mix belong in its file");
     if (connections.verify && (connections.store || connections.shm_folder))
@@ -243,7 +249,7 @@ int main(int argc, char **argv) {
     struct sigaction stop = {.sa_handler = interrupt, .sa_flags = SA_RESETHAND | SA_RESTART};
     sigaction(SIGINT, &stop, NULL);
     sigaction(SIGTERM, &stop, NULL);
-    atexit(remove_shared_memory);
+    atexit(clean_up);
     session_open(&connections);
     int exit_code = chosen.sweep_p99_us ? sweep(chosen.load, chosen.sweep_p99_us) : measure(chosen.load);
     session_close(&connections);

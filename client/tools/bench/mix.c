@@ -21,11 +21,13 @@ static const char *read_words(json_t *list, bool lists_too, json_t *words) {
 static const char *read_entry(json_t *entry, job *result, json_error_t *problem) {
     json_t *shapes = NULL, *inputs = NULL, *config = NULL;
     const char *dtype = NULL;
-    if (json_unpack_ex(entry, problem, JSON_STRICT, "{s?F s?s s?s s?s s?o s?o s?o}", "weight",
-                       &result->weight, "op", &result->op, "graph", &result->graph_path, "dtype", &dtype,
-                       "shapes", &shapes, "inputs", &inputs, "config", &config) != 0)
+    if (json_unpack_ex(entry, problem, JSON_STRICT, "{s?F s?s s?s s?s s?s s?o s?o s?o}", "weight",
+                       &result->weight, "op", &result->op, "graph", &result->graph_path, "model",
+                       &result->model, "dtype", &dtype, "shapes", &shapes, "inputs", &inputs, "config",
+                       &config) != 0)
         return problem->text;
-    if (!result->op == !result->graph_path) return "it needs either \"op\" or \"graph\"";
+    if (!!result->op + !!result->graph_path + !!result->model != 1)
+        return "it needs one of \"op\", \"graph\" and \"model\"";
     if (!(result->weight > 0 && result->weight <= 1e9)) return "its weight must be above 0, and at most 1e9";
     if (config && json_object_update(result->config, config) != 0) return "its config must be an object";
     if (dtype) {

@@ -17,7 +17,7 @@ static double microseconds(const histogram *times, double percent) {
 static double mean(const histogram *times) {
     return times->count ? times->sum / (double)times->count / 1000 : 0;
 }
-static const char *job_name(const job *kind) { return kind->op ? kind->op : kind->graph_path; }
+static const char *job_name(const job *kind) { return kind->op ?: kind->graph_path ?: kind->model; }
 
 /* The histogram in doublings, from the first that has a sample to the last. */
 typedef struct {

@@ -29,8 +29,9 @@ static void set_up(session *self, bench_connection *line, td_request *request) {
 }
 
 static td_request *bare_request(const job *kind, size_t index) {
-    td_request *request =
-        kind->graph ? td_request_run_prepared(name_of("graph", index, 0).text) : td_request_new(kind->op);
+    td_request *request = kind->op
+                              ? td_request_new(kind->op)
+                              : td_request_run_prepared(kind->model_name ?: name_of("graph", index, 0).text);
     if (kind->graph) bind_graph_section(request, kind->graph, "inputs");
     apply_config(request, kind->config);
     return request;
@@ -136,7 +137,16 @@ void session_open(session *self) {
     for (size_t i = 0; i < self->connection_count; i++) open_connection(self, &self->connections[i]);
 }
 
+void session_drop_models(session *self) {
+    for (job *kind = self->jobs; kind < self->jobs + self->job_count; kind++) {
+        if (kind->owns_model)
+            td_reply_free(td_client_call(self->connections->client, td_request_drop(kind->model_name)));
+        kind->owns_model = false;
+    }
+}
+
 void session_close(session *self) {
+    session_drop_models(self);
     for (size_t i = 0; self->connections && i < self->connection_count; i++) {
         bench_connection *line = &self->connections[i];
         td_client_free(line->client);

@@ -26,4 +26,5 @@ typedef struct {
 void session_open(session *self);
 
 /* Also for a session that is partly open, or closed. */
+void session_drop_models(session *self); /* those that it has loaded */
 void session_close(session *self);

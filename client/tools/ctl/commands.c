@@ -1,6 +1,7 @@
 #include <stdlib.h>
 
 #include "base/checked.h"
+#include "client/tools/common/model.h"
 #include "client/tools/common/operand.h"
 #include "client/tools/ctl/ctl.h"
 #include "client/tools/ctl/describe.h"
@@ -10,6 +11,7 @@ typedef struct {
     const invocation *invocation;
     operand *items;
     size_t count;
+    model_files model;
 } inputs;
 
 static const td_tensor *load(inputs *loaded, const char *word) {
@@ -70,6 +72,13 @@ static td_request *prepare_request(const invocation *self, inputs *loaded) {
     return request;
 }
 
+static td_request *load_request(const invocation *self, inputs *loaded) {
+    char *name = shared_name(self->words[0]);
+    td_request *request = load_model(name, self->words[1], &loaded->model);
+    free(name);
+    return request;
+}
+
 static td_request *put_request(const invocation *self, inputs *loaded) {
     char *name = shared_name(self->words[0]);
     td_request *request = td_request_put(name, load(loaded, self->words[1]));
@@ -90,6 +99,11 @@ static void show_ops(const invocation *self, const td_value *result) {
 static void show_list(const invocation *self, const td_value *result) {
     (void)self;
     describe_list(result);
+}
+
+static void show_signature(const invocation *self, const td_value *result) {
+    (void)self;
+    describe_signature(result);
 }
 
 static void show_value(const invocation *self, const td_value *result) {
@@ -116,6 +130,8 @@ static const command commands[] = {
     {"drop", "NAME", 1, 1, show_value, .build_from_name = td_request_drop},
     {"run", "GRAPH [NAME=INPUT...]", 1, SIZE_MAX, .build = run_request},
     {"prepare", "NAME GRAPH [NAME=INPUT...]", 2, SIZE_MAX, show_value, prepare_request},
+    {"load", "NAME MODEL.onnx", 2, 2, show_signature, load_request},
+    {"describe", "NAME", 1, 1, show_signature, .build_from_name = td_request_describe},
 };
 
 static command find_command(const char *name) {
@@ -167,6 +183,7 @@ void run_command(const invocation *self) {
     td_reply *reply = call_daemon(self, request);
     for (size_t i = 0; i < loaded.count; i++) free_operand(&loaded.items[i]);
     free(loaded.items);
+    free_model_files(&loaded.model);
     if (!chosen.show)
         deliver_outputs(self, reply);
     else if (self->common.json)

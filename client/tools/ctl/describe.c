@@ -104,6 +104,36 @@ void describe_list(const td_value *result) {
     }
 }
 
+static void describe_port(const char *kind, const td_value *port) {
+    const td_value *shape = td_value_get(port, "shape");
+    printf("%s\t", kind);
+    put_text(text_at(port, "name"));
+    if (td_value_text(td_value_get(port, "dtype"))) putchar('\t');
+    put_text(text_at(port, "dtype"));
+    if (td_value_kind_of(shape) == TD_VALUE_LIST) {
+        fputs("\t[", stdout);
+        for (size_t i = 0; i < td_value_length(shape); i++) {
+            if (i > 0) fputs(", ", stdout);
+            if (td_value_kind_of(td_value_at(shape, i)) == TD_VALUE_NIL)
+                putchar('?');
+            else
+                put_plain(td_value_at(shape, i));
+        }
+        putchar(']');
+    }
+    putchar('\n');
+}
+
+void describe_signature(const td_value *result) {
+    const td_value *inputs = td_value_get(result, "inputs"), *outputs = td_value_get(result, "outputs");
+    for (size_t i = 0; i < td_value_length(inputs); i++) describe_port("input", td_value_at(inputs, i));
+    for (size_t i = 0; i < td_value_length(outputs); i++) describe_port("output", td_value_at(outputs, i));
+    if (!td_value_get(result, "classes")) return;
+    fputs("classes\t", stdout);
+    put_list(td_value_get(result, "classes"), ", ");
+    putchar('\n');
+}
+
 static bool flag_at(const td_value *map, const char *key) { return td_value_bool(td_value_get(map, key)); }
 
 static void describe_usage(const td_value *op) {

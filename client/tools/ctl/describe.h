@@ -12,4 +12,5 @@ int put_safely(FILE *stream, td_text text);
 void describe_tensor(const td_tensor *tensor);
 void describe_ops(const td_value *result, bool in_full);
 void describe_list(const td_value *result);
+void describe_signature(const td_value *result);
 void describe_value(const td_value *value);

@@ -137,7 +137,12 @@ static void save_outputs(const invocation *self, const td_reply *reply) {
 static void print_outputs(const invocation *self, const td_reply *reply) {
     for (size_t i = 0; i < td_reply_output_count(reply); i++) {
         const td_tensor *tensor = td_reply_output(reply, i);
+        const char *name = td_reply_output_name(reply, i);
         if (i > 0) putchar('\n');
+        if (name && td_reply_output_count(reply) > 1) {
+            put_safely(stdout, td_text_of(name));
+            puts(":");
+        }
         if (td_tensor_data(tensor))
             print_tensor(tensor, self->style);
         else

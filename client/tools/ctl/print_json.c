@@ -79,10 +79,16 @@ static void print_element(td_dtype dtype, td_scalar value) {
     }
 }
 
-static void print_output(const td_tensor *tensor, bool with_values) {
+static void print_output(const td_tensor *tensor, const char *name, bool with_values) {
     td_dtype dtype = td_tensor_dtype(tensor);
     const char *data = td_tensor_data(tensor);
-    printf("{\"dtype\": \"%s\", \"shape\": [", td_dtype_name(dtype));
+    putchar('{');
+    if (name) {
+        fputs("\"name\": ", stdout);
+        print_string(td_text_of(name));
+        fputs(", ", stdout);
+    }
+    printf("\"dtype\": \"%s\", \"shape\": [", td_dtype_name(dtype));
     for (int axis = 0; axis < td_tensor_rank(tensor); axis++)
         printf("%s%" PRId64, axis ? ", " : "", td_tensor_shape(tensor)[axis]);
     fputs(td_tensor_is_column_major(tensor) ? "], \"order\": \"F\"" : "]", stdout);
@@ -106,7 +112,7 @@ void print_json_outputs(const td_reply *reply, bool with_values) {
     fputs("{\"outputs\": [", stdout);
     for (size_t i = 0; i < td_reply_output_count(reply); i++) {
         if (i > 0) fputs(", ", stdout);
-        print_output(td_reply_output(reply, i), with_values);
+        print_output(td_reply_output(reply, i), td_reply_output_name(reply, i), with_values);
     }
     putchar(']');
     for (size_t i = 0; i < td_value_length(result); i++) {
