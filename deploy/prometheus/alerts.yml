@@ -21,6 +21,12 @@ groups:
         annotations:
           summary: "A kernel crashed on {{ $labels.instance }}; its log has the op and the shapes."
 
+      - alert: TensordReloadFailed
+        expr: tensord_reload_failed > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} serves an old model because the new file is broken, and would not start again."
+
       - alert: TensordOverloaded
         expr: >-
           sum without (op, code) (rate(tensord_requests_total{code="overloaded"}[5m]))

@@ -81,10 +81,11 @@ static td_text stem_of(const char *path) {
 }
 
 /* [NAME=]FILE. A file whose own name has a = in it is found as it stands. */
-static td_status add_argument(td_catalog *catalog, const char *argument, td_error *error) {
+static td_status add_argument(td_catalog *catalog, const char *argument, td_file_kind *known,
+                              td_error *error) {
     const char *equals = access(argument, F_OK) == 0 ? NULL : strchr(argument, '=');
     const char *path = equals ? equals + 1 : argument;
-    const td_file_kind kind = kind_of(path);
+    const td_file_kind kind = *known = *known ?: kind_of(path);
     td_text name = {argument, equals ? (size_t)(equals - argument) : 0};
     if (kind != TD_WEIGHTS_FILE && strspn(argument, "/") >= name.length) name = stem_of(path);
     return add_entry(catalog, kind, name, path, error);
@@ -150,8 +151,11 @@ static td_status add_folder(td_catalog *catalog, const char *folder, td_error *e
 td_status td_read_catalog(td_catalog *catalog, td_error *error) {
     *catalog = (td_catalog){td_arena_new(TD_NEED_REQUEST), td_no_items()};
     if (!catalog->arena) return td_memory_refusal(sizeof(td_arena), error);
+    static td_file_kind *kinds; /* as at the start, so that a broken model is still taken for one */
+    if (!kinds && !(kinds = calloc((size_t)td_settings.preload.count + 1, sizeof *kinds)))
+        return td_fail(error, TD_OVERLOADED, "%s", strerror(ENOMEM));
     for (int i = 0; i < td_settings.preload.count; i++)
-        TD_TRY(add_argument(catalog, td_settings.preload.items[i], error));
+        TD_TRY(add_argument(catalog, td_settings.preload.items[i], &kinds[i], error));
     for (int i = 0; i < td_settings.model_dir.count; i++)
         TD_TRY(add_folder(catalog, td_settings.model_dir.items[i], error));
     return TD_OK;

@@ -3,7 +3,7 @@
 
 #include "engine/memory/arena.h"
 
-typedef enum { TD_WEIGHTS_FILE, TD_ONNX_FILE, TD_GRAPH_FILE } td_file_kind;
+typedef enum { TD_WEIGHTS_FILE = 1, TD_ONNX_FILE, TD_GRAPH_FILE } td_file_kind;
 
 typedef struct {
     td_file_kind kind;

@@ -67,8 +67,6 @@ static model_record *record_for(td_text name) {
     return record;
 }
 
-bool td_is_model(td_text name) { return td_tree_find(records, name); }
-
 /* ---- Loading ---- */
 
 static td_status read_model(const td_catalog_entry *entry, td_job *job, td_prepared **prepared,

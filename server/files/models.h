@@ -8,8 +8,5 @@
 /* Does nothing if the files are as they were. After a failure the name keeps what it had. */
 td_status td_refresh_model(const td_catalog_entry *entry, bool is_reload, td_job *job);
 
-/* Whether the name has been a model, even if its file can no longer be recognised as one. */
-bool td_is_model(td_text name);
-
 /* Logs those that the catalog no longer has. They go on serving. */
 void td_report_missing_models(const td_catalog *catalog);

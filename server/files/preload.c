@@ -6,6 +6,9 @@
 #include "server/files/weights.h"
 #include "server/rpc/stats.h"
 
+/* Files get their times from a coarse clock. After one tick, a further change cannot look like the last. */
+enum { FILE_CLOCK_TICK_MS = 11 };
+
 static struct {
     void (*on_done)(bool succeeded);
     bool is_reload, has_failed, wants_reload;
@@ -28,13 +31,13 @@ static void load_catalog(const td_catalog *catalog, td_job *job) {
         if (entry->kind == TD_WEIGHTS_FILE && td_preload_weights(entry, job->error))
             fail(entry->path, job->error);
     for (const td_catalog_entry *entry = catalog->entries; entry < end && goes_on(); entry++)
-        if ((entry->kind != TD_WEIGHTS_FILE || td_is_model(entry->name)) &&
-            td_refresh_model(entry, loading.is_reload, job))
+        if (entry->kind != TD_WEIGHTS_FILE && td_refresh_model(entry, loading.is_reload, job))
             fail(entry->path, job->error);
     td_report_missing_models(catalog);
 }
 
 static void load_files(td_job *job) {
+    if (loading.is_reload) uv_sleep(FILE_CLOCK_TICK_MS);
     td_catalog catalog;
     if (td_read_catalog(&catalog, job->error))
         fail("", job->error);

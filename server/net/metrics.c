@@ -143,7 +143,7 @@ void td_write_metrics(FILE *out) {
         {"tensord_restarts_total", "Times that the supervisor has restarted the server.",
          (double)td_stats.restarts},
         {"tensord_reloads_total", "Finished reloads after SIGHUP.", (double)td_stats.reloads},
-        {"tensord_reload_failed", "1 if the last reload left a model as it was because of an error.",
+        {"tensord_reload_failed", "Whether the last reload left a model as it was because of an error.",
          td_stats.has_reload_failed},
         {"tensord_uptime_seconds", "Time since this server process started.",
          (double)(td_now() - td_stats.started) / TD_SECOND},

@@ -1,5 +1,7 @@
 """Runs the built daemon for a test, and notices when it misbehaves behind the test's back."""
 
+import contextlib
+import http.client
 import os
 import re
 import shutil
@@ -34,6 +36,19 @@ def wait_until(condition):
     while not condition():
         assert time.monotonic() < give_up
         time.sleep(0.005)
+
+
+def port_of(daemon, kind):
+    return int(re.findall(rf"{kind} on (?:127\.0\.0\.1|\[::1\]):(\d+)", daemon.log())[0])
+
+
+def fetch(daemon, path, method="GET", headers=None):
+    with contextlib.closing(
+        http.client.HTTPConnection("127.0.0.1", port_of(daemon, "HTTP"), timeout=30)
+    ) as web:
+        web.request(method, path, headers=headers or {})
+        response = web.getresponse()
+        return response.status, response.read().decode()
 
 
 class Daemon:

@@ -1,7 +1,6 @@
 """The daemon as its operator sees it: flags, addresses, signals, limits, HTTP and logs."""
 
 import contextlib
-import http.client
 import json
 import os
 import re
@@ -14,12 +13,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 import tensord
-from daemons import run, wait_until
+from daemons import fetch, port_of, run, wait_until
 from raw import RawClient
-
-
-def port_of(daemon, kind):
-    return int(re.findall(rf"{kind} on (?:127\.0\.0\.1|\[::1\]):(\d+)", daemon.log())[0])
 
 
 def test_flags_win_over_variables(start_daemon):
@@ -102,13 +97,13 @@ def test_systemd_is_told_when_it_is_ready_and_stopping(start_daemon):
 
 
 @pytest.mark.parametrize("flags", [[], ["--no-supervisor"]])
-def test_sighup_is_logged_and_changes_nothing(start_daemon, flags):
+def test_sighup_leaves_the_clients_alone(start_daemon, flags):
     daemon = start_daemon(*flags)
     client = daemon.connect()
     kept = client.put(np.arange(3))
     for count, pid in enumerate({daemon.process.pid, client.info()["pid"]}, 1):
         os.kill(pid, signal.SIGHUP)
-        wait_until(lambda count=count: daemon.log().count("got SIGHUP") == count)
+        wait_until(lambda count=count: daemon.log().count("reloaded") == count)
         assert list(client.get(kept)) == [0, 1, 2]
 
 
@@ -140,15 +135,6 @@ def test_too_little_address_space_stops_the_start(build, unsanitized):
     command = ["prlimit", f"--as={200 << 20}", build / "tensord", "--listen", "127.0.0.1:0"]
     result = subprocess.run(command, capture_output=True, text=True, timeout=60)
     assert result.returncode == 1 and "MiB too low for one worker" in result.stderr
-
-
-def fetch(daemon, path, method="GET", headers=None):
-    with contextlib.closing(
-        http.client.HTTPConnection("127.0.0.1", port_of(daemon, "HTTP"), timeout=30)
-    ) as web:
-        web.request(method, path, headers=headers or {})
-        response = web.getresponse()
-        return response.status, response.read().decode()
 
 
 def test_http(start_daemon):
