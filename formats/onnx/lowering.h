@@ -1,6 +1,7 @@
-/* How an ONNX operator becomes the engine's ops. A lowering reads its node's inputs and attributes, emits ops,
- * and gives the outputs. The first failure is remembered, and every later call does nothing and returns
- * something harmless, so the steps need no checks between them. All that is returned lives until the load ends.
+/* How an ONNX operator becomes the engine's ops. A lowering reads its node's inputs and attributes, emits
+ * ops, and gives the outputs. The first failure is remembered, and every later call does nothing and returns
+ * something harmless, so the steps need no checks between them. All that is returned lives until the load
+ * ends.
  */
 #pragma once
 
@@ -38,9 +39,9 @@ void *td_scratch(td_lowering *node, size_t count, size_t size);
 /* ---- Values ---- */
 
 /* What is known of a value at load. Where its op's inputs and settings are all known, the planner gives its
- * exact shape, and computes it if it is small and constant. Elsewhere the planner is asked about extents of 1,
- * which tells the dtype and the rank. If the op refuses those, they are taken to be its first input's: correct
- * that with td_declare. */
+ * exact shape, and computes it if it is small and constant. Elsewhere the planner is asked about extents of
+ * 1, which tells the dtype and the rank. If the op refuses those, they are taken to be its first input's:
+ * correct that with td_declare. A key named `shape` is taken to state the result's. */
 typedef struct {
     td_dtype dtype;
     int rank;                  /* or TD_UNKNOWN_RANK, which is rare */
@@ -54,7 +55,8 @@ typedef struct {
 } td_symbols;
 
 /* TD_OF(a, b) is a td_symbols, and TD_INTS(0, 1) a td_ints. Both last until the end of the block. */
-#define TD_LIST(type, ...) {(type[]){__VA_ARGS__}, sizeof((type[]){__VA_ARGS__}) / sizeof(type)}
+#define TD_LIST(type, ...)                                                                                   \
+    { (type[]){__VA_ARGS__}, sizeof((type[]){__VA_ARGS__}) / sizeof(type) }
 #define TD_OF(...) ((td_symbols)TD_LIST(const td_symbol *, __VA_ARGS__))
 #define TD_INTS(...) ((td_ints)TD_LIST(const int64_t, __VA_ARGS__))
 #define TD_NO_INPUTS ((td_symbols){0})
@@ -78,6 +80,9 @@ int64_t td_known_extent(const td_symbol *x, int64_t axis);
 /* For a result of td_emit whose exact shape is not known. Returns it. */
 const td_symbol *td_declare(td_lowering *node, const td_symbol *value, td_dtype dtype, int rank);
 
+/* The same for one that has the shape of another value. */
+const td_symbol *td_declare_like(td_lowering *node, const td_symbol *value, const td_symbol *like);
+
 /* ---- Constants ---- */
 
 typedef struct {
@@ -85,7 +90,8 @@ typedef struct {
     int count;
 } td_floats;
 
-/* A scalar. Floats round, to infinity if need be; integers drop the fraction and stop at their range's ends. */
+/* A scalar. Floats round, to infinity if need be; integers drop the fraction and stop at their range's ends.
+ */
 const td_symbol *td_number(td_lowering *node, td_dtype dtype, double number);
 
 /* An int64 scalar, and an int64 vector. */
@@ -203,6 +209,23 @@ const td_symbol *td_compare(td_lowering *node, const td_symbol *a, const char *d
 /* x[start:end] along an axis, and x[index] without that axis. Both are views. */
 const td_symbol *td_narrow(td_lowering *node, const td_symbol *x, int64_t axis, int64_t start, int64_t end);
 const td_symbol *td_pick(td_lowering *node, const td_symbol *x, int64_t axis, int64_t index);
+
+/* td_narrow with bounds that are values. */
+const td_symbol *td_window(td_lowering *node, const td_symbol *x, int64_t axis, const td_symbol *start,
+                           const td_symbol *end);
+
+/* The one element of x, the product of a vector of extents, and x with the axes before `axis` as its rows. */
+const td_symbol *td_scalar_of(td_lowering *node, const td_symbol *x);
+const td_symbol *td_product(td_lowering *node, const td_symbol *extents);
+const td_symbol *td_as_matrix(td_lowering *node, const td_symbol *x, int64_t axis);
+
+/* A list that was an attribute in early opsets and is an input in later ones. NULL if it is neither. */
+const td_symbol *td_input_or_ints(td_lowering *node, int input, const char *attribute);
+
+/* The dtype to compute in. */
+static inline td_dtype td_widened(td_dtype dtype) {
+    return td_dtype_in(dtype, TD_SET_HALF) ? TD_FLOAT32 : dtype;
+}
 
 /* 0 to count - 1, as int64. */
 const td_symbol *td_count_up(td_lowering *node, const td_symbol *count);

@@ -50,5 +50,6 @@ td_status td_onnx_load(td_text bytes, const td_onnx_file *files, int file_count,
 /* For a path that the operator named. External data must lie in its folder, going by the stated path. */
 td_status td_onnx_load_file(const char *path, td_job *job, td_onnx_model *model);
 
-/* Releases `module` and `arena`. Set either to NULL to keep it. After a failed load there is nothing to free. */
+/* Releases `module` and `arena`. Set either to NULL to keep it. After a failed load there is nothing to free.
+ */
 void td_onnx_model_free(td_onnx_model *model);

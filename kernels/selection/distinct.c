@@ -22,11 +22,11 @@ static td_view complex_order(td_runtime *runtime, const td_view *x) {
     td_view im = re;
     im.data += td_element_size(part);
     const td_view by_im = order_of(runtime, &im), keys = borrow_vector(runtime, part, x->shape[0]);
-    td_take(runtime, &re, 0, (int64_t *)by_im.data, &keys);
+    td_take_slices(runtime, &re, 0, (int64_t *)by_im.data, &keys);
     const td_view by_re = order_of(runtime, &keys);
     td_give_back(runtime, keys.data);
     const td_view order = borrow_vector(runtime, TD_INT64, x->shape[0]);
-    td_take(runtime, &by_im, 0, (int64_t *)by_re.data, &order);
+    td_take_slices(runtime, &by_im, 0, (int64_t *)by_re.data, &order);
     td_give_back(runtime, by_re.data);
     td_give_back(runtime, by_im.data);
     return order;
@@ -37,7 +37,7 @@ static int64_t *sort_with_order(td_runtime *runtime, const td_view *x, const td_
     const td_view copy = borrow_vector(runtime, x->dtype, x->shape[0]);
     td_copy(runtime, &copy, x);
     const td_view order = (td_dtype_in(x->dtype, TD_SET_COMPLEX) ? complex_order : order_of)(runtime, &copy);
-    td_take(runtime, &copy, 0, (int64_t *)order.data, sorted);
+    td_take_slices(runtime, &copy, 0, (int64_t *)order.data, sorted);
     td_give_back(runtime, copy.data);
     return (int64_t *)order.data;
 }
@@ -55,12 +55,12 @@ td_distinct td_find_distinct(td_runtime *runtime, const td_view *x, bool with_or
 }
 
 void td_distinct_values(td_runtime *runtime, const td_distinct *distinct, const td_view *out) {
-    td_take(runtime, &distinct->sorted, 0, distinct->starts, out);
+    td_take_slices(runtime, &distinct->sorted, 0, distinct->starts, out);
 }
 
 void td_distinct_indices(td_runtime *runtime, const td_distinct *distinct, const td_view *out) {
     const td_view order = {(char *)distinct->order, TD_INT64, 1, {distinct->firsts.size}, {1}};
-    td_take(runtime, &order, 0, distinct->starts, out);
+    td_take_slices(runtime, &order, 0, distinct->starts, out);
 }
 
 typedef struct {

@@ -74,5 +74,5 @@ void td_repeat(td_runtime *runtime, const td_view *x, int axis, const int64_t *s
     repetition job = {starts, x->shape[axis], out->shape[axis]};
     job.sources = td_borrow(runtime, td_size_mul((size_t)job.total, sizeof *job.sources));
     td_for_tiles(runtime, td_ceil_div(job.total, TILE), 0, find_sources, &job);
-    td_take(runtime, x, axis, job.sources, out);
+    td_take_slices(runtime, x, axis, job.sources, out);
 }

@@ -2,7 +2,7 @@
 
 #include "kernels/indexing/walk.h"
 
-void td_take(td_runtime *runtime, const td_view *x, int axis, int64_t *positions, const td_view *out) {
+void td_take_slices(td_runtime *runtime, const td_view *x, int axis, int64_t *positions, const td_view *out) {
     if (td_view_count(out) == 0) return;
     td_walk walk;
     td_walk_start(&walk, x, out, x->strides[axis]);

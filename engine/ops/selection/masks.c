@@ -53,7 +53,7 @@ static td_status compress_run(const td_call *call) {
     kept.shape[axis] = mask.count;
     TD_TRY(td_size_output(call, 0, kept.shape));
     const td_view x = td_readable(call, call->inputs, td_view_count(&kept));
-    td_take(call->runtime, &x, axis, td_mask_positions(call->runtime, &mask), call->outputs);
+    td_take_slices(call->runtime, &x, axis, td_mask_positions(call->runtime, &mask), call->outputs);
     return TD_OK;
 }
 
