@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 Array: TypeAlias = NDArray[Any]
 Shape: TypeAlias = tuple[int, ...]
-Fill: TypeAlias = Literal["signed", "positive", "near_one", "small", "index", "indptr", "definite"]
+Fill: TypeAlias = Literal["signed", "positive", "near_one", "small", "index", "indptr", "definite", "sorted"]
 
 
 def numpy_dtype(name: str) -> np.dtype[Any]:
@@ -32,6 +32,8 @@ class Input:
     def make(self, seed: int) -> Array:
         random = np.random.default_rng(seed)
         dtype = numpy_dtype(self.dtype)
+        if self.fill == "sorted":
+            return np.sort(Input(self.shape, self.dtype).make(seed))
         if self.fill == "indptr":
             rows = self.shape[0] - 1
             lengths = np.bincount(random.integers(1, rows + 1, int(self.scale)), minlength=rows + 1)

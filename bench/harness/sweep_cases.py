@@ -124,10 +124,14 @@ class Sizes:
     def on_axis(self, op: str) -> Layouts:
         def case(shape: Shape, axis: int) -> Case:
             config = {"k": min(10, max(shape[axis] // 2, 1))} if op == "top_k" else {}
-            return single(op, self.x(shape), axis=axis, **config)
+            return single(op, self.x(shape, "near_one" if op == "cumprod" else "signed"), axis=axis, **config)
 
         yield "one row", case((self.n,), 0)
         yield from self.along(case)
+
+    def search(self, op: str) -> Layouts:
+        for layout, length in {"short vector": self.side, "long vector": self.n}.items():
+            yield layout, single(op, self.x((length,), "sorted"), self.x((self.n,)))
 
     def layer_norm(self, op: str) -> Layouts:
         square, narrow = (
@@ -291,9 +295,10 @@ _FAMILIES: dict[Callable[[Sizes, str], Layouts], str] = {
     "floor_divide remainder hypot logaddexp copysign nextafter left_shift right_shift",
     Sizes.convert: "convert",
     Sizes.promotion: "promote convert_like expect",
-    Sizes.reduction: "reduce_sum reduce_prod reduce_max reduce_min reduce_mean logsumexp",
-    Sizes.on_axis: "argmax argmin cumsum softmax log_softmax sort argsort top_k fft ifft rfft irfft",
+    Sizes.reduction: "reduce_sum reduce_prod reduce_max reduce_min reduce_mean logsumexp var std norm",
+    Sizes.on_axis: "argmax argmin cumsum cumprod softmax log_softmax sort argsort top_k fft ifft rfft irfft",
     Sizes.layer_norm: "layer_norm",
+    Sizes.search: "searchsorted",
     Sizes.creation: "zeros ones full iota eye",
     Sizes.random: "random_uniform random_normal random_integers",
     Sizes.rearranging: "identity shape reshape squeeze unsqueeze pad tril triu extract_diagonal "

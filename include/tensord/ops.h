@@ -589,6 +589,51 @@ static inline td_request *td_op_logsumexp_set_keepdims(td_request *request, bool
     return td_config_bool(request, "keepdims", keepdims);
 }
 
+static inline td_request *td_op_var(const td_tensor *x) {
+    td_request *request = td_request_new("var");
+    td_request_input(request, x);
+    return request;
+}
+static inline td_request *td_op_var_set_axes(td_request *request, size_t axes_count, const int64_t *axes) {
+    return td_config_ints(request, "axes", axes_count, axes);
+}
+static inline td_request *td_op_var_set_keepdims(td_request *request, bool keepdims) {
+    return td_config_bool(request, "keepdims", keepdims);
+}
+static inline td_request *td_op_var_set_correction(td_request *request, double correction) {
+    return td_config_float(request, "correction", correction);
+}
+
+static inline td_request *td_op_std(const td_tensor *x) {
+    td_request *request = td_request_new("std");
+    td_request_input(request, x);
+    return request;
+}
+static inline td_request *td_op_std_set_axes(td_request *request, size_t axes_count, const int64_t *axes) {
+    return td_config_ints(request, "axes", axes_count, axes);
+}
+static inline td_request *td_op_std_set_keepdims(td_request *request, bool keepdims) {
+    return td_config_bool(request, "keepdims", keepdims);
+}
+static inline td_request *td_op_std_set_correction(td_request *request, double correction) {
+    return td_config_float(request, "correction", correction);
+}
+
+static inline td_request *td_op_norm(const td_tensor *x) {
+    td_request *request = td_request_new("norm");
+    td_request_input(request, x);
+    return request;
+}
+static inline td_request *td_op_norm_set_axes(td_request *request, size_t axes_count, const int64_t *axes) {
+    return td_config_ints(request, "axes", axes_count, axes);
+}
+static inline td_request *td_op_norm_set_keepdims(td_request *request, bool keepdims) {
+    return td_config_bool(request, "keepdims", keepdims);
+}
+static inline td_request *td_op_norm_set_p(td_request *request, double p) {
+    return td_config_float(request, "p", p);
+}
+
 static inline td_request *td_op_argmax(const td_tensor *x) {
     td_request *request = td_request_new("argmax");
     td_request_input(request, x);
@@ -619,6 +664,15 @@ static inline td_request *td_op_cumsum(const td_tensor *x) {
     return request;
 }
 static inline td_request *td_op_cumsum_set_axis(td_request *request, int64_t axis) {
+    return td_config_int(request, "axis", axis);
+}
+
+static inline td_request *td_op_cumprod(const td_tensor *x) {
+    td_request *request = td_request_new("cumprod");
+    td_request_input(request, x);
+    return request;
+}
+static inline td_request *td_op_cumprod_set_axis(td_request *request, int64_t axis) {
     return td_config_int(request, "axis", axis);
 }
 
@@ -691,6 +745,17 @@ static inline td_request *td_op_top_k_set_axis(td_request *request, int64_t axis
 }
 static inline td_request *td_op_top_k_set_largest(td_request *request, bool largest) {
     return td_config_bool(request, "largest", largest);
+}
+
+static inline td_request *td_op_searchsorted(const td_tensor *sorted, const td_tensor *values) {
+    td_request *request = td_request_new("searchsorted");
+    td_request_input(request, sorted);
+    td_request_input(request, values);
+    return request;
+}
+/* side is one of left, right. */
+static inline td_request *td_op_searchsorted_set_side(td_request *request, const char *side) {
+    return td_config_text(request, "side", side);
 }
 
 /* ---- shape ---- */

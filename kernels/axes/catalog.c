@@ -14,6 +14,7 @@ TD_DISPATCH(td_reducer, argmax, EACH_ORDERED)
 TD_DISPATCH(td_reducer, argmin, EACH_ORDERED)
 TD_DISPATCH(td_reducer, logsumexp, TD_EACH_FLOAT)
 TD_DISPATCH(td_sweeper, cumsum, TD_EACH_NUMERIC)
+TD_DISPATCH(td_sweeper, cumprod, TD_EACH_NUMERIC)
 TD_DISPATCH(td_sweeper, softmax, TD_EACH_FLOAT)
 TD_DISPATCH(td_sweeper, log_softmax, TD_EACH_FLOAT)
 TD_DISPATCH(td_sweeper, layer_norm, TD_EACH_FLOAT)
@@ -32,9 +33,8 @@ const td_reducer *td_reducer_for(td_reduction reduction, td_dtype dtype) {
 
 const td_sweeper *td_sweeper_for(td_sweep_kind kind, td_dtype dtype) {
     static const td_sweeper *(*const finders[])(td_dtype) = {
-        [TD_SWEEP_CUMSUM] = cumsum_for,
-        [TD_SWEEP_SOFTMAX] = softmax_for,
-        [TD_SWEEP_LOG_SOFTMAX] = log_softmax_for,
+        [TD_SWEEP_CUMSUM] = cumsum_for,         [TD_SWEEP_CUMPROD] = cumprod_for,
+        [TD_SWEEP_SOFTMAX] = softmax_for,       [TD_SWEEP_LOG_SOFTMAX] = log_softmax_for,
         [TD_SWEEP_LAYER_NORM] = layer_norm_for,
     };
     return finders[kind](as_number(dtype));

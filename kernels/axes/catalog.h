@@ -20,7 +20,8 @@ td_dtype td_reduction_dtype(td_reduction reduction, td_dtype dtype);
 double td_reduction_nanoseconds(td_reduction reduction, td_dtype dtype);
 
 typedef enum {
-    TD_SWEEP_CUMSUM, /* all dtypes, giving those of TD_REDUCE_SUM; the others take floats */
+    TD_SWEEP_CUMSUM, /* these two take all dtypes, giving those of TD_REDUCE_SUM; the others take floats */
+    TD_SWEEP_CUMPROD,
     TD_SWEEP_SOFTMAX,
     TD_SWEEP_LOG_SOFTMAX,
     TD_SWEEP_LAYER_NORM, /* through td_layer_norm */

@@ -1,6 +1,7 @@
 /* As for real products, the total is held in doubles and its exponent apart. */
 #include "kernels/axes/lanes.h"
 #include "kernels/axes/reducer.h"
+#include "kernels/scaled.h"
 
 typedef struct {
     double re, im;
@@ -16,23 +17,23 @@ static inline bool is_in_range(complex_total z) {
     return (size > 0x1p-900) & (size < 0x1p900);
 }
 
-static __attribute__((noinline)) complex_total scaled(complex_total z, int exponent) {
-    return (complex_total){ldexp(z.re, exponent), ldexp(z.im, exponent)};
+static __attribute__((noinline)) complex_total multiply_scaled(complex_total total, double re, double im,
+                                                               int64_t *exponent) {
+    const td_scaled product = td_scaled_times((td_scaled){total.re, total.im, *exponent}, re, im, true);
+    *exponent = product.exponent;
+    return (complex_total){product.re, product.im};
 }
 
-static __attribute__((noinline)) complex_total near_one(complex_total z, int64_t *exponent) {
-    if (!isfinite(z.re) || !isfinite(z.im)) return z;
-    int shift;
-    (void)frexp(fmax(fabs(z.re), fabs(z.im)), &shift);
-    *exponent += shift;
-    return scaled(z, -shift);
+static inline void store_product(complex_total total, int64_t exponent, part *out) {
+    for (int which = 0; which < 2; which++)
+        out[which] = (part)td_scaled_part((td_scaled){total.re, total.im, exponent}, which);
 }
 
 static inline complex_total multiply(complex_total total, double re, double im, int64_t *exponent) {
     complex_total product = times(total, (complex_total){re, im});
     if (__builtin_expect(is_in_range(product), 1)) return product;
     if (!(size_of(total) > 0)) return product; /* 0 and NaN stay */
-    return times(near_one(total, exponent), near_one((complex_total){re, im}, exponent));
+    return multiply_scaled(total, re, im, exponent);
 }
 
 static void start(td_totals totals, int64_t outputs) {
@@ -138,15 +139,40 @@ static void merge(td_totals totals, td_totals later, int64_t outputs) {
 
 static bool finish(td_totals totals, int64_t outputs, int64_t count, void *out) {
     (void)count;
-    for (int64_t i = 0; i < outputs; i++) {
-        complex_total z = ((complex_total *)totals.value)[i];
-        const int64_t exponent = ((int64_t *)totals.extra)[i];
-        if (exponent) z = scaled(z, (int)td_max(td_min(exponent, 4096), -4096));
-        ((part *)out)[2 * i] = (part)z.re;
-        ((part *)out)[2 * i + 1] = (part)z.im;
-    }
+    for (int64_t i = 0; i < outputs; i++)
+        store_product(((complex_total *)totals.value)[i], ((int64_t *)totals.extra)[i], (part *)out + 2 * i);
     return true;
 }
 
 const td_reducer TD_NAME(product) = {sizeof(complex_total), sizeof(int64_t),  2.5,   start,
                                      multiply_rows,         multiply_columns, merge, finish};
+
+static void cumprod_rows(const td_totals *totals, const td_sweep_patch *sweep, void *scratch) {
+    (void)scratch;
+    const part *x = sweep->patch.x;
+    part *out = sweep->out;
+    for (int64_t row = 0; row < sweep->patch.outputs; row++) {
+        complex_total total = totals ? *(complex_total *)totals->value : (complex_total){1, 0};
+        int64_t exponent = totals ? *(int64_t *)totals->extra : 0;
+        for (const part *end = x + 2 * sweep->patch.count; x < end; x += 2, out += 2) {
+            total = multiply(total, x[0], x[1], &exponent);
+            store_product(total, exponent, out);
+        }
+    }
+}
+
+static void cumprod_columns(td_totals totals, const td_sweep_patch *sweep) {
+    complex_total *total = totals.value;
+    int64_t *exponent = totals.extra;
+    for (int64_t row = 0; row < sweep->patch.count; row++) {
+        const part *x = (const part *)sweep->patch.x + 2 * row * sweep->patch.stride;
+        part *out = (part *)sweep->out + 2 * row * sweep->patch.stride;
+        for (int64_t i = 0; i < sweep->patch.outputs; i++) {
+            total[i] = multiply(total[i], x[2 * i], x[2 * i + 1], exponent + i);
+            store_product(total[i], exponent[i], out + 2 * i);
+        }
+    }
+}
+
+const td_sweeper TD_NAME(cumprod) = {&TD_NAME(product), .nanoseconds = 3, .is_running = true,
+                                     .write_rows = cumprod_rows, .write_columns = cumprod_columns};

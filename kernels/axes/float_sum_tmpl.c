@@ -5,7 +5,7 @@
  * exponent apart, so that no lane or tile overflows on its own: 0 times many large numbers is 0 in any order.
  */
 #include "kernels/axes/lanes.h"
-#include "kernels/axes/reducer.h"
+#include "kernels/axes/terms.h"
 
 typedef enum { SUM, SCALED_SUM, PRODUCT } fold;
 
@@ -376,4 +376,26 @@ const td_reducer TD_NAME(product) = {
     sizeof(double), sizeof(double), 0.4, start_product, multiply_rows, multiply_columns,
     merge_products, finish_product,
 };
+
+static void cumprod_rows(const td_totals *totals, const td_sweep_patch *sweep, void *scratch) {
+    (void)scratch;
+    scan_rows(PRODUCT, totals, sweep);
+}
+static void cumprod_columns(td_totals totals, const td_sweep_patch *sweep) {
+    scan_columns(PRODUCT, totals, sweep);
+}
+
+const td_sweeper TD_NAME(cumprod) = {&TD_NAME(product), .nanoseconds = 1.5,
+                                     SCANNING(cumprod_rows, cumprod_columns)};
+#endif
+
+/* ---- For sums of other terms ---- */
+
+#ifndef PART_IS_DOUBLE
+static void widen_run(const void *x, int64_t count, double *to) {
+    FOR_EACH_VECTOR(DOUBLES, count,
+                    store_doubles(to + at, present, load_as_doubles((const number *)x + at, present, 0)));
+}
+
+const td_widener TD_NAME(widener) = {widen_run};
 #endif

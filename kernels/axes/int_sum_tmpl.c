@@ -141,3 +141,14 @@ static void merge_products(td_totals totals, td_totals later, int64_t outputs) {
 
 const td_reducer TD_NAME(product) = {
     sizeof(uint64_t), 0, 0.5, start_product, multiply_rows, multiply_columns, merge_products, finish};
+
+static void cumprod_rows(const td_totals *totals, const td_sweep_patch *sweep, void *scratch) {
+    (void)scratch;
+    scan_rows(true, totals, sweep);
+}
+static void cumprod_columns(td_totals totals, const td_sweep_patch *sweep) {
+    scan_columns(true, totals.value, sweep);
+}
+
+const td_sweeper TD_NAME(cumprod) = {&TD_NAME(product), .nanoseconds = 1, .is_running = true,
+                                     .write_rows = cumprod_rows, .write_columns = cumprod_columns};

@@ -8,10 +8,14 @@ TD_DISPATCH(td_key_codec, key_codec, TD_EACH_REAL)
 
 const td_ranker *td_active_ranker(void) { return TD_VARIANT(td_ranker, td_ranker); }
 
+const td_key_codec *td_key_codec_for(td_dtype dtype) {
+    return key_codec_for(dtype == TD_BOOL ? TD_UINT8 : dtype);
+}
+
 td_lines td_lines_along(td_runtime *runtime, const td_view *x, int axis, bool descending) {
     td_view moved = td_axis_last(x, axis);
     return (td_lines){
-        .codec = key_codec_for(x->dtype == TD_BOOL ? TD_UINT8 : x->dtype),
+        .codec = td_key_codec_for(x->dtype),
         .x = td_dense(runtime, &moved).data,
         .count = td_view_count(x) / x->shape[axis],
         .length = x->shape[axis],

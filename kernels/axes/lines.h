@@ -12,6 +12,8 @@ typedef struct {
     bool descending;
 } td_lines;
 
+const td_key_codec *td_key_codec_for(td_dtype dtype);
+
 /* Copies x if its lines along `axis` are not dense. */
 td_lines td_lines_along(td_runtime *runtime, const td_view *x, int axis, bool descending);
 

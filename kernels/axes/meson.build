@@ -1,6 +1,6 @@
-kernel_sources += files('argsort.c', 'catalog.c', 'counting.c', 'key_sort.c', 'lines.c', 'reduce.c', 'sort.c',
-  'sweep.c', 'top_k.c')
-isa_sources += files('rank.c')
+kernel_sources += files('argsort.c', 'catalog.c', 'counting.c', 'key_sort.c', 'lines.c', 'moments.c', 'reduce.c',
+  'search.c', 'sort.c', 'sweep.c', 'top_k.c')
+isa_sources += files('rank.c', 'terms.c')
 templates += [
   [files('keys_tmpl.c'), real_dtypes],
   [files('int_sum_tmpl.c', 'extreme_tmpl.c'), rare_int_dtypes],

@@ -9,6 +9,7 @@
 
 #include "kernels/axes/staging.h"
 #include "kernels/axes/walk.h"
+#include "kernels/isa.h"
 #include "kernels/vectors.h"
 
 enum {
@@ -22,6 +23,7 @@ enum {
 
 typedef struct {
     const td_reducer *reducer;
+    const td_terms *terms; /* NULL for the elements themselves */
     const char *x;
     char *out;
     td_dtype dtype;
@@ -38,6 +40,16 @@ typedef struct {
 static bool is_matrix(const reduction_job *job) { return job->kept.rank == 1 && job->reduced.rank == 1; }
 
 /* ---- Feeding the reducer ---- */
+
+static inline void add_patch(const reduction_job *job, td_totals totals, int64_t output,
+                             const td_patch *patch) {
+    if (job->terms)
+        TD_VARIANT(td_term_adder, td_term_adder)
+            ->add(&(td_term_source){job->terms, job->reducer, job->dtype, job->as_rows, output}, totals,
+                  patch);
+    else
+        (job->as_rows ? job->reducer->add_rows : job->reducer->add_columns)(totals, patch);
+}
 
 TD_INLINE void gather_sized(char *to, const char *x, size_t size, const int64_t *outer, int64_t outer_count,
                             const int64_t *inner, int64_t inner_count) {
@@ -81,13 +93,11 @@ static void add_gathered(const reduction_job *job, td_totals totals, int64_t out
         else
             td_cursor_list(&cursor, &job->reduced, patch.count, reduced);
         patch.stride = job->as_rows ? patch.count : outputs;
-        if (job->as_rows) {
+        if (job->as_rows)
             gather(block, x, job->element_size, kept, outputs, reduced, patch.count);
-            job->reducer->add_rows(totals, &patch);
-        } else {
+        else
             gather(block, x, job->element_size, reduced, patch.count, kept, outputs);
-            job->reducer->add_columns(totals, &patch);
-        }
+        add_patch(job, totals, output, &patch);
     }
 }
 
@@ -109,13 +119,12 @@ static void add_copied(const reduction_job *job, td_totals totals, int64_t outpu
         patch.stride = from.shape[1];
         td_copy_serial(&(td_view){block, job->dtype, 2, {from.shape[0], patch.stride}, {patch.stride, 1}},
                        &from);
-        (job->as_rows ? job->reducer->add_rows : job->reducer->add_columns)(totals, &patch);
+        add_patch(job, totals, output, &patch);
     }
 }
 
 static void add_in_place(const reduction_job *job, td_totals totals, int64_t output, int64_t outputs,
                          int64_t first, int64_t end) {
-    const td_reducer *reducer = job->reducer;
     td_axis_cursor kept, reduced;
     td_patch patch = {.stride = job->as_rows ? job->kept.strides[0] : job->reduced.strides[0]};
     td_cursor_seek(&reduced, &job->reduced, first);
@@ -125,8 +134,7 @@ static void add_in_place(const reduction_job *job, td_totals totals, int64_t out
         for (int64_t done = 0; done < outputs; done += patch.outputs) {
             patch.outputs = td_cursor_run(&kept, &job->kept, outputs - done);
             patch.x = job->x + (kept.offset + reduced.offset) * job->element_size;
-            (job->as_rows ? reducer->add_rows : reducer->add_columns)(td_totals_from(reducer, totals, done),
-                                                                      &patch);
+            add_patch(job, td_totals_from(job->reducer, totals, done), output + done, &patch);
             td_cursor_advance(&kept, &job->kept, patch.outputs);
         }
         td_cursor_advance(&reduced, &job->reduced, patch.count);
@@ -248,9 +256,13 @@ static int64_t choose_patches(reduction_job *job) {
 /* A job that is worth sharing has two tiles or more, a large one has 32, and a huge one has more. */
 static void choose_tiles(reduction_job *job, int64_t fewest_outputs) {
     int64_t outputs = job->kept.count, count = td_max(job->reduced.count, 1);
-    double nanoseconds = job->reducer->nanoseconds + (job->gathers ? 0.5 : 0);
+    double nanoseconds = job->reducer->nanoseconds + (job->gathers ? 0.5 : 0) +
+                         (!job->terms                         ? 0
+                          : job->terms->kind == TD_TERM_POWER ? 12
+                                                              : 0.2);
     const int64_t worth_sharing = (int64_t)(TD_SHARED_NANOSECONDS / nanoseconds);
-    int64_t elements = td_min(td_max(outputs * count / 32, worth_sharing), 1 << 21);
+    int64_t elements =
+        td_min(td_max(outputs * count / 32, worth_sharing), td_min(1 << 21, 128 * worth_sharing));
     if (outputs * count > worth_sharing) elements = td_min(elements, outputs * count / 2);
     int64_t group = td_ceil_div(outputs, td_ceil_div(outputs, fewest_outputs));
     job->splits = td_max(count / td_max(elements / group, MIN_SPAN), 1);
@@ -278,36 +290,60 @@ static void run_tiles(td_runtime *runtime, reduction_job *job) {
     td_give_back(runtime, job->partials.value);
 }
 
-static bool run_passes(td_runtime *runtime, reduction_job *job) {
+static bool run_passes(td_runtime *runtime, reduction_job *job, const td_reducer *reducer, char *out) {
+    atomic_bool refused;
+    job->reducer = reducer, job->out = out, job->refused = &refused;
     choose_tiles(job, choose_patches(job));
-    for (; job->reducer; job->reducer = job->reducer->second_pass) {
-        *job->refused = false;
+    do {
+        atomic_init(&refused, false);
         run_tiles(runtime, job);
-        if (!*job->refused) return true;
-    }
-    return false;
+    } while (refused && (job->reducer = job->reducer->second_pass));
+    job->refused = NULL;
+    return !refused;
+}
+
+static void start_job(reduction_job *job, const td_view *x, td_view *target, td_dtype dtype, void *out) {
+    target->data = out;
+    target->dtype = dtype;
+    job->terms = NULL;
+    job->x = x->data;
+    job->dtype = x->dtype;
+    job->element_size = (int64_t)td_element_size(x->dtype);
+    job->out_size = (int64_t)td_element_size(dtype);
 }
 
 bool td_reduce(td_runtime *runtime, td_reduction reduction, const td_view *x, uint32_t axes, void *out) {
-    atomic_bool refused = false;
     td_view target, dense;
-    target.data = out;
-    target.dtype = td_reduction_dtype(reduction, x->dtype);
     bool in_order = reduction == TD_REDUCE_ARGMAX || reduction == TD_REDUCE_ARGMIN;
     if (in_order && __builtin_popcount(axes) > 1) {
         dense = td_dense(runtime, x);
         x = &dense;
     }
     reduction_job job;
-    job.reducer = td_reducer_for(reduction, x->dtype);
-    job.x = x->data;
-    job.dtype = x->dtype;
-    job.element_size = (int64_t)td_element_size(x->dtype);
-    job.out_size = (int64_t)td_element_size(target.dtype);
-    job.refused = &refused;
+    start_job(&job, x, &target, td_reduction_dtype(reduction, x->dtype), out);
     part_axes(&job, x, axes, in_order, &target);
-    job.out = td_stage(runtime, &target);
-    const bool has_answers = run_passes(runtime, &job);
+    const bool has_answers =
+        run_passes(runtime, &job, td_reducer_for(reduction, x->dtype), td_stage(runtime, &target));
     td_deliver(runtime, &target, job.out);
     return has_answers;
+}
+
+void td_reduce_terms(td_runtime *runtime, td_reduction reduction, const td_terms *terms, const td_view *x,
+                     uint32_t axes, double *out) {
+    td_view target;
+    reduction_job job;
+    start_job(&job, x, &target, td_terms_dtype(terms, x->dtype), out);
+    part_axes(&job, x, axes, false, &target);
+    const bool changes_nothing =
+        terms->kind == TD_TERM_VALUE && !terms->scales && !terms->centres && target.dtype == x->dtype;
+    if (!changes_nothing) job.terms = terms;
+    run_passes(runtime, &job, td_reducer_for(reduction, target.dtype), (char *)out);
+}
+
+td_view td_reduction_target(const td_view *x, uint32_t axes, td_dtype dtype, void *out) {
+    td_view target;
+    reduction_job job;
+    start_job(&job, x, &target, dtype, out);
+    part_axes(&job, x, axes, false, &target);
+    return target;
 }

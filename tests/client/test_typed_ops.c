@@ -117,6 +117,11 @@ static void check_axes(void) {
     check(td_op_argmax(x), "[] 4");
     check(td_op_argmin_set_axis(td_op_argmin(x), 1), "[2] 1 0");
     check(td_op_cumsum(x), "[2,3] 3 4 6 4 10 15");
+    check(td_op_cumprod(x), "[2,3] 3 3 6 4 24 120");
+    check(td_op_var_set_correction(td_op_var(real("[1, 5]")), 1), "[] 8");
+    check(td_op_std(real("[1, 5]")), "[] 2");
+    check(td_op_norm(real("[3, 4]")), "[] 5");
+    check(td_op_searchsorted(real("[1, 3, 5]"), real("[3, 6]")), "[2] 1 3");
     check(td_op_softmax(pair), "[2] 0.268941 0.731059");
     check(td_op_log_softmax(pair), "[2] -1.31326 -0.313262");
     check(td_op_layer_norm_set_epsilon(td_op_layer_norm(pair, NULL, NULL), 0.75), "[2] -0.5 0.5");

@@ -79,6 +79,41 @@ def test_layer_norm_at_any_scale(client, dtype, length):
     np.testing.assert_allclose(tiny, shapes[0] * 2.0 ** (21 - most), rtol=tolerance)
 
 
+@every_length
+@pytest.mark.parametrize("dtype", ["float32", "float64", "complex64", "complex128"])
+def test_variances_and_norms_at_any_scale(client, dtype, length):
+    info, unit = np.finfo(dtype), 1j if "complex" in dtype else 1
+    sizes = np.exp2([info.maxexp - 12, 0, info.minexp * 2 // 3, info.minexp - 5])
+    lines = (np.outer(sizes, np.resize([1, -1], length)) * unit).astype(dtype)
+    for got in along_lines(client, "std", lines):
+        assert got.tolist() == sizes.tolist()
+    for order in (2, 3, -4):
+        for got in along_lines(client, "norm", lines[:3], p=order):
+            np.testing.assert_allclose(got, sizes[:3] * length ** (1 / order), rtol=4 * info.eps)
+
+    # The mean lies between two neighbouring numbers, and the squares add up to more than the dtype holds.
+    step = 2.0 ** (info.maxexp // 2)
+    neighbours = (step / float(info.eps) + step * np.resize([0, 1], (2, length))) * unit
+    for got in along_lines(client, "var", neighbours.astype(dtype)):
+        assert got.tolist() == [(step / 2) ** 2] * 2
+    assert client.call("var", np.full(length, 0.1 * unit, dtype)) == 0
+
+
+def test_a_norm_whose_ratios_and_root_leave_the_range(client):
+    assert client.call("norm", [1e200, 1e-200], p=0.005) == pytest.approx((10 + 0.1) ** 200, rel=1e-11)
+    assert client.call("norm", [2.0**-1000] * 2, p=2.0**-10) == pytest.approx(2.0**24, rel=1e-11)
+
+
+@pytest.mark.parametrize("length", [6, 404, 340_000])
+@pytest.mark.parametrize("dtype", ["float32", "float64", "complex128"])
+def test_cumprod_comes_back_into_range(client, dtype, length):
+    exponents = np.outer([1, -1], np.repeat([1, -1], length // 2)) * (np.finfo(dtype).maxexp - 20)
+    with np.errstate(all="ignore"):
+        want = np.exp2(exponents.cumsum(1)).astype(dtype)
+    for got in along_lines(client, "cumprod", np.exp2(exponents).astype(dtype)):
+        assert np.array_equal(got, want)
+
+
 @pytest.mark.parametrize("rows", [2, 300_000])  # totals for the whole table, and for the repeats only
 @pytest.mark.parametrize("dtype", [*FLOATS, "complex64", "complex128"])
 def test_updates_accumulate_as_sums_do(client, dtype, rows):

@@ -65,6 +65,7 @@ REDUCTIONS = {
 
 SWEEPS = {
     "cumsum": (np.cumsum, ALL),
+    "cumprod": (np.cumprod, ALL),
     "softmax": (lambda x, axis: np.exp(x - logsumexp(x, axis)), FLOATS),
     "log_softmax": (lambda x, axis: x - logsumexp(x, axis), FLOATS),
 }
@@ -79,6 +80,38 @@ def test_reductions(client, op):
             want = np.asarray(reference(widest(x), axes, keepdims=keepdims))
             for layout in (x, np.asfortranarray(x)):
                 check(client.call(op, layout, axes=axes, keepdims=keepdims), want, x, dtype)
+
+
+@pytest.mark.parametrize("dtype", INEXACT)
+def test_variances_and_norms(client, dtype):
+    x = sample(dtype, (3, 4, 37))
+    for axes, keepdims in [(None, False), ((-1,), True), ((0,), False), ((2, 0), True)]:
+        where, sizes = {"axis": axes, "keepdims": keepdims}, np.abs(widest(x))
+        wants = [
+            ("var", {}, widest(x).var(**where)),
+            ("std", {"correction": 1.5}, widest(x).std(ddof=1.5, **where)),
+            ("norm", {"p": 0}, (sizes != 0).sum(**where) * 1.0),
+            ("norm", {"p": np.inf}, sizes.max(**where)),
+            ("norm", {"p": -np.inf}, sizes.min(**where)),
+            *[("norm", {"p": p}, (sizes**p).sum(**where) ** (1 / p)) for p in (2, 1, 3, 0.7, -1)],
+        ]
+        for op, config, want in wants:
+            for layout in (x, np.asfortranarray(x)):
+                got = client.call(op, layout, axes=axes, keepdims=keepdims, **config)
+                check(got, np.asarray(want), x.real, dtype)
+
+
+def test_variances_and_norms_of_special_values(client):
+    inf, nan = np.inf, np.nan
+    x = np.array([[0, 0], [0, 2], [inf, 2], [nan, inf], [inf, inf]])
+    np.testing.assert_array_equal(client.call("var", x, axes=[1]), [0, 1, nan, nan, nan])
+    assert np.isnan(client.call("var", x, axes=[1], correction=2)).all()
+    assert np.isnan(client.call("std", x[:, :0], axes=[1])).all()
+    for order in (0, 1, 2, 3, inf, -1, -inf):
+        with np.errstate(all="ignore"):
+            want = np.linalg.norm(x, order, 1)
+        np.testing.assert_array_equal(client.call("norm", x, axes=[1], p=order), want)
+        assert client.call("norm", x[:0], p=order) == (inf if order < 0 else 0)
 
 
 @pytest.mark.parametrize("op", ["argmax", "argmin"])
@@ -125,6 +158,24 @@ def test_sorting(client, descending):
             values, indices = client.call("top_k", x, k=5, axis=axis, largest=descending)
             check(indices, order.take(range(5), axis), x, dtype)
             assert values.dtype == x.dtype and values.tobytes() == ordered.take(range(5), axis).tobytes()
+
+
+@pytest.mark.parametrize("side", ["left", "right"])
+def test_searchsorted(client, side):
+    for dtype in SORTABLE:
+        for length in (0, 1, 2, 7, 300):
+            x = sample(dtype, length)
+            ordered = x[np.argsort(widest(x))]
+            values = np.concatenate([x, sample(dtype, 5000 - length, 1)]).reshape(50, 100).T
+            want = np.searchsorted(widest(ordered), widest(values), side)
+            check(client.call("searchsorted", ordered, values, side=side), want, x, dtype)
+    x = np.array([-np.inf, -1, 0.0, -0.0, 0.0, np.inf, -np.nan, np.nan], "float32")
+    assert client.call("searchsorted", x, x, side=side).tolist() == np.searchsorted(x, x, side).tolist()
+    assert client.call("searchsorted", x, 0.5, side=side) == 5
+    backwards = client.put(x[::-1].copy())[::-1]
+    assert (
+        client.call("searchsorted", backwards, x, side=side).tolist() == np.searchsorted(x, x, side).tolist()
+    )
 
 
 def test_zeros_and_nans_keep_their_order(client):
@@ -205,6 +256,9 @@ SQUARE = np.ones((2, 2), np.float32)
         ("layer_norm", [SQUARE, SQUARE, SQUARE[None]], {}, "shape_mismatch", "bias has shape [1,2,2]"),
         ("layer_norm", [SQUARE, np.ones(3, np.float32)], {}, "shape_mismatch", "scale has shape [3]"),
         ("sort", [SQUARE], {"axis": 2}, "axis_out_of_bounds", "axis 2"),
+        ("searchsorted", [SQUARE, SQUARE], {}, "shape_mismatch", "sorted must have one axis"),
+        ("var", [SQUARE], {"correction": np.nan}, "invalid_config", "correction is NaN"),
+        ("norm", [SQUARE], {"p": np.nan}, "invalid_config", "p is NaN"),
         ("top_k", [SQUARE], {}, "invalid_config", "k"),
         ("top_k", [SQUARE], {"k": 3}, "shape_mismatch", "k is 3, but axis 1 of shape [2,2] has only 2"),
     ],
@@ -219,7 +273,7 @@ def test_refusals(client, op, inputs, config, code, words):
 @pytest.mark.parametrize(("shape", "axis"), [((600_001,), 0), ((700, 900), 0), ((700, 900), 1)])
 def test_the_bits_do_not_depend_on_the_workers(worker_clients, shape, axis):
     x = 1 + sample("float64", shape) / 100
-    calls = [(op, {"axes": [axis]}) for op in REDUCTIONS]
+    calls = [(op, {"axes": [axis]}) for op in [*REDUCTIONS, "var", "norm"]]
     calls += [(op, {"axis": axis}) for op in [*SWEEPS, "layer_norm", "argmax", "sort", "argsort"]]
     calls.append(("top_k", {"axis": axis, "k": 9}))
     for op, config in calls:

@@ -19,7 +19,7 @@ log2 log10 asin acos atan sinh cosh asinh acosh atanh trunc erfc erfinv lgamma i
 sigmoid silu relu is_nan is_finite identity lu eig inv det slogdet"""
 BINARY = """add sub mul div pow rem floor_divide remainder maximum minimum atan2 hypot logaddexp copysign
 nextafter complex"""
-REDUCTIONS = "reduce_sum reduce_prod reduce_max reduce_min reduce_mean logsumexp"
+REDUCTIONS = "reduce_sum reduce_prod reduce_max reduce_min reduce_mean logsumexp var std norm"
 WINDOWS = {"index_vector_dim": 1}
 
 # Inputs, and settings that differ from their defaults.
@@ -29,7 +29,8 @@ CASES = {
     **dict.fromkeys(REDUCTIONS.split(), ((X,), {"axes": [1], "keepdims": True})),
     **dict.fromkeys(["and", "or", "xor", "left_shift", "right_shift"], ((N, N + 1), {})),
     **dict.fromkeys(["argmax", "argmin"], ((X,), {"axis": 1, "keepdims": True})),
-    **dict.fromkeys(["cumsum", "softmax", "log_softmax"], ((X,), {"axis": 0})),
+    **dict.fromkeys(["cumsum", "cumprod", "softmax", "log_softmax"], ((X,), {"axis": 0})),
+    "searchsorted": ((np.sort(X[0]), X), {"side": "right"}),
     **dict.fromkeys(["sort", "argsort"], ((X,), {"axis": 0, "descending": True})),
     **dict.fromkeys(["zeros", "ones"], ((), {"shape": [2, 3], "dtype": "int8"})),
     **dict.fromkeys(["tril", "triu"], ((X,), {"k": 1})),

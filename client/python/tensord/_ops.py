@@ -29,6 +29,7 @@ Semiring: TypeAlias = Literal[
     "log_sum_exp",
     "or_and",
 ]
+Side: TypeAlias = Literal["left", "right"]
 
 _OUTPUT_COUNTS: dict[str, int] = {
     "eig": 2,
@@ -70,6 +71,7 @@ NEVER_NONE: dict[str, tuple[str, ...]] = {
     "bincount": ("minlength",),
     "compress": ("axis",),
     "concatenate": ("axis",),
+    "cumprod": ("axis",),
     "cumsum": ("axis",),
     "dot_general": ("lhs_batch_dims", "rhs_batch_dims"),
     "embed_diagonal": ("axis_a", "axis_b"),
@@ -84,6 +86,7 @@ NEVER_NONE: dict[str, tuple[str, ...]] = {
     "layer_norm": ("axis", "epsilon"),
     "leaky_relu": ("alpha",),
     "log_softmax": ("axis",),
+    "norm": ("p",),
     "random_integers": ("low",),
     "random_normal": ("mean", "std"),
     "random_uniform": ("low", "high"),
@@ -91,12 +94,14 @@ NEVER_NONE: dict[str, tuple[str, ...]] = {
     "softmax": ("axis",),
     "sort": ("axis",),
     "split": ("axis",),
+    "std": ("correction",),
     "svd": ("compute_uv",),
     "take_along_axis": ("axis",),
     "top_k": ("axis", "largest"),
     "triangular_solve": ("left_side", "lower"),
     "tril": ("k",),
     "triu": ("k",),
+    "var": ("correction",),
 }
 
 
@@ -308,6 +313,14 @@ class Ops(ControlFlow, Generic[T]):
         an index that names no row of x is index_out_of_bounds.
         """
         return self._apply("csr_matmul", [values, indices, indptr, x], {})[0]
+
+    def cumprod(self, x: Operand, *, axis: Int = -1) -> T:
+        """The running product along an axis, each element included. Its dtype is that of reduce_prod, and
+        as there, a float result is not spoilt by an earlier one that overflowed or underflowed.
+
+        axis: The axis to work along.
+        """
+        return self._apply("cumprod", [x], {"axis": axis})[0]
 
     def cumsum(self, x: Operand, *, axis: Int = -1) -> T:
         """The running sum along an axis, each element included. Its dtype and accuracy are those of
@@ -831,6 +844,17 @@ class Ops(ControlFlow, Generic[T]):
         """
         return self._apply("nonzero", [x], {})[0]
 
+    def norm(self, x: Operand, *, axes: Ints | None = None, keepdims: bool = False, p: float = 2.0) -> T:
+        """The vector norm sum(abs(x)^p)^(1/p) of all the elements along axes, so over two axes the default
+        is Frobenius's. It is real, and overflows or underflows only by its final value.
+
+        axes: The axes to reduce. Without it all are reduced; an empty list reduces none.
+        keepdims: Leave each reduced axis in place, with extent 1.
+        p: The order, which is any number. Infinity gives the largest magnitude, minus infinity the
+            smallest, and 0 counts the elements that are not zero.
+        """
+        return self._apply("norm", [x], {"axes": axes, "keepdims": keepdims, "p": p})[0]
+
     def not_(self, x: Operand) -> T:
         """Negates a bool, and flips every bit of an integer."""
         return self._apply("not", [x], {})[0]
@@ -1153,6 +1177,14 @@ class Ops(ControlFlow, Generic[T]):
             "combine": combine,
         })[0]
 
+    def searchsorted(self, sorted: Operand, values: Operand, *, side: Side = "left") -> T:
+        """For each of values, the int64 index at which it would go into the vector sorted to keep that in
+        the order that sort gives, with NaN last. The order is not checked.
+
+        side: Whether a value goes before the elements that equal it, or after them.
+        """
+        return self._apply("searchsorted", [sorted, values], {"side": side})[0]
+
     def select(self, pred: Operand, on_true: Operand, on_false: Operand) -> T:
         """Takes `on_true` where `pred` is true, and `on_false` elsewhere. `pred` may have any dtype: all
         but zero is true, NaN included. The inputs broadcast.
@@ -1268,6 +1300,24 @@ class Ops(ControlFlow, Generic[T]):
         axes: The axes to drop; without it, every axis of extent 1.
         """
         return self._apply("squeeze", [x], {"axes": axes})[0]
+
+    def std(
+        self,
+        x: Operand,
+        *,
+        axes: Ints | None = None,
+        keepdims: bool = False,
+        correction: float = 0.0,
+    ) -> T:
+        """The standard deviation over axes, which is the root of var. It is right even where var would
+        overflow or underflow.
+
+        axes: The axes to reduce. Without it all are reduced; an empty list reduces none.
+        keepdims: Leave each reduced axis in place, with extent 1.
+        correction: Taken off the number of elements before dividing by it, as NumPy's ddof is; 1 for a
+            sample. If nothing is left, the result is NaN.
+        """
+        return self._apply("std", [x], {"axes": axes, "keepdims": keepdims, "correction": correction})[0]
 
     def sub(self, a: Operand, b: Operand) -> T:
         """`a - b`. Integers wrap. The inputs broadcast."""
@@ -1439,6 +1489,24 @@ class Ops(ControlFlow, Generic[T]):
         axes: Where the new axes are in the result.
         """
         return self._apply("unsqueeze", [x], {"axes": axes})[0]
+
+    def var(
+        self,
+        x: Operand,
+        *,
+        axes: Ints | None = None,
+        keepdims: bool = False,
+        correction: float = 0.0,
+    ) -> T:
+        """The variance over axes: the mean squared distance from the mean. It is real for complex x too,
+        and stays accurate when the mean is far larger than the spread.
+
+        axes: The axes to reduce. Without it all are reduced; an empty list reduces none.
+        keepdims: Leave each reduced axis in place, with extent 1.
+        correction: Taken off the number of elements before dividing by it, as NumPy's ddof is; 1 for a
+            sample. If nothing is left, the result is NaN.
+        """
+        return self._apply("var", [x], {"axes": axes, "keepdims": keepdims, "correction": correction})[0]
 
     def xor(self, a: Operand, b: Operand) -> T:
         """The exclusive or of bools, or of each bit of integers. The inputs broadcast."""

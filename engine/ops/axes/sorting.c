@@ -5,6 +5,7 @@
 typedef struct {
     int64_t axis, k;
     bool descending;
+    int side;
 } sort_config;
 
 enum { VALUES, INDICES };
@@ -24,6 +25,15 @@ static const td_key top_k_keys[] = {
     AXIS_KEY,
     {"largest", TD_KEY_BOOL, offsetof(sort_config, descending), .fallback = true,
      .doc = "False keeps the smallest."},
+    {0},
+};
+
+enum { LEFT, RIGHT };
+static const char *const sides[] = {[LEFT] = "left", [RIGHT] = "right", NULL};
+
+static const td_key search_keys[] = {
+    {"side", TD_KEY_CHOICE, offsetof(sort_config, side), .choices = sides,
+     .doc = "Whether a value goes before the elements that equal it, or after them."},
     {0},
 };
 
@@ -80,6 +90,27 @@ static td_status run_top_k(const td_call *call) {
     return TD_OK;
 }
 
+static td_status infer_search(td_call *call) {
+    const td_view *sorted = &call->inputs[0], *values = &call->inputs[1];
+    if (sorted->rank != 1)
+        return td_fail(call->error, TD_SHAPE_MISMATCH, "sorted must have one axis, but has shape %s",
+                       td_shape_text(sorted).text);
+    td_set_shape(call->outputs, TD_INT64, values->rank, values->shape);
+    return TD_OK;
+}
+
+static td_status plan_search(td_call *call) {
+    const int steps = 64 - __builtin_clzll((uint64_t)call->inputs[0].shape[0] | 1);
+    call->nanoseconds = steps * (20 + 2 * (double)td_view_count(call->outputs));
+    return TD_OK;
+}
+
+static td_status run_search(const td_call *call) {
+    const sort_config *config = call->config;
+    td_search_sorted(call->runtime, &call->inputs[0], &call->inputs[1], config->side == RIGHT, call->outputs);
+    return TD_OK;
+}
+
 #define ORDERS                                                                                               \
     .inputs = TD_TAKES({"x"}), .dtypes = TD_SET_REAL | TD_SET_BOOL, .config_size = sizeof(sort_config)
 #define SORTS(into)                                                                                          \
@@ -108,5 +139,16 @@ const td_op td_sorting_ops[] = {
      .plan = plan_top_k,
      .run = run_top_k,
      ORDERS},
+    {.name = "searchsorted",
+     .doc = "For each of values, the int64 index at which it would go into the vector sorted to keep that in "
+            "the order that sort gives, with NaN last. The order is not checked.",
+     .inputs = TD_TAKES({"sorted"}, {"values"}),
+     .outputs = TD_GIVES("indices"),
+     .dtypes = TD_SET_REAL | TD_SET_BOOL,
+     .keys = search_keys,
+     .config_size = sizeof(sort_config),
+     .infer = infer_search,
+     .plan = plan_search,
+     .run = run_search},
     {0},
 };

@@ -86,6 +86,11 @@ const td_op td_sweep_ops[] = {
             "reduce_sum.",
      .dtypes = TD_SET_ALL,
      SWEEPS(TD_SWEEP_CUMSUM)},
+    {.name = "cumprod",
+     .doc = "The running product along an axis, each element included. Its dtype is that of reduce_prod, and "
+            "as there, a float result is not spoilt by an earlier one that overflowed or underflowed.",
+     .dtypes = TD_SET_ALL,
+     SWEEPS(TD_SWEEP_CUMPROD)},
     {.name = "softmax",
      .doc = "exp(x) divided by its sum along an axis, shifted by the maximum so that nothing overflows. An "
             "element "

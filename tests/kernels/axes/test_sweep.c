@@ -33,6 +33,22 @@ static void cumsum(td_dtype dtype, exact *line, long double *slack, int64_t coun
     }
 }
 
+static void cumprod(td_dtype dtype, exact *line, long double *slack, int64_t count) {
+    exact product = 1;
+    uint64_t wrapped = 1;
+    for (int64_t i = 0; i < count; i++) {
+        const long double re = creall(line[i]);
+        if (td_dtype_in(dtype, TD_SET_INEXACT)) {
+            line[i] = product *= line[i];
+            slack[i] = cabsl(product) * (long double)(i + 1) * 0x1p-51L;
+        } else {
+            wrapped *= re < 0 ? (uint64_t)(int64_t)re : (uint64_t)re;
+            line[i] =
+                td_dtype_in(dtype, TD_SET_UNSIGNED) ? (long double)wrapped : (long double)(int64_t)wrapped;
+        }
+    }
+}
+
 static void softmax(bool is_log, td_dtype dtype, exact *line, long double *slack, int64_t count) {
     long double high = -INFINITY, sum = 0;
     for (int64_t i = 0; i < count; i++) high = fmaxl(high, creall(line[i]));
@@ -80,6 +96,8 @@ static void check(td_sweep_kind kind, const td_view *x, int axis, const td_view 
     for (int64_t at = 0; at < total; at += length) {
         if (kind == TD_SWEEP_CUMSUM)
             cumsum(x->dtype, wanted + at, slack + at, length);
+        else if (kind == TD_SWEEP_CUMPROD)
+            cumprod(x->dtype, wanted + at, slack + at, length);
         else if (kind == TD_SWEEP_LAYER_NORM)
             layer_norm(x->dtype, wanted + at, slack + at, length, scales ? scales + at : NULL,
                        biases ? biases + at : NULL);
@@ -130,6 +148,9 @@ static void check_all(uint64_t *seed, td_dtype dtype, flavour kind, const int64_
         free(scale.memory);
         free(bias.memory);
     }
+    free(x.memory);
+    x = sample_new(seed, dtype, NEAR_ONE, 3, shape, freedom);
+    check(TD_SWEEP_CUMPROD, &x.view, axis, NULL, NULL, threads);
     free(x.memory);
 }
 
