@@ -10,6 +10,9 @@ TD_DISPATCH(td_fft_smooth_kernel, fft_smooth, TD_EACH_COMPLEX)
 /* A vector of rows this long still fits a core's own cache several times. */
 enum { LONGEST_SHORT = 1024 };
 
+/* Below this, a row is too few vectors long for its untangling to pay. */
+enum { SHORTEST_HALVED = 128 };
+
 /* Two passes of radix 4 are quicker than one of 8 and one of 2. False if the length is not smooth. */
 static bool choose_radices(td_fft_passes *passes, int64_t length) {
     *passes = (td_fft_passes){.length = length};
@@ -52,7 +55,8 @@ static int64_t matrix_height(int64_t length, int64_t lanes) {
 }
 
 static int64_t complex_length(const td_fft_problem *problem) {
-    return problem->is_real && problem->n % 2 == 0 ? problem->n / 2 : problem->n;
+    return problem->is_real && problem->n % 2 == 0 && problem->n >= SHORTEST_HALVED ? problem->n / 2
+                                                                                    : problem->n;
 }
 
 td_fft_plan td_fft_factor(const td_fft_problem *problem) {
@@ -83,7 +87,7 @@ size_t td_fft_smooth_work_bytes(const td_fft_plan *plan) {
 size_t td_fft_work_bytes(const td_fft_plan *plan) {
     size_t bytes = td_fft_smooth_work_bytes(plan);
     if (td_fft_is_convolution(plan)) bytes += block_bytes(plan, plan->batch * plan->smooth_length);
-    if (plan->problem.is_real && !td_fft_is_halved(plan))
+    if (plan->problem.is_real && !td_fft_is_halved(plan) && !td_fft_is_short(plan))
         bytes += block_bytes(plan, plan->batch * plan->length);
     return bytes;
 }

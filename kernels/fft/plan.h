@@ -1,6 +1,6 @@
 /* How a transform is reduced to butterflies. w(n) is exp(-2 pi i / n).
  *
- *   a real signal of even length    is a complex one of half the length, whose spectrum is then untangled
+ *   a long, even, real signal       is a complex one of half the length, whose spectrum is then untangled
  *   a length with a large factor    is a convolution with a chirp, of a smooth length (Bluestein)
  *   a long smooth length            is a matrix, whose columns and then rows are transformed (four-step)
  *   a short smooth length           is mixed-radix passes, with a transform of its own in each vector lane */
@@ -9,7 +9,7 @@
 #include "kernels/fft/fft.h"
 
 /* A length is smooth if it has no prime factor above the largest radix. */
-enum { TD_FFT_LARGEST_RADIX = 61, TD_FFT_MOST_PASSES = 32 };
+enum { TD_FFT_LARGEST_RADIX = 61, TD_FFT_MOST_PASSES = 40 };
 
 /* Decimation in time, in place. */
 typedef struct {
@@ -34,7 +34,7 @@ typedef struct {
     double scale;
 } td_fft_task;
 
-/* A complex transform of the plan's smooth length. */
+/* A transform of the plan's smooth length. It is complex unless td_fft_is_real_in_lanes. */
 typedef struct {
     int lanes;
     void (*run)(td_runtime *runtime, const td_fft_plan *plan, const td_fft_task *task);
@@ -70,9 +70,18 @@ static inline bool td_fft_is_convolution(const td_fft_plan *plan) {
 }
 static inline bool td_fft_is_halved(const td_fft_plan *plan) { return plan->length != plan->problem.n; }
 
+static inline bool td_fft_is_short(const td_fft_plan *plan) {
+    return !td_fft_is_matrix(plan) && !td_fft_is_convolution(plan);
+}
+
+/* Whether the smooth kernel takes the real signal itself. */
+static inline bool td_fft_is_real_in_lanes(const td_fft_plan *plan) {
+    return plan->problem.is_real && !td_fft_is_halved(plan) && td_fft_is_short(plan);
+}
+
 /* Whether a task may have rows that lie side by side, as along an outer axis. */
 static inline bool td_fft_takes_adjacent_rows(const td_fft_plan *plan) {
-    return !td_fft_is_matrix(plan) && !td_fft_is_convolution(plan) && !plan->problem.is_real;
+    return td_fft_is_short(plan) && !plan->problem.is_real;
 }
 
 /* All but the tables. */

@@ -162,7 +162,7 @@ static void transform_odd(td_runtime *runtime, const td_fft_plan *plan, const td
 }
 
 static void run(td_runtime *runtime, const td_fft_plan *plan, const td_fft_task *task) {
-    if (!plan->problem.is_real)
+    if (!plan->problem.is_real || td_fft_is_real_in_lanes(plan))
         transform(runtime, plan, task);
     else if (td_fft_is_halved(plan))
         transform_halved(runtime, plan, task);

@@ -1,4 +1,4 @@
-/* Complex transforms of a smooth length. Every lane holds a transform of its own: a row of the batch, or a
+/* Transforms of a smooth length. Every lane holds a transform of its own: a row of the batch, or a
  * column and then a row of one matrix. The inverse is the forward transform with the two parts exchanged on
  * the way in and on the way out. */
 #include "kernels/fft/butterflies.h"
@@ -72,8 +72,6 @@ static void store_adjacent(const td_fft_task *task, point *points, int64_t lengt
     }
 }
 
-/* ---- A short row in each lane ---- */
-
 typedef struct {
     const td_fft_plan *plan;
     const td_fft_task *task;
@@ -81,9 +79,11 @@ typedef struct {
     int64_t per_tile; /* vectors of columns, or of rows */
 } smooth_job;
 
+/* ---- A short row in each lane ---- */
+
 /* Transposing a square of parts also separates the real ones from the imaginary ones. */
 TD_INLINE void load_square(const td_fft_task *task, const int32_t *places, point *points, int64_t at,
-                           int64_t parts) {
+                           int64_t parts, bool is_real) {
     vector square[LANES];
     const char *row = task->in.data;
 #pragma GCC unroll 16
@@ -93,16 +93,24 @@ TD_INLINE void load_square(const td_fft_task *task, const int32_t *places, point
     }
     transpose(square);
 #pragma GCC unroll 16
-    for (int i = 0; i < LANES; i++)
-        if (i < parts) *part_of(&points[places[at / 2 + i / 2]], i % 2 != task->is_inverse) = square[i];
+    for (int i = 0; i < LANES; i++) {
+        if (i >= parts) break;
+        if (is_real)
+            points[places[at + i]] = (point){square[i]};
+        else
+            *part_of(&points[places[at / 2 + i / 2]], i % 2 != task->is_inverse) = square[i];
+    }
 }
 
-TD_INLINE void store_square(const td_fft_task *task, point *points, int64_t at, int64_t parts) {
+TD_INLINE void store_square(const td_fft_task *task, point *points, int64_t at, int64_t parts, bool is_real) {
     vector square[LANES];
 #pragma GCC unroll 16
-    for (int i = 0; i < LANES; i++)
-        square[i] = *part_of(&points[at / 2 + (i < parts ? i / 2 : 0)], i % 2 != task->is_inverse) *
-                    (part)task->scale;
+    for (int lane = 0; lane < LANES; lane++) {
+        const int i = lane < parts ? lane : 0;
+        square[lane] =
+            is_real ? points[at + i].im : *part_of(&points[at / 2 + i / 2], i % 2 != task->is_inverse);
+        square[lane] *= (part)task->scale;
+    }
     transpose(square);
 #pragma GCC unroll 16
     for (int lane = 0; lane < LANES; lane++)
@@ -110,24 +118,54 @@ TD_INLINE void store_square(const td_fft_task *task, point *points, int64_t at, 
             store_parts((part *)(task->out.data + lane * task->out.row_stride) + at, parts, square[lane]);
 }
 
-static void transform_short_rows(const void *context, int64_t tile, void *scratch) {
+/* Dense rows of `length` real or complex numbers. */
+static void load_rows(td_fft_task task, const int32_t *places, point *points, int64_t length, bool is_real) {
+    const int64_t parts = is_real ? length : 2 * length, whole = parts / LANES * LANES;
+    for (int64_t at = 0; at < whole; at += LANES) load_square(&task, places, points, at, LANES, is_real);
+    if (whole < parts) load_square(&task, places, points, whole, parts - whole, is_real);
+}
+
+static void store_rows(td_fft_task task, point *points, int64_t length, bool is_real) {
+    const int64_t parts = is_real ? length : 2 * length, whole = parts / LANES * LANES;
+    for (int64_t at = 0; at < whole; at += LANES) store_square(&task, points, at, LANES, is_real);
+    if (whole < parts) store_square(&task, points, whole, parts - whole, is_real);
+}
+
+static void transform_complex_rows(const void *context, int64_t tile, void *points) {
     (void)tile;
-    const smooth_job *job = context;
-    const td_fft_task task = *job->task;
-    const td_fft_passes *passes = &job->plan->rows;
-    const int64_t parts = 2 * passes->length, whole = parts / LANES * LANES;
-    if (task.in.stride == sizeof(elem)) {
-        for (int64_t at = 0; at < whole; at += LANES) load_square(&task, passes->places, scratch, at, LANES);
-        if (whole < parts) load_square(&task, passes->places, scratch, whole, parts - whole);
+    const td_fft_task *task = ((const smooth_job *)context)->task;
+    const td_fft_passes *passes = &((const smooth_job *)context)->plan->rows;
+    if (task->in.stride == sizeof(elem))
+        load_rows(*task, passes->places, points, passes->length, false);
+    else
+        load_adjacent(passes, points, task->in.data, task->in.stride, task->count, task->is_inverse);
+    transform(passes, points);
+    if (task->out.stride == sizeof(elem))
+        store_rows(*task, points, passes->length, false);
+    else
+        store_adjacent(task, points, passes->length, task->out.data, task->out.stride, task->count);
+}
+
+/* A real signal as a complex one. In an inverse the parts are exchanged, so `re` is the imaginary one. */
+static void transform_real_rows(const void *context, int64_t tile, void *scratch) {
+    (void)tile;
+    const td_fft_task *task = ((const smooth_job *)context)->task;
+    const td_fft_passes *passes = &((const smooth_job *)context)->plan->rows;
+    const int32_t *places = passes->places;
+    const int64_t n = passes->length, other_real_term = n % 2 ? 0 : n / 2;
+    point *points = scratch;
+    if (task->is_inverse) {
+        load_rows(*task, places, points, n / 2 + 1, false);
+        points[0].re = points[places[other_real_term]].re = (vector){0};
+        for (int64_t k = 1; 2 * k < n; k++)
+            points[places[n - k]] = (point){-points[places[k]].re, points[places[k]].im};
+        transform(passes, points);
+        store_rows(*task, points, n, true);
     } else {
-        load_adjacent(passes, scratch, task.in.data, task.in.stride, task.count, task.is_inverse);
-    }
-    transform(passes, scratch);
-    if (task.out.stride == sizeof(elem)) {
-        for (int64_t at = 0; at < whole; at += LANES) store_square(&task, scratch, at, LANES);
-        if (whole < parts) store_square(&task, scratch, whole, parts - whole);
-    } else {
-        store_adjacent(&task, scratch, passes->length, task.out.data, task.out.stride, task.count);
+        load_rows(*task, places, points, n, true);
+        transform(passes, points);
+        points[0].im = points[other_real_term].im = (vector){0};
+        store_rows(*task, points, n / 2 + 1, false);
     }
 }
 
@@ -198,7 +236,8 @@ static void run(td_runtime *runtime, const td_fft_plan *plan, const td_fft_task 
     const int64_t height = plan->columns.length, width = plan->rows.length;
     smooth_job job = {plan, task};
     if (!td_fft_is_matrix(plan)) {
-        td_for_tiles(runtime, 1, (size_t)width * sizeof(point), transform_short_rows, &job);
+        td_for_tiles(runtime, 1, (size_t)width * sizeof(point),
+                     td_fft_is_real_in_lanes(plan) ? transform_real_rows : transform_complex_rows, &job);
         return;
     }
     job.matrix = td_borrow(runtime, (size_t)(td_ceil_div(height, LANES) * width) * sizeof(point));

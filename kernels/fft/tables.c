@@ -123,7 +123,7 @@ static void fill_chirp(const td_fft_plan *plan, const td_roots *roots, int64_t f
 
 static void fill_real_twiddles(const td_fft_plan *plan, const td_roots *roots, int64_t first, int64_t end) {
     for (int64_t k = first; k < end; k++) {
-        const td_root root = 2 * k == plan->length ? (td_root){0, -1} : td_root_at(roots, k);
+        const td_root root = td_root_at(roots, k);
         put(plan, plan->real_twiddles, k, (td_root){root.im, -root.re});
     }
 }
