@@ -11,8 +11,8 @@ TD_DISPATCH(td_csr_loops, csr_loops, EACH_CSR_DTYPE)
 
 enum { PANEL_BYTES = 1024, TILE_BYTES = 2 << 20, LINE_BYTES = 64 };
 
-/* A longer row would make its tile too slow. It is cut into segments of this length, which are then added. */
-enum { LONG_ROW = 1 << 15 };
+/* A longer row would make its tile too slow. It is cut into segments, which are then added. */
+enum { LONG_ROW = 1 << 16, SEGMENT = LONG_ROW / TD_FEWEST_SHARED_TILES };
 
 enum { STARTS_PER_TILE = 1 << 17 };
 
@@ -135,11 +135,11 @@ static void multiply_rows(td_runtime *runtime, const sparse_product *job) {
 static void multiply_long_row(td_runtime *runtime, const sparse_product *job, int64_t row) {
     const int64_t first = job->starts[row], end = job->starts[row + 1], row_bytes = job->columns * job->size;
     sparse_product segments = *job;
-    segments.rows = td_ceil_div(end - first, LONG_ROW);
+    segments.rows = td_ceil_div(end - first, SEGMENT);
     int64_t *starts = td_borrow(runtime, (size_t)(segments.rows + 1) * sizeof *starts);
-    for (int64_t i = 0; i <= segments.rows; i++) starts[i] = td_min(first + i * LONG_ROW, end);
+    for (int64_t i = 0; i <= segments.rows; i++) starts[i] = td_min(first + i * SEGMENT, end);
     segments.starts = starts;
-    segments.work_per_tile = LONG_ROW + 1;
+    segments.work_per_tile = SEGMENT + 1;
     segments.out = td_borrow(runtime, td_size_mul((size_t)segments.rows, (size_t)row_bytes));
     multiply_rows(runtime, &segments);
     if (*job->refused < 0)

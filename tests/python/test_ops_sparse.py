@@ -35,7 +35,7 @@ def test_every_dtype_by_vectors_and_matrices(client, dtype):
 @pytest.mark.parametrize("columns", [(), (5,)])
 def test_uneven_rows_give_the_same_bits_with_any_workers(worker_clients, columns):
     rng = np.random.default_rng(1)
-    lengths = [3, 100_000, *[0] * 70_000, 32_768, 32_769, *rng.integers(0, 9, 20_000), 1024, 1025, 0]
+    lengths = [3, 100_000, *[0] * 70_000, 65_536, 65_537, *rng.integers(0, 9, 20_000), 1024, 1025, 0]
     values, indices, indptr = matrix(rng, lengths, 11)
     x = small_integers(rng, (11, *columns), "float32")
     got = worker_clients[1].call("csr_matmul", values, indices, indptr, x)

@@ -75,7 +75,7 @@ Test(csr, every_width_and_length_of_row) {
     const td_dtype dtypes[] = {TD_INT32, TD_FLOAT32, TD_FLOAT64, TD_COMPLEX64, TD_COMPLEX128};
     for (size_t i = 0; i < TD_COUNT_OF(dtypes); i++) {
         check(dtypes[i], 1, 70000);
-        check(dtypes[i], 3, 40000);
+        check(dtypes[i], 3, 66000);
         check(dtypes[i], 127, 1500);
         check(dtypes[i], 257, 0);
     }
