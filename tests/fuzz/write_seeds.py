@@ -35,6 +35,19 @@ def op_seed(op):
     return stream((op["name"], {"inputs": inputs, "config": config}))
 
 
+def sized_seeds():
+    """Calls that succeed, for the ops that refuse the inputs or the settings of `op_seed`."""
+    x, vector = tensor((3, 2), "float32"), tensor((3,), "float32")
+    for op in ("fft", "ifft", "rfft", "irfft"):
+        yield stream(*[(op, {"inputs": [x], "config": {"n": n, "axis": 0}}) for n in (6, 67, 1200)])
+    yield stream(*[("csr_matmul", {"inputs": [vector, [2, 0, 1], [0, 1, 3], y]}) for y in (x, vector)])
+    yield stream(("compress", {"inputs": [x, vector]}), ("bincount", {"inputs": [[2, 0, 2], vector]}))
+    yield stream(
+        ("repeat", {"inputs": [x, [2, 0, 1]], "config": {"axis": 0}}),
+        ("repeat", {"inputs": [x], "config": {"count": 2}}),
+    )
+
+
 def method_seeds():
     nodes = [
         {"op": "transpose", "inputs": ["w"], "outputs": ["t"]},
@@ -104,7 +117,7 @@ def main():
     methods = list(method_seeds())
     seeds = {
         "scanner": methods,
-        "request": methods + [op_seed(op) for op in ops],
+        "request": methods + [op_seed(op) for op in ops] + list(sized_seeds()),
         "safetensors": [safetensors_seed(), b'{"weight_map": {"a": "shard"}}'],
     }
     for target, inputs in seeds.items():
