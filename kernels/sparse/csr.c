@@ -9,7 +9,7 @@
 #define EACH_CSR_DTYPE(X, t, n) X(t, n, TD_INT32, int32) X(t, n, TD_INT64, int64) TD_EACH_BLAS(X, t, n)
 TD_DISPATCH(td_csr_loops, csr_loops, EACH_CSR_DTYPE)
 
-enum { PANEL_BYTES = 1024, TILE_BYTES = 2 << 20, LINE_BYTES = 64 };
+enum { PANEL_BYTES = 1024, TILE_BYTES = 4 << 20, LINE_BYTES = 64 };
 
 /* A longer row would make its tile too slow. It is cut into segments, which are then added. */
 enum { LONG_ROW = 1 << 16, SEGMENT = LONG_ROW / TD_FEWEST_SHARED_TILES };

@@ -4,7 +4,7 @@
 #include "kernels/template.h"
 
 /* Every element is a whole number of 32-bit words, so the moves and shuffles of floats serve all dtypes. */
-enum { WORDS = sizeof(elem) / sizeof(float), LANES = TD_F32_LANES / WORDS };
+enum { WORDS = sizeof(elem) / 4, LANES = TD_F32_LANES / WORDS };
 
 #ifdef TD_IS_INT
 typedef TD_VECTOR_OF(wide) sum_vector;
@@ -82,14 +82,16 @@ TD_INLINE sum_vector totals(sum_vector vectors[LANES]) {
 /* The first `words` of a vector of results. */
 TD_INLINE void put(const td_csr_block *block, float *out, int64_t words, sum_vector sums) {
     if (block->accumulates) sums += (sum_vector)td_load_first(out, words, 0);
-    td_store_first(out, words, (td_f32v)sums);
+    if (words == TD_F32_LANES)
+        td_store(out, (td_f32v)sums);
+    else
+        td_store_first(out, words, (td_f32v)sums);
 }
 
 /* A cache line of float32 values, and how far ahead of their use the entries are fetched. */
 enum { GROUP = 16, AHEAD = 512 };
 
-/* Returns how many entries have a valid index. They are read once, and so are kept out of the caches that x
- * needs. */
+/* Returns how many entries come before the first bad index. */
 TD_INLINE int64_t multiply_entries(const td_csr_block *block, int index_size, int64_t count, wide *products) {
     const elem *values = (const elem *)block->values + block->starts[0], *x = block->x;
     const char *indices = block->indices + block->starts[0] * index_size;
