@@ -1,6 +1,7 @@
 /* Cuts a batch into groups of rows, and stages those that the kernels cannot take as they lie. */
+#include "kernels/fft/fft.h"
+
 #include "kernels/axes/staging.h"
-#include "kernels/fft/plan.h"
 #include "kernels/fft/serial.h"
 #include "kernels/isa.h"
 #include "kernels/layout/slab.h"

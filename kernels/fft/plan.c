@@ -1,5 +1,6 @@
 #include "kernels/fft/plan.h"
 
+#include <assert.h>
 #include <math.h>
 
 #include "kernels/fft/serial.h"
@@ -61,6 +62,7 @@ static int64_t complex_length(const td_fft_problem *problem) {
 
 td_fft_plan td_fft_factor(const td_fft_problem *problem) {
     td_fft_plan plan = {*problem, fft_smooth_for(problem->dtype), complex_length(problem)};
+    assert(plan.smooth);
     const int64_t lanes = plan.smooth->lanes, length = plan.smooth_length = smooth_length_for(plan.length);
     const bool fills_lanes = length >= 256 && length % (lanes * lanes) == 0;
     if (length > LONGEST_SHORT || fills_lanes) {

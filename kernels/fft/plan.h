@@ -6,7 +6,19 @@
  *   a short smooth length           is mixed-radix passes, with a transform of its own in each vector lane */
 #pragma once
 
-#include "kernels/fft/fft.h"
+#include "base/checked.h"
+#include "base/dtype.h"
+#include "kernels/runtime.h"
+
+typedef struct {
+    td_dtype dtype; /* complex64 or complex128 */
+    int64_t n;      /* the length of the signal, at least 1 */
+    bool is_real;   /* the signal is real, and the spectrum has only its first n / 2 + 1 terms */
+    bool is_inverse;
+    double scale;
+} td_fft_problem;
+
+typedef struct td_fft_plan td_fft_plan;
 
 /* A length is smooth if it has no prime factor above the largest radix. */
 enum { TD_FFT_LARGEST_RADIX = 61, TD_FFT_MOST_PASSES = 40 };
@@ -26,7 +38,7 @@ typedef struct {
     int64_t row_stride, stride;
 } td_fft_rows;
 
-/* Up to `batch` rows. They are dense, unless the plan takes adjacent rows and they are. `in` may be `out`. */
+/* Up to `batch` rows. Each is dense, or they lie side by side if the plan allows. `in` may be `out`. */
 typedef struct {
     td_fft_rows in, out;
     int64_t count;
@@ -90,3 +102,6 @@ td_fft_plan td_fft_factor(const td_fft_problem *problem);
 /* The most that each of the two kernels borrows at once, on one thread. */
 size_t td_fft_smooth_work_bytes(const td_fft_plan *plan);
 size_t td_fft_work_bytes(const td_fft_plan *plan);
+
+/* On one core, roughly. */
+double td_fft_nanoseconds(const td_fft_problem *problem, int64_t rows);

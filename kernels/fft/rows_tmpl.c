@@ -36,20 +36,26 @@ static td_fft_rows borrow_rows(td_runtime *runtime, int64_t count, int64_t lengt
     return (td_fft_rows){td_borrow(runtime, (size_t)(count * row_bytes)), row_bytes, sizeof(elem)};
 }
 
-TD_INLINE point table_point(const row_step *step, int64_t k, int64_t count) {
-    const point x = load_point(step->table + 2 * k, count);
-    return (point){x.re, step->is_inverse ? -x.im : x.im};
-}
-
 /* ---- Any length ---- */
+
+/* Complex products in interleaved lanes. `signs` is -1, 1, -1, ... or, to conjugate b, the opposite. */
+TD_INLINE vector interleaved_product(vector a, vector b, vector signs) {
+    const vector re = shuffle(b, b, lane_numbers() & ~1), im = shuffle(b, b, lane_numbers() | 1);
+    return td_fma(a, re, td_swap_pairs(a) * (im * signs));
+}
 
 /* Multiplies by the table, and pads with zeros past `length`. */
 static void multiply(const row_step *step, part *to, const part *from, int64_t first, int64_t end) {
     const int64_t last = td_max(td_min(end, step->length), first);
-    for (int64_t k = first; k < last; k += LANES) {
-        const int64_t count = last - k;
-        store_point(to + 2 * k, count, times(load_point(from + 2 * k, count), table_point(step, k, count)));
-    }
+    const part *table = step->table;
+    const vector signs =
+        __builtin_convertvector((lane_numbers() & 1) * 2 - 1, vector) * (part)(step->is_inverse ? -1 : 1);
+    int64_t at = 2 * first;
+    for (; at + LANES <= 2 * last; at += LANES)
+        td_store(to + at, interleaved_product(td_load(from + at), td_load(table + at), signs));
+    const int64_t rest = 2 * last - at;
+    store_parts(to + at, rest,
+                interleaved_product(load_parts(from + at, rest), load_parts(table + at, rest), signs));
     memset(to + 2 * last, 0, (size_t)(end - last) * sizeof(elem));
 }
 
@@ -85,7 +91,9 @@ TD_INLINE void untangle_lanes(const row_step *step, part *to, const part *from, 
     const int64_t opposite = step->length - k - (count - 1);
     const point a = load_point(from + 2 * k, count),
                 b = mirrored(load_point(from + 2 * opposite, count), count);
-    const point even = plus(a, b), odd = times(minus(a, b), table_point(step, k, count));
+    point twiddle = load_point(step->table + 2 * k, count);
+    if (step->is_inverse) twiddle.im = -twiddle.im;
+    const point even = plus(a, b), odd = times(minus(a, b), twiddle);
     store_point(to + 2 * opposite, count, mirrored(minus(even, odd), count));
     store_point(to + 2 * k, count, plus(even, odd));
 }

@@ -171,50 +171,61 @@ static void transform_real_rows(const void *context, int64_t tile, void *scratch
 
 /* ---- One row as a matrix ---- */
 
+TD_INLINE void turn_square(point *to, const int32_t *places, point *from, int64_t rows, int64_t columns) {
+#pragma GCC unroll 2
+    for (int which = 0; which < 2; which++) {
+        vector square[LANES];
+#pragma GCC unroll 16
+        for (int i = 0; i < LANES; i++) square[i] = *part_of(&from[i < rows ? i : 0], which);
+        transpose(square);
+#pragma GCC unroll 16
+        for (int i = 0; i < LANES; i++)
+            if (i < columns) *part_of(&to[places[i]], which) = square[i];
+    }
+}
+
 /* Makes the lanes of transformed columns into those of rows, at the places where their transforms start. */
 static void turn_columns(const smooth_job *job, point *points, int64_t column) {
     const int64_t height = job->plan->columns.length, width = job->plan->rows.length;
-    const int64_t count = td_min(LANES, width - column);
     const int32_t *places = job->plan->rows.places + column;
-    for (int64_t row = 0; row < height; row += LANES) {
-        point *to = job->matrix + row / LANES * width;
-        for (int which = 0; which < 2; which++) {
-            vector square[LANES];
-#pragma GCC unroll 16
-            for (int i = 0; i < LANES; i++) square[i] = *part_of(&points[td_min(row + i, height - 1)], which);
-            transpose(square);
-#pragma GCC unroll 16
-            for (int i = 0; i < LANES; i++)
-                if (i < count) *part_of(&to[places[i]], which) = square[i];
-        }
+    point *to = job->matrix;
+    for (int64_t row = 0; row < height; row += LANES, to += width) {
+        if (row + LANES <= height && column + LANES <= width)
+            turn_square(to, places, points + row, LANES, LANES);
+        else
+            turn_square(to, places, points + row, height - row, width - column);
     }
 }
 
-/* The processor does not foresee a walk down columns. So where rows fit the cache, each point fetches its
- * share of the output and of the next row. */
-TD_INLINE void fetch_ahead(const td_fft_task *task, int64_t point_number) {
-    const int64_t first = point_number * (int64_t)sizeof(point);
-    for (int64_t at = first; at < first + (int64_t)sizeof(point); at += 64) {
-        __builtin_prefetch(task->in.data + task->in.row_stride + at, 0, 2);
-        __builtin_prefetch(task->out.data + at, 0, 2);
+TD_INLINE void prefetch_point(const char *at) {
+    for (size_t line = 0; line < sizeof(point); line += 64) __builtin_prefetch(at + line, 0, 2);
+}
+
+/* The processor does not foresee a walk down columns. So where rows fit the cache, each point also fetches
+ * its share of the output and of the next row. A convolution's row is there already. */
+static void twiddle_columns(const smooth_job *job, point *points, int64_t column) {
+    const td_fft_plan *plan = job->plan;
+    const int64_t height = plan->columns.length, offset = column * height * (int64_t)sizeof(elem);
+    const point *lane_twiddles = plan->lane_twiddles;
+    const part *block_twiddles = (const part *)plan->block_twiddles + 2 * (column / LANES) * height;
+    const bool prefetches = plan->smooth_length <= TILE_POINTS * LANES && !td_fft_is_convolution(plan);
+    const char *next = job->task->in.data + job->task->in.row_stride + offset,
+               *out = job->task->out.data + offset;
+    for (int64_t k = 0; k < height; k++, next += sizeof(point), out += sizeof(point)) {
+        if (prefetches) prefetch_point(next), prefetch_point(out);
+        if (k > 0) points[k] = times(points[k], times(lane_twiddles[k], broadcast(block_twiddles + 2 * k)));
     }
 }
 
-static void transform_columns(const void *context, int64_t tile, void *scratch) {
+static void transform_columns(const void *context, int64_t tile, void *points) {
     const smooth_job *job = context;
     const td_fft_plan *plan = job->plan;
-    const int64_t height = plan->columns.length, width = plan->rows.length, span = job->per_tile * LANES;
-    const point *lane_twiddles = plan->lane_twiddles;
-    point *points = scratch;
+    const int64_t width = plan->rows.length, span = job->per_tile * LANES;
     for (int64_t column = tile * span; column < td_min((tile + 1) * span, width); column += LANES) {
         load_adjacent(&plan->columns, points, job->task->in.data + column * (int64_t)sizeof(elem),
                       width * (int64_t)sizeof(elem), td_min(LANES, width - column), job->task->is_inverse);
         transform(&plan->columns, points);
-        const part *twiddles = (const part *)plan->block_twiddles + 2 * (column / LANES) * height;
-        for (int64_t k = 0; k < height; k++) {
-            if (height * width <= TILE_POINTS * LANES) fetch_ahead(job->task, column / LANES * height + k);
-            if (k > 0) points[k] = times(points[k], times(lane_twiddles[k], broadcast(twiddles + 2 * k)));
-        }
+        twiddle_columns(job, points, column);
         turn_columns(job, points, column);
     }
 }

@@ -1,5 +1,6 @@
 /* A plan's tables. They are computed in double precision and rounded once. */
-#include "kernels/fft/plan.h"
+#include "kernels/fft/tables.h"
+
 #include "kernels/fft/roots.h"
 #include "kernels/fft/serial.h"
 

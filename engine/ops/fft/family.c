@@ -3,6 +3,7 @@
 
 #include "engine/ops/axes/axis.h"
 #include "kernels/fft/fft.h"
+#include "kernels/fft/tables.h"
 
 typedef struct {
     int64_t n, axis;

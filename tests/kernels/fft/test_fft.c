@@ -8,18 +8,19 @@
 #include "base/scalar.h"
 #include "kernels/fft/fft.h"
 #include "kernels/fft/roots.h"
+#include "kernels/fft/tables.h"
 #include "tests/support/levels.h"
 #include "tests/support/random.h"
 #include "tests/support/runtime.h"
 
 TestSuite(fft, .timeout = 120);
 
-typedef long double complex exact;
+typedef long double complex exact_complex;
 
 /* Of a longer result, only this many terms are summed. */
 enum { CHECKED_TERMS = 24 };
 
-static exact exact_root(int64_t k, int64_t n) {
+static exact_complex exact_root(int64_t k, int64_t n) {
     return cexpl(-2 * M_PIl * I * (long double)k / (long double)n);
 }
 
@@ -28,7 +29,7 @@ static char *element(const td_view *view, int64_t row, int64_t k) {
            (row * view->strides[0] + k * view->strides[1]) * (int64_t)td_element_size(view->dtype);
 }
 
-static exact value_at(const td_view *view, int64_t row, int64_t k) {
+static exact_complex value_at(const td_view *view, int64_t row, int64_t k) {
     const td_scalar value = td_scalar_load(view->dtype, element(view, row, k));
     return value.real + I * value.imaginary;
 }
@@ -45,29 +46,30 @@ static td_view random_rows(td_dtype dtype, int64_t rows, int64_t length, bool ar
     return view;
 }
 
-static exact input_term(const td_fft_problem *problem, const td_view *x, int64_t row, int64_t j) {
+static exact_complex input_term(const td_fft_problem *problem, const td_view *x, int64_t row, int64_t j) {
     if (!problem->is_real || !problem->is_inverse) return value_at(x, row, j);
     if (j == 0 || 2 * j == problem->n) return creall(value_at(x, row, j));
     return 2 * j < problem->n ? value_at(x, row, j) : conjl(value_at(x, row, problem->n - j));
 }
 
 /* Fills the checked terms of one row, and returns the size of a typical one. */
-static long double sum_terms(const td_fft_problem *problem, const exact *roots, const td_view *x, int64_t row,
-                             const int64_t *terms, int count, exact *sums) {
+static long double sum_terms(const td_fft_problem *problem, const exact_complex *roots, const td_view *x,
+                             int64_t row, const int64_t *terms, int count, exact_complex *sums) {
     long double energy = 0;
     for (int i = 0; i < count; i++) sums[i] = 0;
     for (int64_t j = 0; j < problem->n; j++) {
-        const exact term = input_term(problem, x, row, j) * problem->scale;
+        const exact_complex term = input_term(problem, x, row, j) * problem->scale;
         energy += creall(term * conjl(term));
         for (int i = 0; i < count; i++) {
-            const exact root = roots[j * terms[i] % problem->n];
+            const exact_complex root = roots[j * terms[i] % problem->n];
             sums[i] += term * (problem->is_inverse ? conjl(root) : root);
         }
     }
     return sqrtl(energy);
 }
 
-static void check(const td_fft_problem *problem, const exact *roots, int64_t rows, bool are_adjacent) {
+static void check(const td_fft_problem *problem, const exact_complex *roots, int64_t rows,
+                  bool are_adjacent) {
     const int64_t n = problem->n, terms_out = problem->is_real && !problem->is_inverse ? n / 2 + 1 : n;
     const td_dtype signal_dtype = problem->is_real ? td_dtype_part(problem->dtype) : problem->dtype;
     const td_view signal = random_rows(signal_dtype, rows, n, are_adjacent, (uint64_t)n);
@@ -79,7 +81,7 @@ static void check(const td_fft_problem *problem, const exact *roots, int64_t row
     const int count = (int)td_min(terms_out, CHECKED_TERMS);
     const int64_t row = rows - 1 - n % rows;
     int64_t terms[CHECKED_TERMS];
-    exact sums[CHECKED_TERMS];
+    exact_complex sums[CHECKED_TERMS];
     for (int i = 0; i < count; i++) terms[i] = count > 1 ? i * (terms_out - 1) / (count - 1) : 0;
     const long double size = sum_terms(problem, roots, x, row, terms, count, sums);
     const double bound =
@@ -106,7 +108,7 @@ static void check(const td_fft_problem *problem, const exact *roots, int64_t row
 }
 
 static void check_length(int64_t n, int64_t rows) {
-    exact *roots = malloc((size_t)n * sizeof *roots);
+    exact_complex *roots = malloc((size_t)n * sizeof *roots);
     for (int64_t k = 0; k < n; k++) roots[k] = exact_root(k, n);
     for (int kind = 0; kind < 8; kind++) {
         const td_fft_problem problem = {kind & 1 ? TD_COMPLEX128 : TD_COMPLEX64, n, kind & 2, kind & 4, 0.5};
