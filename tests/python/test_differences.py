@@ -67,6 +67,16 @@ def test_diagonal_and_split(client):
     assert [part.tolist() for part in parts] == [part.tolist() for part in np.split(A, [1, 4])]
 
 
+def test_selection_and_roll(client):
+    x = np.array([[0, np.nan, 2], [np.nan, 2, 0]])
+    assert_array_equal(client.call("transpose", client.call("nonzero", x)), np.nonzero(x))
+    mask = client.call("pad", [True, False, True], low=[0], high=[3])
+    kept = client.call("compress", client.call("reshape", x, shape=[-1]), mask)
+    assert_array_equal(kept, np.compress([True, False, True], x))
+    assert_array_equal(client.call("slice", client.call("unique", x), starts=[0], ends=[-1]), np.unique(x))
+    assert_array_equal(client.call("roll", x, shifts=[1 + 3], axes=[1]), np.roll(x, (1, 3), (1, 1)))
+
+
 def test_factorizations(client):
     factors = client.call("svd", X[0], full_matrices=True)
     assert [factor.shape for factor in factors] == [factor.shape for factor in np.linalg.svd(X[0])]

@@ -1,5 +1,7 @@
 """The ops whose results have a size that follows from the data, against NumPy."""
 
+import math
+
 import numpy as np
 import pytest
 import tensord
@@ -109,6 +111,13 @@ def test_bincount(client, dtype):
         for kind in ["int64", "float16", "float64", "complex64"]:
             got = client.call("bincount", x, weights.astype(kind), minlength=minlength)
             assert_same_bits(got, sums.astype(kind))
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_a_full_bin_is_as_accurate_as_a_sum(client, dtype):
+    weights = np.full(1_000_000, 0.1, dtype)
+    got = client.call("bincount", np.ones(weights.size, "uint8"), weights)
+    np.testing.assert_allclose(got, [0, math.fsum(weights)], 2 * np.finfo(dtype).eps)
 
 
 def test_a_prepared_graph_goes_on_from_each_size(client):
