@@ -4,8 +4,11 @@ onnx_sources = files(
   'operators/activations.c',
   'operators/constants.c',
   'operators/elementwise.c',
+  'operators/products.c',
+  'operators/recurrent.c',
   'operators/shapes.c',
   'operators/table.c',
+  'operators/transformer.c',
 )
 
 # Of all the formats, only this one uses the engine.

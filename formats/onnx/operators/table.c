@@ -4,12 +4,18 @@ extern const td_operator td_onnx_elementwise[];
 extern const td_operator td_onnx_activations[];
 extern const td_operator td_onnx_constants[];
 extern const td_operator td_onnx_shapes[];
+extern const td_operator td_onnx_products[];
+extern const td_operator td_onnx_transformer[];
+extern const td_operator td_onnx_recurrent[];
 
 static const td_onnx_family families[] = {
     {"Elementwise", TD_DEFAULT_DOMAIN, td_onnx_elementwise},
     {"Activations", TD_DEFAULT_DOMAIN, td_onnx_activations},
     {"Constants", TD_DEFAULT_DOMAIN, td_onnx_constants},
     {"Shapes", TD_DEFAULT_DOMAIN, td_onnx_shapes},
+    {"Products", TD_DEFAULT_DOMAIN, td_onnx_products},
+    {"Transformers", TD_DEFAULT_DOMAIN, td_onnx_transformer},
+    {"Recurrent layers", TD_DEFAULT_DOMAIN, td_onnx_recurrent},
     {0},
 };
 
