@@ -269,6 +269,34 @@ class Sizes:
             yield f"{layout} by a vector", single(op, *matrix, self.x((rows,)))
             yield f"{layout} by a matrix", single(op, *matrix, self.x((rows, 6)))
 
+    def images(self, op: str) -> Layouts:
+        for layout, channels in {"few channels": 3, "many channels": 64}.items():
+            side = max(3, math.isqrt(self.n // channels))
+            x = self.x((1, channels, side, side))
+            if op == "conv":
+                yield layout, single(op, x, self.x((channels, channels, 3, 3)))
+            elif op == "resize":
+                yield layout, single(op, x, sizes=[2 * side, 2 * side], mode="linear")
+            elif op == "grid_sample":
+                yield layout, single(op, x, self.x((1, side, side, 2)), padding="border", units="centers")
+            elif op == "roi_align":
+                yield (
+                    layout,
+                    single(
+                        op,
+                        x,
+                        Input((side, 4), self.dtype, "positive", side / 2.5),
+                        self.index((side,), 1),
+                        bins=[7, 7],
+                        samples=1,
+                    ),
+                )
+            elif op == "non_max_suppression":
+                boxes, scores = self.x((1, side**2, 4)), self.x((1, channels, side**2))
+                yield layout, single(op, boxes, scores, Input((), self.dtype, "near_one", 0.5), limit=10)
+            else:
+                yield layout, single(op, x, window=[3, 3], strides=[2, 2])
+
     def linear_algebra(self, op: str) -> Layouts:
         """Factorizations cost far more per element than other ops, so their sizes are capped."""
         iterative = op in ("svd", "eigh", "eig", "lstsq")
@@ -310,6 +338,7 @@ _FAMILIES: dict[Callable[[Sizes, str], Layouts], str] = {
     Sizes.product: "matmul gemm dot_general einsum",
     Sizes.selection: "nonzero compress repeat bincount unique unique_counts unique_all",
     Sizes.sparse: "csr_matmul",
+    Sizes.images: "conv max_pool argmax_pool avg_pool resize grid_sample roi_align non_max_suppression",
     Sizes.linear_algebra: "cholesky triangular_solve lu qr svd eigh eig solve inv det slogdet lstsq",
 }
 

@@ -96,7 +96,7 @@ typedef struct {
     uint32_t given_keys;
     int input_count, output_count;
     const td_view *inputs; /* `data` is NULL until run. It may be shared memory that a client is rewriting. */
-    td_view *outputs;      /* in run: dirty, row-major, aligned to 64 bytes and private */
+    td_view *outputs;      /* in run: dirty, in the row's order, aligned to 64 bytes and private */
     td_error *error;
 
     /* What infer or plan worked out for run, from td_call_allocate. Runs share it, so they only read it. */
@@ -122,6 +122,13 @@ typedef struct {
 typedef struct td_output_allocator {
     td_status (*allocate)(struct td_output_allocator *self, int output, td_view *view);
 } td_output_allocator;
+
+/* How the outputs lie in memory. They are dense in any case. */
+typedef enum {
+    TD_ROW_MAJOR_ORDER,
+    TD_CHANNELS_LAST,   /* axis 1 is innermost: see kernels/layout/channels.h */
+    TD_ORDER_OF_INPUTS, /* the same where an input was made so, else row-major; as for elementwise ops */
+} td_output_order;
 
 struct td_op {
     const char *name, *doc;
@@ -150,6 +157,8 @@ struct td_op {
      * outputs[0].dtype set to that of the value inputs, and may change it. */
     td_status (*elementwise)(td_call *call, td_loop *loop);
     const char *refusal; /* the invalid_value message when the loop returns false */
+
+    td_output_order order;
 
     int variant; /* tells rows that share their steps apart */
 

@@ -14,6 +14,7 @@ extern const td_op *const td_linalg_family[];
 extern const td_op *const td_random_family[];
 extern const td_op *const td_fft_family[];
 extern const td_op *const td_sparse_family[];
+extern const td_op *const td_images_family[];
 extern const td_op *const td_debug_family[];
 
 static const struct {
@@ -30,6 +31,7 @@ static const struct {
     {"random", td_random_family},
     {"fft", td_fft_family},
     {"sparse", td_sparse_family},
+    {"images", td_images_family},
     {"debug", td_debug_family},
 };
 

@@ -16,9 +16,10 @@ enum { TD_NEVER_USED = -1, TD_USED_TO_THE_END = INT32_MAX };
 /* The memory of one tensor and of its views. */
 typedef struct {
     td_storage_kind kind;
-    int index;     /* of the register or the buffer */
-    int last_use;  /* a node of the stage, by position */
-    bool outlives; /* the stage may neither overwrite nor release it */
+    int index;             /* of the register or the buffer */
+    int last_use;          /* a node of the stage, by position */
+    bool outlives;         /* the stage may neither overwrite nor release it */
+    bool is_channels_last; /* by a row's wish, or passed on from such a result */
     size_t bytes;
     size_t offset, reserved; /* in the workspace */
     const td_tensor *constant;
@@ -39,7 +40,7 @@ typedef struct {
     int input_count, output_count;
     const td_place **inputs, **outputs; /* an input is NULL where it is left out */
     double nanoseconds;
-    bool has_work, has_unknown_extents;
+    bool has_work, has_unknown_extents, is_channels_last;
 
     uint8_t *overwritable; /* or NULL; per output, a bit for each input whose buffer it could take over */
     const td_storage **endings; /* what to release after it */

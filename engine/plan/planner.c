@@ -2,6 +2,7 @@
 #include "engine/plan/schedule.h"
 #include "engine/plan/settings.h"
 #include "engine/plan/step.h"
+#include "kernels/layout/channels.h"
 
 enum { STEP_NANOSECONDS = 100, SMALL_COUNT = 2 * TD_MAX_RANK, SMALL_NANOSECONDS = 2000 };
 
@@ -258,6 +259,22 @@ static td_status infer_elementwise(td_call *call, td_dtype dtype, td_step *step)
     return TD_OK;
 }
 
+/* The ops between two convolutions keep their order, so that a network is not transposed from layer to layer.
+ */
+static bool is_channels_last(const td_call *call, const td_step *step) {
+    const td_view *output = call->outputs;
+    if (output->rank < 3 || output->shape[1] < 2) return false;
+    if (!step->chain && call->op->order != TD_ORDER_OF_INPUTS) return call->op->order == TD_CHANNELS_LAST;
+    for (int i = 0; i < step->input_count; i++) {
+        const td_view *input = &call->inputs[i];
+        if (input->rank == output->rank && step->inputs[i]->storage->is_channels_last &&
+            input->strides[1] == 1 && input->shape[1] > 1 &&
+            (!step->chain || td_view_count(input) == td_view_count(output)))
+            return true;
+    }
+    return false;
+}
+
 static td_status lay_out_outputs(const td_call *call, td_step *step) {
     step->has_work = step->node->entry->has_indices;
     for (td_view *output = call->outputs; output < call->outputs + call->output_count; output++) {
@@ -265,6 +282,8 @@ static td_status lay_out_outputs(const td_call *call, td_step *step) {
         memset(output->strides, 0, (size_t)output->rank * sizeof *output->strides);
         const bool is_known = !call->op->sizes_outputs || td_has_known_shape(output->rank, output->shape);
         if (is_known) TD_TRY(td_lay_out_output(output, call->error));
+        if (is_known && output == call->outputs && (step->is_channels_last = is_channels_last(call, step)))
+            td_view_set_channels_last(output);
         step->has_unknown_extents |= !is_known;
         step->has_work |= !is_known || td_view_count(output) > 0;
     }
@@ -303,6 +322,7 @@ static td_status place_outputs(stage_planner *self, const td_call *call, td_step
                            .offset = input->offset + offset * (int64_t)td_element_size(output->dtype)};
         } else {
             storages[i] = (td_storage){TD_IN_WORKSPACE, .last_use = TD_NEVER_USED,
+                                       .is_channels_last = step->is_channels_last,
                                        .bytes = step->has_unknown_extents ? 0 : td_view_bytes(output)};
             places[i] = (td_place){.storage = &storages[i], .is_whole = true};
         }

@@ -51,6 +51,7 @@ static int find_operand(fusion *self, const td_place *place) {
 static bool lengthen(fusion *self) {
     const td_step *step = self->first + self->length;
     if (!step->chain || self->length == TD_MAP_MAX_STEPS ||
+        step->is_channels_last != self->first->is_channels_last ||
         !td_layout_same_shape(step->outputs[0]->layout, self->first->outputs[0]->layout))
         return false;
     const int input_count = self->input_count;

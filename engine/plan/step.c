@@ -3,6 +3,16 @@
 #include <stdio.h>
 
 #include "base/log.h"
+#include "kernels/layout/channels.h"
+
+/* td_map writes in row-major order, so it is shown the transposes. */
+static void transpose_operands(const td_step *step, td_view *views) {
+    const td_layout shape = step->outputs[0]->layout;
+    for (td_view *view = views; view < views + step->input_count + step->output_count; view++) {
+        td_view_broadcast(view, shape.rank, shape.shape);
+        td_view_move_channels_last(view);
+    }
+}
 
 static td_status call_kernel(void *argument) {
     td_step_call *self = argument;
@@ -10,6 +20,7 @@ static td_status call_kernel(void *argument) {
     td_job *job = self->job;
     td_view *outputs = self->views + step->input_count;
     if (step->chain) {
+        if (step->is_channels_last) transpose_operands(step, self->views);
         const td_map_program program = {step->input_count, step->chain_length, step->output_count,
                                         step->chain};
         const int refused = td_map(&job->runtime, &program, self->views, outputs);

@@ -54,12 +54,19 @@ static bool ends_with(const td_storage *storage, const td_step *step) {
     return storage->kind != TD_IN_WORKSPACE && !storage->outlives && storage->last_use <= step->position;
 }
 
+static bool have_same_strides(td_layout a, td_layout b) {
+    for (int axis = 0; axis < a.rank; axis++)
+        if (a.shape[axis] > 1 && a.shape[a.rank + axis] != b.shape[b.rank + axis]) return false;
+    return true;
+}
+
 /* Whether the output could take the input's place, if nobody else holds that. */
 static bool could_overwrite(const td_step *step, int input, const td_place *output) {
     const td_place *place = step->inputs[input];
     if (!ends_with(place->storage, step) || !place->is_whole ||
         td_element_size(place->layout.dtype) != td_element_size(output->layout.dtype) ||
-        !td_layout_same_shape(place->layout, output->layout) || !td_layout_is_dense(place->layout, false))
+        !td_layout_same_shape(place->layout, output->layout) ||
+        !have_same_strides(place->layout, output->layout))
         return false;
     for (int i = 0; i < step->input_count; i++)
         if (i != input && step->inputs[i] && step->inputs[i]->storage == place->storage) return false;

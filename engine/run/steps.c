@@ -74,7 +74,8 @@ static bool seize(td_execution *execution, td_tensor *output) {
 static td_status find_memory(td_execution *execution, const td_plan *plan, const td_step *step, int index) {
     const td_place *place = step->outputs[index];
     td_tensor *output = &execution->buffers[place->storage->index];
-    if (step->chain && execution->destination && makes_sole_output(execution, plan, step)) {
+    if (step->chain && !step->is_channels_last && execution->destination &&
+        makes_sole_output(execution, plan, step)) {
         output->data = execution->destination;
         return TD_OK;
     }

@@ -1516,5 +1516,235 @@ static inline td_request *td_op_csr_matmul(const td_tensor *values, const td_ten
     return request;
 }
 
+/* ---- images ---- */
+
+static inline td_request *td_op_conv(const td_tensor *x, const td_tensor *w, const td_tensor *bias,
+        const td_tensor *residual) {
+    td_request *request = td_request_new("conv");
+    td_request_input(request, x);
+    td_request_input(request, w);
+    if (bias || residual) td_request_optional_input(request, bias);
+    if (residual) td_request_input(request, residual);
+    return request;
+}
+static inline td_request *td_op_conv_set_strides(td_request *request, size_t strides_count,
+        const int64_t *strides) {
+    return td_config_ints(request, "strides", strides_count, strides);
+}
+static inline td_request *td_op_conv_set_dilations(td_request *request, size_t dilations_count,
+        const int64_t *dilations) {
+    return td_config_ints(request, "dilations", dilations_count, dilations);
+}
+static inline td_request *td_op_conv_set_pads(td_request *request, size_t pads_count, const int64_t *pads) {
+    return td_config_pairs(request, "pads", pads_count, pads);
+}
+/* auto_pad is one of none, same_upper, same_lower. */
+static inline td_request *td_op_conv_set_auto_pad(td_request *request, const char *auto_pad) {
+    return td_config_text(request, "auto_pad", auto_pad);
+}
+static inline td_request *td_op_conv_set_groups(td_request *request, int64_t groups) {
+    return td_config_int(request, "groups", groups);
+}
+static inline td_request *td_op_conv_set_transposed(td_request *request, bool transposed) {
+    return td_config_bool(request, "transposed", transposed);
+}
+static inline td_request *td_op_conv_set_output_padding(td_request *request, size_t output_padding_count,
+        const int64_t *output_padding) {
+    return td_config_ints(request, "output_padding", output_padding_count, output_padding);
+}
+static inline td_request *td_op_conv_set_output_shape(td_request *request, size_t output_shape_count,
+        const int64_t *output_shape) {
+    return td_config_ints(request, "output_shape", output_shape_count, output_shape);
+}
+/* activation is one of none, relu, clamp, leaky_relu, hard_sigmoid, hard_swish, sigmoid, silu, tanh, gelu,
+ * gelu_tanh. */
+static inline td_request *td_op_conv_set_activation(td_request *request, const char *activation) {
+    return td_config_text(request, "activation", activation);
+}
+static inline td_request *td_op_conv_set_alpha(td_request *request, double alpha) {
+    return td_config_float(request, "alpha", alpha);
+}
+static inline td_request *td_op_conv_set_beta(td_request *request, double beta) {
+    return td_config_float(request, "beta", beta);
+}
+
+static inline td_request *td_op_max_pool(const td_tensor *x, size_t window_count, const int64_t *window) {
+    td_request *request = td_request_new("max_pool");
+    td_request_input(request, x);
+    td_config_ints(request, "window", window_count, window);
+    return request;
+}
+static inline td_request *td_op_max_pool_set_strides(td_request *request, size_t strides_count,
+        const int64_t *strides) {
+    return td_config_ints(request, "strides", strides_count, strides);
+}
+static inline td_request *td_op_max_pool_set_dilations(td_request *request, size_t dilations_count,
+        const int64_t *dilations) {
+    return td_config_ints(request, "dilations", dilations_count, dilations);
+}
+static inline td_request *td_op_max_pool_set_pads(td_request *request, size_t pads_count,
+        const int64_t *pads) {
+    return td_config_pairs(request, "pads", pads_count, pads);
+}
+/* auto_pad is one of none, same_upper, same_lower. */
+static inline td_request *td_op_max_pool_set_auto_pad(td_request *request, const char *auto_pad) {
+    return td_config_text(request, "auto_pad", auto_pad);
+}
+static inline td_request *td_op_max_pool_set_ceil_mode(td_request *request, bool ceil_mode) {
+    return td_config_bool(request, "ceil_mode", ceil_mode);
+}
+
+static inline td_request *td_op_argmax_pool(const td_tensor *x, size_t window_count, const int64_t *window) {
+    td_request *request = td_request_new("argmax_pool");
+    td_request_input(request, x);
+    td_config_ints(request, "window", window_count, window);
+    return request;
+}
+static inline td_request *td_op_argmax_pool_set_strides(td_request *request, size_t strides_count,
+        const int64_t *strides) {
+    return td_config_ints(request, "strides", strides_count, strides);
+}
+static inline td_request *td_op_argmax_pool_set_dilations(td_request *request, size_t dilations_count,
+        const int64_t *dilations) {
+    return td_config_ints(request, "dilations", dilations_count, dilations);
+}
+static inline td_request *td_op_argmax_pool_set_pads(td_request *request, size_t pads_count,
+        const int64_t *pads) {
+    return td_config_pairs(request, "pads", pads_count, pads);
+}
+/* auto_pad is one of none, same_upper, same_lower. */
+static inline td_request *td_op_argmax_pool_set_auto_pad(td_request *request, const char *auto_pad) {
+    return td_config_text(request, "auto_pad", auto_pad);
+}
+static inline td_request *td_op_argmax_pool_set_ceil_mode(td_request *request, bool ceil_mode) {
+    return td_config_bool(request, "ceil_mode", ceil_mode);
+}
+
+static inline td_request *td_op_avg_pool(const td_tensor *x, size_t window_count, const int64_t *window) {
+    td_request *request = td_request_new("avg_pool");
+    td_request_input(request, x);
+    td_config_ints(request, "window", window_count, window);
+    return request;
+}
+static inline td_request *td_op_avg_pool_set_strides(td_request *request, size_t strides_count,
+        const int64_t *strides) {
+    return td_config_ints(request, "strides", strides_count, strides);
+}
+static inline td_request *td_op_avg_pool_set_dilations(td_request *request, size_t dilations_count,
+        const int64_t *dilations) {
+    return td_config_ints(request, "dilations", dilations_count, dilations);
+}
+static inline td_request *td_op_avg_pool_set_pads(td_request *request, size_t pads_count,
+        const int64_t *pads) {
+    return td_config_pairs(request, "pads", pads_count, pads);
+}
+/* auto_pad is one of none, same_upper, same_lower. */
+static inline td_request *td_op_avg_pool_set_auto_pad(td_request *request, const char *auto_pad) {
+    return td_config_text(request, "auto_pad", auto_pad);
+}
+static inline td_request *td_op_avg_pool_set_ceil_mode(td_request *request, bool ceil_mode) {
+    return td_config_bool(request, "ceil_mode", ceil_mode);
+}
+static inline td_request *td_op_avg_pool_set_count_padding(td_request *request, bool count_padding) {
+    return td_config_bool(request, "count_padding", count_padding);
+}
+static inline td_request *td_op_avg_pool_set_divisor(td_request *request, int64_t divisor) {
+    return td_config_int(request, "divisor", divisor);
+}
+
+/* scales is float32 or float64. roi is float32 or float64. */
+static inline td_request *td_op_resize(const td_tensor *x, const td_tensor *scales, const td_tensor *roi,
+        size_t sizes_count, const int64_t *sizes) {
+    td_request *request = td_request_new("resize");
+    td_request_input(request, x);
+    if (scales || roi) td_request_optional_input(request, scales);
+    if (roi) td_request_input(request, roi);
+    td_config_ints(request, "sizes", sizes_count, sizes);
+    return request;
+}
+static inline td_request *td_op_resize_set_axes(td_request *request, size_t axes_count, const int64_t *axes) {
+    return td_config_ints(request, "axes", axes_count, axes);
+}
+/* mode is one of nearest, linear, cubic. */
+static inline td_request *td_op_resize_set_mode(td_request *request, const char *mode) {
+    return td_config_text(request, "mode", mode);
+}
+/* coordinates is one of half_pixel, half_pixel_symmetric, pytorch_half_pixel, align_corners, asymmetric,
+ * tf_half_pixel, crop. */
+static inline td_request *td_op_resize_set_coordinates(td_request *request, const char *coordinates) {
+    return td_config_text(request, "coordinates", coordinates);
+}
+/* rounding is one of half_down, half_up, floor, ceil. */
+static inline td_request *td_op_resize_set_rounding(td_request *request, const char *rounding) {
+    return td_config_text(request, "rounding", rounding);
+}
+static inline td_request *td_op_resize_set_antialias(td_request *request, bool antialias) {
+    return td_config_bool(request, "antialias", antialias);
+}
+static inline td_request *td_op_resize_set_exclude_outside(td_request *request, bool exclude_outside) {
+    return td_config_bool(request, "exclude_outside", exclude_outside);
+}
+static inline td_request *td_op_resize_set_cubic_a(td_request *request, double cubic_a) {
+    return td_config_float(request, "cubic_a", cubic_a);
+}
+static inline td_request *td_op_resize_set_fill(td_request *request, double fill) {
+    return td_config_float(request, "fill", fill);
+}
+
+static inline td_request *td_op_grid_sample(const td_tensor *x, const td_tensor *grid) {
+    td_request *request = td_request_new("grid_sample");
+    td_request_input(request, x);
+    td_request_input(request, grid);
+    return request;
+}
+/* mode is one of nearest, linear, cubic. */
+static inline td_request *td_op_grid_sample_set_mode(td_request *request, const char *mode) {
+    return td_config_text(request, "mode", mode);
+}
+/* padding is one of zeros, border, reflection. */
+static inline td_request *td_op_grid_sample_set_padding(td_request *request, const char *padding) {
+    return td_config_text(request, "padding", padding);
+}
+/* units is one of edges, centers, pixels. */
+static inline td_request *td_op_grid_sample_set_units(td_request *request, const char *units) {
+    return td_config_text(request, "units", units);
+}
+
+static inline td_request *td_op_roi_align(const td_tensor *x, const td_tensor *boxes, const td_tensor *images,
+        size_t bins_count, const int64_t *bins) {
+    td_request *request = td_request_new("roi_align");
+    td_request_input(request, x);
+    td_request_input(request, boxes);
+    td_request_input(request, images);
+    td_config_ints(request, "bins", bins_count, bins);
+    return request;
+}
+static inline td_request *td_op_roi_align_set_scale(td_request *request, double scale) {
+    return td_config_float(request, "scale", scale);
+}
+static inline td_request *td_op_roi_align_set_samples(td_request *request, int64_t samples) {
+    return td_config_int(request, "samples", samples);
+}
+static inline td_request *td_op_roi_align_set_aligned(td_request *request, bool aligned) {
+    return td_config_bool(request, "aligned", aligned);
+}
+/* pooling is one of mean, max. */
+static inline td_request *td_op_roi_align_set_pooling(td_request *request, const char *pooling) {
+    return td_config_text(request, "pooling", pooling);
+}
+
+static inline td_request *td_op_non_max_suppression(const td_tensor *boxes, const td_tensor *scores,
+        const td_tensor *iou_threshold, const td_tensor *score_threshold) {
+    td_request *request = td_request_new("non_max_suppression");
+    td_request_input(request, boxes);
+    td_request_input(request, scores);
+    td_request_input(request, iou_threshold);
+    if (score_threshold) td_request_input(request, score_threshold);
+    return request;
+}
+static inline td_request *td_op_non_max_suppression_set_limit(td_request *request, int64_t limit) {
+    return td_config_int(request, "limit", limit);
+}
+
 /* clang-format on */
 #endif

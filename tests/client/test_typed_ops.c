@@ -207,6 +207,19 @@ static void check_transforms(void) {
     check(td_op_irfft_set_norm(td_op_irfft(x), "forward"), "[2] 4 2");
 }
 
+static void check_images(void) {
+    const td_tensor *x = real("[[[1, 4, 2]]]"), *boxes = real("[[[0, 0, 2, 2], [0, 0, 2, 3]]]");
+    check(td_op_conv(x, real("[[[1, 10]]]"), NULL, NULL), "[1,1,2] 41 24");
+    check(td_op_max_pool(x, LIST(2)), "[1,1,2] 4 4");
+    check(td_op_argmax_pool(x, LIST(2)), "[1,1,2] 1 1");
+    check(td_op_avg_pool(x, LIST(2)), "[1,1,2] 2.5 3");
+    check(td_op_resize(x, NULL, NULL, LIST(6)), "[1,1,6] 1 1 4 4 2 2");
+    check(td_op_grid_sample(x, real("[[[0]]]")), "[1,1,1] 4");
+    check(td_op_roi_align(real("[[[[1, 2]]]]"), real("[[0, 0, 2, 1]]"), whole("[0]"), LIST(1, 1)),
+          "[1,1,1,1] 1.5");
+    check(td_op_non_max_suppression(boxes, real("[[[1, 2]]]"), real("0.5"), NULL), "[1,3] 0 0 1");
+}
+
 /* Factors with a free sign are checked on matrices that need no rotation. */
 static void check_linear_algebra(void) {
     const td_tensor *a = real("[[4, 2], [2, 10]]"), *diagonal = real("[[2, 0], [0, 3]]"),
@@ -234,6 +247,7 @@ Test(typed, every_op_has_a_function_that_works) {
     check_selection();
     check_products();
     check_transforms();
+    check_images();
     check_linear_algebra();
 
     td_reply *reply = succeed(td_request_ops(NULL));

@@ -13,6 +13,7 @@ import scipy.sparse
 import scipy.special
 
 from ..cases import Array, Case, numpy_dtype
+from . import numpy_images
 from .loops import WITH_NUMPY
 
 _SAME_NAME = (
@@ -243,6 +244,7 @@ OPS |= {
         scipy.sparse.csr_array((values, indices, indptr), (len(indptr) - 1, len(x))) @ x
     ),
 }
+OPS |= numpy_images.OPS
 OPS |= {name: getattr(np.fft, name) for name in ["fft", "ifft", "rfft", "irfft"]}
 OPS |= {
     name: getattr(np.linalg, name)

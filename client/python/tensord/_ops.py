@@ -14,12 +14,39 @@ from ._operands import Bounds, Int, Ints, Operand, Pairs, Scalar
 
 T = TypeVar("T")
 
+Activation: TypeAlias = Literal[
+    "none",
+    "relu",
+    "clamp",
+    "leaky_relu",
+    "hard_sigmoid",
+    "hard_swish",
+    "sigmoid",
+    "silu",
+    "tanh",
+    "gelu",
+    "gelu_tanh",
+]
 Approximate: TypeAlias = Literal["none", "tanh"]
+Auto_Pad: TypeAlias = Literal["none", "same_upper", "same_lower"]
 Combine: TypeAlias = Literal["add", "mul", "min", "max", "set"]
+Coordinates: TypeAlias = Literal[
+    "half_pixel",
+    "half_pixel_symmetric",
+    "pytorch_half_pixel",
+    "align_corners",
+    "asymmetric",
+    "tf_half_pixel",
+    "crop",
+]
 Direction: TypeAlias = Literal["eq", "ne", "lt", "le", "gt", "ge"]
 Kind: TypeAlias = Literal["bool", "int", "float", "complex"]
+Mode: TypeAlias = Literal["nearest", "linear", "cubic"]
 Norm: TypeAlias = Literal["backward", "ortho", "forward"]
 On_Error: TypeAlias = Literal["error", "nan"]
+Padding: TypeAlias = Literal["zeros", "border", "reflection"]
+Pooling: TypeAlias = Literal["mean", "max"]
+Rounding: TypeAlias = Literal["half_down", "half_up", "floor", "ceil"]
 Semiring: TypeAlias = Literal[
     "plus_times",
     "max_plus",
@@ -30,6 +57,7 @@ Semiring: TypeAlias = Literal[
     "or_and",
 ]
 Side: TypeAlias = Literal["left", "right"]
+Units: TypeAlias = Literal["edges", "centers", "pixels"]
 
 _OUTPUT_COUNTS: dict[str, int] = {
     "eig": 2,
@@ -59,6 +87,8 @@ OTHER_ROLES: dict[str, tuple[int, ...]] = {
     "random_normal": (0, 1),
     "random_uniform": (0, 1),
     "repeat": (1,),
+    "resize": (1, 2),
+    "roi_align": (2,),
     "scatter": (1,),
     "select": (0,),
     "shape": (0,),
@@ -67,10 +97,13 @@ OTHER_ROLES: dict[str, tuple[int, ...]] = {
 
 #: The settings whose default is not what None would mean.
 NEVER_NONE: dict[str, tuple[str, ...]] = {
+    "argmax_pool": ("strides", "dilations", "pads"),
     "argsort": ("axis",),
+    "avg_pool": ("strides", "dilations", "pads", "divisor"),
     "bincount": ("minlength",),
     "compress": ("axis",),
     "concatenate": ("axis",),
+    "conv": ("strides", "dilations", "pads", "groups", "output_padding", "output_shape", "alpha", "beta"),
     "cumprod": ("axis",),
     "cumsum": ("axis",),
     "dot_general": ("lhs_batch_dims", "rhs_batch_dims"),
@@ -86,11 +119,14 @@ NEVER_NONE: dict[str, tuple[str, ...]] = {
     "layer_norm": ("axis", "epsilon"),
     "leaky_relu": ("alpha",),
     "log_softmax": ("axis",),
+    "max_pool": ("strides", "dilations", "pads"),
     "norm": ("p",),
     "random_integers": ("low",),
     "random_normal": ("mean", "std"),
     "random_uniform": ("low", "high"),
+    "resize": ("cubic_a", "fill"),
     "rfft": ("axis",),
+    "roi_align": ("scale", "samples", "aligned"),
     "softmax": ("axis",),
     "sort": ("axis",),
     "split": ("axis",),
@@ -163,6 +199,37 @@ class Ops(ControlFlow, Generic[T]):
         """
         return self._apply("argmax", [x], {"axis": axis, "keepdims": keepdims})[0]
 
+    def argmax_pool(
+        self,
+        x: Operand,
+        window: Ints,
+        *,
+        strides: Ints = (),
+        dilations: Ints = (),
+        pads: Pairs = (),
+        auto_pad: Auto_Pad = "none",
+        ceil_mode: bool = False,
+    ) -> T:
+        """Where max_pool finds each result: the row-major position among the spatial axes, as int64. Of
+        equal elements it is the first, and for a window of padding alone -1.
+
+        window: For each spatial axis, how many taps the window has.
+        strides: For each spatial axis, how far the window moves; if empty, 1.
+        dilations: For each spatial axis, how far apart the window's taps are; if empty, 1.
+        pads: For each spatial axis, the padding [before, after]; if empty, none.
+        auto_pad: In place of pads, just enough for ceil(extent / stride) outputs. An odd element goes
+            after (same_upper) or before (same_lower).
+        ceil_mode: Keeps a last window that reaches past the padding, if it starts before the input's end.
+        """
+        return self._apply("argmax_pool", [x], {
+            "window": window,
+            "strides": strides,
+            "dilations": dilations,
+            "pads": pads,
+            "auto_pad": auto_pad,
+            "ceil_mode": ceil_mode,
+        })[0]
+
     def argmin(self, x: Operand, *, axis: Int | None = None, keepdims: bool = False) -> T:
         """The int64 index of the smallest element, the first among equals. A NaN or an empty axis is
         invalid_value.
@@ -204,6 +271,43 @@ class Ops(ControlFlow, Generic[T]):
         principal value for a complex input.
         """
         return self._apply("atanh", [x], {})[0]
+
+    def avg_pool(
+        self,
+        x: Operand,
+        window: Ints,
+        *,
+        strides: Ints = (),
+        dilations: Ints = (),
+        pads: Pairs = (),
+        auto_pad: Auto_Pad = "none",
+        ceil_mode: bool = False,
+        count_padding: bool = False,
+        divisor: Int = 0,
+    ) -> T:
+        """The mean of the elements under a window that slides over x, of shape [batch, channels,
+        spatial...] with 1 to 3 spatial axes. The mean of none is NaN.
+
+        window: For each spatial axis, how many taps the window has.
+        strides: For each spatial axis, how far the window moves; if empty, 1.
+        dilations: For each spatial axis, how far apart the window's taps are; if empty, 1.
+        pads: For each spatial axis, the padding [before, after]; if empty, none.
+        auto_pad: In place of pads, just enough for ceil(extent / stride) outputs. An odd element goes
+            after (same_upper) or before (same_lower).
+        ceil_mode: Keeps a last window that reaches past the padding, if it starts before the input's end.
+        count_padding: Counts the padding as zeros, where otherwise it is left out.
+        divisor: Unless it is 0, every sum is divided by this; so 1 gives the sums.
+        """
+        return self._apply("avg_pool", [x], {
+            "window": window,
+            "strides": strides,
+            "dilations": dilations,
+            "pads": pads,
+            "auto_pad": auto_pad,
+            "ceil_mode": ceil_mode,
+            "count_padding": count_padding,
+            "divisor": divisor,
+        })[0]
 
     def bincount(self, x: Operand, weights: Operand | None = None, *, minlength: Int = 0) -> T:
         """How often each number from 0 to the largest occurs in the vector x, as int64; a negative one is
@@ -277,6 +381,60 @@ class Ops(ControlFlow, Generic[T]):
     def conj(self, x: Operand) -> T:
         """The complex conjugate. A real input is unchanged."""
         return self._apply("conj", [x], {})[0]
+
+    def conv(
+        self,
+        x: Operand,
+        w: Operand,
+        bias: Operand | None = None,
+        residual: Operand | None = None,
+        *,
+        strides: Ints = (),
+        dilations: Ints = (),
+        pads: Pairs = (),
+        auto_pad: Auto_Pad = "none",
+        groups: Int = 1,
+        transposed: bool = False,
+        output_padding: Ints = (),
+        output_shape: Ints = (),
+        activation: Activation = "none",
+        alpha: float = 0.0,
+        beta: float = 0.0,
+    ) -> T:
+        """Convolves x, of shape [batch, channels, spatial...] with 1 to 3 spatial axes, as neural networks
+        do: w is [outputs, channels / groups, taps...] and is not flipped, and the padding is zeros. Then
+        it adds bias, one for each output channel, and residual, which broadcasts to the result. It is
+        faster in a prepared graph in which w is constant.
+
+        strides: For each spatial axis, how far the window moves; if empty, 1.
+        dilations: For each spatial axis, how far apart the window's taps are; if empty, 1.
+        pads: For each spatial axis, the padding [before, after]; if empty, none.
+        auto_pad: In place of pads, just enough for ceil(extent / stride) outputs. An odd element goes
+            after (same_upper) or before (same_lower).
+        groups: Cuts the channels and the outputs into this many groups, each convolved alone.
+        transposed: Each input adds its window to the output, from which the padding is then cut. w is
+            [channels, outputs / groups, taps...], and auto_pad gives extent * stride outputs.
+        output_padding: If transposed: for each spatial axis, how many more outputs there are at the end.
+        output_shape: If transposed: the spatial extents of the result, in place of pads. An odd element of
+            padding goes before, unless auto_pad is same_upper.
+        activation: Applied last. clamp is from alpha to beta, leaky_relu has the slope alpha, hard_sigmoid
+            is alpha * x + beta clamped from 0 to 1, and hard_swish is x times that.
+        alpha: See activation.
+        beta: See activation.
+        """
+        return self._apply("conv", _given(x, w, bias, residual), {
+            "strides": strides,
+            "dilations": dilations,
+            "pads": pads,
+            "auto_pad": auto_pad,
+            "groups": groups,
+            "transposed": transposed,
+            "output_padding": output_padding,
+            "output_shape": output_shape,
+            "activation": activation,
+            "alpha": alpha,
+            "beta": beta,
+        })[0]
 
     def convert(self, x: Operand, dtype: DTypeLike) -> T:
         """Changes the dtype. A float becomes an integer by dropping its fraction and stopping at the ends
@@ -597,6 +755,26 @@ class Ops(ControlFlow, Generic[T]):
             "trans_b": trans_b,
         })[0]
 
+    def grid_sample(
+        self,
+        x: Operand,
+        grid: Operand,
+        *,
+        mode: Mode = "linear",
+        padding: Padding = "zeros",
+        units: Units = "edges",
+    ) -> T:
+        """Samples x, of shape [batch, channels, spatial...], at the points of grid, [batch, points...,
+        coordinates], and gives [batch, channels, points...]. A point's first coordinate is along the last
+        axis of x.
+
+        mode: Takes the nearest pixel, or interpolates between two or four along each axis.
+        padding: What lies beyond the image's edge.
+        units: -1 and 1 are the image's edges, or the centers of its outer pixels (PyTorch's
+            align_corners). With pixels, a coordinate is an index.
+        """
+        return self._apply("grid_sample", [x, grid], {"mode": mode, "padding": padding, "units": units})[0]
+
     def hypot(self, a: Operand, b: Operand) -> T:
         """`sqrt(a^2 + b^2)`, without overflow or underflow on the way. An infinity wins over a NaN. The
         inputs broadcast.
@@ -816,6 +994,38 @@ class Ops(ControlFlow, Generic[T]):
         """
         return self._apply("matmul", [a, b], {"semiring": semiring})[0]
 
+    def max_pool(
+        self,
+        x: Operand,
+        window: Ints,
+        *,
+        strides: Ints = (),
+        dilations: Ints = (),
+        pads: Pairs = (),
+        auto_pad: Auto_Pad = "none",
+        ceil_mode: bool = False,
+    ) -> T:
+        """The largest element under a window that slides over x, of shape [batch, channels, spatial...]
+        with 1 to 3 spatial axes. A NaN wins. Padding never does, and a window of padding alone gives the
+        dtype's lowest value.
+
+        window: For each spatial axis, how many taps the window has.
+        strides: For each spatial axis, how far the window moves; if empty, 1.
+        dilations: For each spatial axis, how far apart the window's taps are; if empty, 1.
+        pads: For each spatial axis, the padding [before, after]; if empty, none.
+        auto_pad: In place of pads, just enough for ceil(extent / stride) outputs. An odd element goes
+            after (same_upper) or before (same_lower).
+        ceil_mode: Keeps a last window that reaches past the padding, if it starts before the input's end.
+        """
+        return self._apply("max_pool", [x], {
+            "window": window,
+            "strides": strides,
+            "dilations": dilations,
+            "pads": pads,
+            "auto_pad": auto_pad,
+            "ceil_mode": ceil_mode,
+        })[0]
+
     def maximum(self, a: Operand, b: Operand) -> T:
         """The larger of `a` and `b`, or NaN if either is. +0 is larger than -0. The inputs broadcast."""
         return self._apply("maximum", [a, b], {})[0]
@@ -837,6 +1047,26 @@ class Ops(ControlFlow, Generic[T]):
         broadcast.
         """
         return self._apply("nextafter", [a, b], {})[0]
+
+    def non_max_suppression(
+        self,
+        boxes: Operand,
+        scores: Operand,
+        iou_threshold: Operand,
+        score_threshold: Operand | None = None,
+        *,
+        limit: Int | None = None,
+    ) -> T:
+        """For each image and class, selects boxes from the best score down, and skips one whose
+        intersection over union with a selected one is above iou_threshold. boxes is [batch, n, 4], two
+        opposite corners each, and scores is [batch, classes, n]; only scores above score_threshold count.
+        Gives int64 rows [image, class, box]. It computes in float32.
+
+        limit: The most boxes for each class of each image; without it, any number.
+        """
+        return self._apply("non_max_suppression", _given(boxes, scores, iou_threshold, score_threshold), {
+            "limit": limit,
+        })[0]
 
     def nonzero(self, x: Operand) -> T:
         """The indices of the elements that are not zero, in row-major order, as int64 [n, rank]: NumPy's
@@ -1100,6 +1330,49 @@ class Ops(ControlFlow, Generic[T]):
         """
         return self._apply("reshape", [x], {"shape": shape})[0]
 
+    def resize(
+        self,
+        x: Operand,
+        scales: Operand | None = None,
+        roi: Operand | None = None,
+        *,
+        sizes: Ints,
+        axes: Ints | None = None,
+        mode: Mode = "nearest",
+        coordinates: Coordinates = "half_pixel",
+        rounding: Rounding = "half_down",
+        antialias: bool = False,
+        exclude_outside: bool = False,
+        cubic_a: float = -0.75,
+        fill: float = 0.0,
+    ) -> T:
+        """Resamples some axes to other extents. An axis's scale is size / extent, unless scales gives one
+        for each of the sizes, within one element of that. For crop, roi has the starts and then the ends,
+        as fractions of the axes. Interpolated integers lose their fraction.
+
+        sizes: The new extents.
+        axes: The axis of each of the sizes; without it, the last axes.
+        mode: Takes the nearest element, or interpolates between two or four along each axis.
+        coordinates: Where output i lies in x. For half_pixel it is (i + 0.5) / scale - 0.5.
+        rounding: How nearest makes an index of that position.
+        antialias: Widens the linear or cubic filter by 1 / scale where an axis shrinks.
+        exclude_outside: Leaves out what lies beyond the edge and scales up the other weights. Otherwise
+            the edge repeats.
+        cubic_a: The cubic filter's coefficient: -0.75 as in OpenCV and PyTorch, or -0.5 as in Pillow.
+        fill: What crop gives outside x.
+        """
+        return self._apply("resize", _given(x, scales, roi), {
+            "sizes": sizes,
+            "axes": axes,
+            "mode": mode,
+            "coordinates": coordinates,
+            "rounding": rounding,
+            "antialias": antialias,
+            "exclude_outside": exclude_outside,
+            "cubic_a": cubic_a,
+            "fill": fill,
+        })[0]
+
     def reverse(self, x: Operand, *, axes: Ints | None = None) -> T:
         """Reverses the order of the elements along some axes.
 
@@ -1122,6 +1395,37 @@ class Ops(ControlFlow, Generic[T]):
         the dtype's width, gives 0, or -1 for a negative `a`. The inputs broadcast.
         """
         return self._apply("right_shift", [a, b], {})[0]
+
+    def roi_align(
+        self,
+        x: Operand,
+        boxes: Operand,
+        images: Operand,
+        bins: Ints,
+        *,
+        scale: float = 1.0,
+        samples: Int = 0,
+        aligned: bool = True,
+        pooling: Pooling = "mean",
+    ) -> T:
+        """Cuts each box [x1, y1, x2, y2] into bins, and pools bilinear samples of x in each. x is [batch,
+        channels, height, width], images says which image each box is in, and the result is [boxes,
+        channels, bins...].
+
+        bins: The result's height and width.
+        scale: Takes the boxes' coordinates to the pixels of x.
+        samples: How many points along each side of a bin, up to 256; for 0, its length rounded up.
+        aligned: Pixel i has its center at i + 0.5. Otherwise it is at i, and no side of a box is shorter
+            than 1.
+        pooling: The mean of a bin's points, or as in ONNX the largest weighted pixel of any of them.
+        """
+        return self._apply("roi_align", [x, boxes, images], {
+            "bins": bins,
+            "scale": scale,
+            "samples": samples,
+            "aligned": aligned,
+            "pooling": pooling,
+        })[0]
 
     def roll(self, x: Operand, shifts: Ints, *, axes: Ints | None = None) -> T:
         """Shifts the elements along some axes. Those that leave at one end come back in at the other.

@@ -1,6 +1,7 @@
 /* Results that hold their inputs beside each other, or inside a margin. */
 #include "kernels/layout/assemble.h"
 #include "engine/ops/shape/lists.h"
+#include "kernels/layout/channels.h"
 
 static td_status extent_overflows(const td_call *call, int axis) {
     return td_fail(call->error, TD_LIMIT_EXCEEDED,
@@ -48,7 +49,19 @@ static td_status concatenate_infer(td_call *call) {
 
 static td_status concatenate_run(const td_call *call) {
     const concatenate_state *state = call->state;
-    td_concatenate(call->runtime, call->outputs, call->inputs, call->input_count, state->axis, state->starts);
+    if (td_view_is_row_major(call->outputs)) {
+        td_concatenate(call->runtime, call->outputs, call->inputs, call->input_count, state->axis,
+                       state->starts);
+        return TD_OK;
+    }
+    const int count = call->input_count;
+    td_view *views = td_borrow(call->runtime, ((size_t)count + 1) * sizeof *views);
+    for (int i = 0; i <= count; i++) {
+        views[i] = i < count ? call->inputs[i] : *call->outputs;
+        td_view_move_channels_last(&views[i]);
+    }
+    td_concatenate(call->runtime, &views[count], views, count,
+                   td_channels_last_axis(state->axis, views->rank), state->starts);
     return TD_OK;
 }
 
@@ -92,10 +105,13 @@ static td_status pad_infer(td_call *call) {
 static td_status pad_run(const td_call *call) {
     const pad_config *config = call->config;
     td_placement placements[TD_MAX_RANK];
+    td_view x = *call->inputs, y = *call->outputs;
+    const bool is_channels_last = !td_view_is_row_major(&y);
+    if (is_channels_last) td_view_move_channels_last(&x), td_view_move_channels_last(&y);
     for (int axis = 0; axis < config->low.count; axis++)
-        placements[axis] = (td_placement){config->low.items[axis], (uint64_t)interior_at(config, axis) + 1};
-    td_pad(call->runtime, call->outputs, call->inputs, placements,
-           call->input_count > 1 ? call->inputs[1].data : NULL);
+        placements[is_channels_last ? td_channels_last_axis(axis, y.rank) : axis] =
+            (td_placement){config->low.items[axis], (uint64_t)interior_at(config, axis) + 1};
+    td_pad(call->runtime, &y, &x, placements, call->input_count > 1 ? call->inputs[1].data : NULL);
     return TD_OK;
 }
 
@@ -118,12 +134,12 @@ const td_op td_assemble_ops[] = {
     {"concatenate", "Joins tensors along an axis. Their other extents must be equal.",
      .inputs = TD_TAKES({"x", .variadic = true}), .outputs = TD_GIVES("y"), .dtypes = TD_SET_ALL,
      .keys = concatenate_keys, .config_size = sizeof(concatenate_config), .infer = concatenate_infer,
-     .run = concatenate_run},
+     .run = concatenate_run, .order = TD_ORDER_OF_INPUTS},
     {"pad",
      "Puts a scalar, zero unless value is given, around and between the elements, as StableHLO's pad does. "
      "The interior padding comes first, so cropping can remove some of it.",
      .inputs = TD_TAKES({"x"}, {"value", .optional = true}), .outputs = TD_GIVES("y"), .dtypes = TD_SET_ALL,
      .keys = pad_keys, .config_size = sizeof(pad_config), .configure = pad_configure, .infer = pad_infer,
-     .run = pad_run},
+     .run = pad_run, .order = TD_ORDER_OF_INPUTS},
     {0},
 };

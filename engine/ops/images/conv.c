@@ -1,0 +1,145 @@
+#include "kernels/images/conv.h"
+#include "engine/ops/images/window.h"
+#include "engine/ops/products/finish.h"
+#include "kernels/images/filters.h"
+
+enum { X, W, BIAS, RESIDUAL };
+
+typedef struct {
+    td_window_config window;
+    int64_t groups;
+    td_finish_config finish;
+} conv_config;
+
+static const td_packer *conv_packer(const void *config, int input) {
+    static const td_packer plain = {td_packed_filter_bytes, td_pack_filters};
+    static const td_packer transposed = {td_packed_transposed_filter_bytes, td_pack_transposed_filters};
+    return input != W ? NULL : ((const conv_config *)config)->window.transposed ? &transposed : &plain;
+}
+
+static td_status conv_configure(td_call *call) {
+    const conv_config *config = call->config;
+    if (config->groups == 0) return td_fail(call->error, TD_INVALID_CONFIG, "groups must be at least 1");
+    return td_configure_window(call, &config->window);
+}
+
+static td_status count_output_channels(const td_call *call, int64_t *channels) {
+    const conv_config *config = call->config;
+    const td_view *x = &call->inputs[X], *w = &call->inputs[W];
+    int64_t other;
+    if (w->rank == x->rank && w->shape[0] % config->groups == 0 &&
+        td_mul_fits(w->shape[1], config->groups, &other) &&
+        x->shape[1] == (config->window.transposed ? w->shape[0] : other)) {
+        *channels = config->window.transposed ? other : w->shape[0];
+        return TD_OK;
+    }
+    return td_fail(
+        call->error, TD_SHAPE_MISMATCH,
+        "x has shape %s and w has shape %s, but with groups %" PRId64 " w must be %s and then have "
+        "one axis for each spatial one",
+        td_shape_text(x).text, td_shape_text(w).text, config->groups,
+        config->window.transposed ? "[channels, outputs / groups]" : "[outputs, channels / groups]");
+}
+
+static td_status check_addends(const td_call *call) {
+    const td_view *bias = &call->inputs[BIAS], *residual = &call->inputs[RESIDUAL], *y = call->outputs;
+    if (td_has_input(call, BIAS) && (bias->rank != 1 || bias->shape[0] != y->shape[1]))
+        return td_fail(call->error, TD_SHAPE_MISMATCH,
+                       "bias has shape %s, but there are %" PRId64 " output channels",
+                       td_shape_text(bias).text, y->shape[1]);
+    if (!td_has_input(call, RESIDUAL)) return TD_OK;
+    td_view joint = *y;
+    if (td_broadcast_shape(&joint, residual->rank, residual->shape) && joint.rank == y->rank &&
+        memcmp(joint.shape, y->shape, (size_t)y->rank * sizeof *y->shape) == 0)
+        return TD_OK;
+    return td_fail(call->error, TD_SHAPE_MISMATCH, "residual has shape %s, which does not broadcast to %s",
+                   td_shape_text(residual).text, td_shape_text(y).text);
+}
+
+static td_status conv_infer(td_call *call) {
+    const conv_config *config = call->config;
+    const td_view *x = &call->inputs[X], *w = &call->inputs[W];
+    int64_t channels = 0;
+    TD_TRY(td_require_image(call));
+    TD_TRY(count_output_channels(call, &channels));
+    td_convolution *conv = call->state = td_call_allocate(call, 1, sizeof *conv);
+    if (!conv) return call->error->code;
+    const td_dtype dtype = td_image_dtype(x->dtype);
+    *conv = (td_convolution){.groups = config->groups,
+                             .is_transposed = config->window.transposed,
+                             .x = {NULL, dtype, x->shape[0], x->shape[1]},
+                             .y = {NULL, dtype, x->shape[0], channels}};
+    TD_TRY(td_infer_window(call, &config->window, (td_ints){w->shape + 2, w->rank - 2}, &conv->window));
+    call->outputs->shape[1] = channels;
+    return check_addends(call);
+}
+
+static td_status conv_plan(td_call *call) {
+    if (td_view_count(call->outputs) == 0) return TD_OK;
+    call->kernel = td_choose_conv_method(call->state)->name;
+    call->nanoseconds += td_conv_nanoseconds(call->state);
+    return TD_OK;
+}
+
+static const void *find_filters(const td_call *call) {
+    if (td_packed_input(call, W)) return td_packed_input(call, W);
+    const td_packer *packer = conv_packer(call->config, W);
+    const size_t bytes = packer->bytes(&call->inputs[W]);
+    if (bytes == 0) return NULL;
+    void *filters = td_borrow(call->runtime, bytes);
+    packer->pack(call->runtime, &call->inputs[W], filters);
+    return filters;
+}
+
+static td_status conv_run(const td_call *call) {
+    const td_finish_config *finish = &((const conv_config *)call->config)->finish;
+    td_convolution conv = *(const td_convolution *)call->state;
+    conv.x = td_read_image(call->runtime, &call->inputs[X]);
+    conv.y = td_begin_image(call->runtime, call->outputs);
+    conv.filters = find_filters(call);
+    conv.finish =
+        (td_finish){conv.y.dtype, conv.y.data, .activation = finish->activation, finish->alpha, finish->beta};
+    if (td_has_input(call, BIAS))
+        conv.finish.bias = td_dense_as(call->runtime, &call->inputs[BIAS], conv.y.dtype).data;
+    if (td_has_input(call, RESIDUAL)) {
+        td_view residual = call->inputs[RESIDUAL];
+        td_view_broadcast(&residual, call->outputs->rank, call->outputs->shape);
+        td_view_move_channels_last(&residual);
+        conv.finish.residual = td_dense_as(call->runtime, &residual, conv.y.dtype).data;
+    }
+    td_choose_conv_method(&conv)->run(call->runtime, &conv);
+    td_end_image(call->runtime, &conv.y, call->outputs);
+    return TD_OK;
+}
+
+static const td_key conv_keys[] = {
+    TD_WINDOW_KEYS(conv_config),
+    {"groups", TD_KEY_COUNT, offsetof(conv_config, groups), .fallback = 1,
+     .doc = "Cuts the channels and the outputs into this many groups, each convolved alone."},
+    {"transposed", TD_KEY_BOOL, offsetof(conv_config, window.transposed),
+     .doc = "Each input adds its window to the output, from which the padding is then cut. w is [channels, "
+            "outputs / groups, taps...], and auto_pad gives extent * stride outputs."},
+    {"output_padding", TD_KEY_COUNTS, offsetof(conv_config, window.output_padding),
+     .doc = "If transposed: for each spatial axis, how many more outputs there are at the end."},
+    {"output_shape", TD_KEY_COUNTS, offsetof(conv_config, window.output_shape),
+     .doc = "If transposed: the spatial extents of the result, in place of pads. An odd element of padding "
+            "goes before, unless auto_pad is same_upper."},
+    TD_FINISH_KEYS(conv_config),
+    {0},
+};
+
+const td_op td_conv_ops[] = {
+    {"conv",
+     "Convolves x, of shape [batch, channels, spatial...] with 1 to 3 spatial axes, as neural networks do: w "
+     "is "
+     "[outputs, channels / groups, taps...] and is not flipped, and the padding is zeros. Then it adds bias, "
+     "one "
+     "for each output channel, and residual, which broadcasts to the result. It is faster in a prepared "
+     "graph "
+     "in which w is constant.",
+     .inputs = TD_TAKES({"x"}, {"w"}, {"bias", .optional = true}, {"residual", .optional = true}),
+     .outputs = TD_GIVES("y"), .dtypes = TD_SET_FLOAT, .keys = conv_keys, .config_size = sizeof(conv_config),
+     .configure = conv_configure, .infer = conv_infer, .plan = conv_plan, .run = conv_run,
+     .packer = conv_packer, .order = TD_CHANNELS_LAST},
+    {0},
+};

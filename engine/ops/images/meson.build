@@ -1,0 +1,1 @@
+op_sources += files('conv.c', 'family.c', 'pooling.c', 'resize.c', 'sampling.c', 'window.c')
