@@ -4,6 +4,9 @@ extern const td_operator td_onnx_elementwise[];
 extern const td_operator td_onnx_activations[];
 extern const td_operator td_onnx_constants[];
 extern const td_operator td_onnx_shapes[];
+extern const td_operator td_onnx_convolution[];
+extern const td_operator td_onnx_image_norms[];
+extern const td_operator td_onnx_resampling[];
 extern const td_operator td_onnx_products[];
 extern const td_operator td_onnx_transformer[];
 extern const td_operator td_onnx_recurrent[];
@@ -16,6 +19,9 @@ static const td_onnx_family families[] = {
     {"Products", TD_DEFAULT_DOMAIN, td_onnx_products},
     {"Transformers", TD_DEFAULT_DOMAIN, td_onnx_transformer},
     {"Recurrent layers", TD_DEFAULT_DOMAIN, td_onnx_recurrent},
+    {"Convolution and pooling", TD_DEFAULT_DOMAIN, td_onnx_convolution},
+    {"Normalizing images", TD_DEFAULT_DOMAIN, td_onnx_image_norms},
+    {"Resampling and boxes", TD_DEFAULT_DOMAIN, td_onnx_resampling},
     {0},
 };
 
