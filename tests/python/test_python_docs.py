@@ -14,3 +14,14 @@ def test_the_page_runs_from_top_to_bottom(start_daemon, tmp_path, monkeypatch, c
     assert names["scores"].shape == (2, 2, 2)
     assert (names["y"][0], names["y"][-1]) == (0, 1)
     assert "not_positive_definite" in capsys.readouterr().out
+
+
+def test_the_array_api_page_runs(start_daemon, monkeypatch):
+    monkeypatch.setenv("TENSORD_ADDRESS", start_daemon().address)
+    names = {}
+    exec(
+        "".join(re.findall(r"```python\n(.*?)```", (ROOT / "docs/array-api.md").read_text(), re.DOTALL)),
+        names,
+    )
+    with names["scores"].device:
+        assert abs(names["scores"].numpy().std(axis=0) - 1).max() < 1e-12

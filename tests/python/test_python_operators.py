@@ -121,6 +121,16 @@ def test_one_prepared_graph_tells_integers_from_floats(client):
     assert_like_numpy(scale([3, 4], 2), [6.0, 8.0])
 
 
+def test_a_number_computed_from_numbers_has_no_width_either(client):
+    def mix(ops, x, alpha, k):
+        return x * (1 - alpha * k), x.astype(np.uint8) * (k + 98)
+
+    prepared = client.prepare(mix)
+    for alpha in (0.25, np.float64(0.25)):
+        for at, actual in enumerate(prepared(A, alpha, 2)):
+            assert_like_numpy(actual, outcome(lambda: mix(None, A, alpha, 2)[at]))  # noqa: B023
+
+
 def test_an_op_method_refuses_a_float_beside_integers(client):
     u = np.array([200], np.uint8)
     for attempt in (

@@ -25,7 +25,9 @@ def value_positions(op: str, operands: Sequence[object]) -> list[int]:
 
 
 def holds_floats(x: object) -> bool:
-    return type(x) in LITERALS and any(issubclass(kind, float | np.floating) for kind in element_types(x))
+    if type(x) not in (list, tuple):
+        return type(x) is float
+    return any(issubclass(kind, float | np.floating) for kind in element_types(x))
 
 
 def refuse_floats_beside(op: str, dtype: Any) -> None:

@@ -152,14 +152,17 @@ class Client(Device):
         if isinstance(graph, Graph):
             return self._prepare(graph, name)
         traced = Graph()
-        traced._device, traced._may_specialize = self, name is None
+        traced._device, traced._can_find_types = self, name is None
         try:
             traced._trace(graph)
         except Exception:
-            if traced._needs_types and traced._may_specialize:
+            if traced._needs_types and traced._can_find_types:
                 return PreparedFunction(self, self._temporary_name(), graph)
             raise
-        return self._prepare(traced, name)
+        prepared = self._prepare(traced, name)
+        if name is None and any("%" not in own for own, _ in prepared._meetings):
+            prepared._by_types = PreparedFunction(self, prepared.name, graph)
+        return prepared
 
     def load(self, path: str | os.PathLike[str], name: str | None = None) -> Model:
         """Sends an ONNX file, with the external data that it names. `name` is as for `put`."""
@@ -211,7 +214,7 @@ class Client(Device):
 
     def list(self, prefix: str | None = None) -> dict[str, Any]:
         """`{"tensors": [{name, dtype, shape, bytes}], "graphs": [name], "prepared": [{name, bytes}]}`"""
-        return dict(self.request("list", {"prefix": prefix}))
+        return {"prepared": [], **self.request("list", {"prefix": prefix})}
 
     # Shared memory
 
@@ -279,7 +282,7 @@ class Client(Device):
     def _loop_being_traced(self) -> Graph | None:
         """In the functions of this client's own `cond`, `while_loop` or `scan`, its ops are the graph's."""
         graph = active.get()
-        return graph if isinstance(graph, _OwnLoop) and graph._device is self else None
+        return graph if type(graph) is _OwnLoop and graph._device is self else None
 
     def _run_loop(self, build: Callable[[NestedRecorder], Any], options: Mapping[str, Any]) -> Any:
         if outer := self._loop_being_traced():

@@ -212,11 +212,17 @@ def _cond(graph: NestedRecorder, pred: object, functions: Sequence[Callable[...,
         branch["outputs"] = [x.name for x in results]
 
     def either(first: AnyArray, second: AnyArray) -> AnyArray:
-        name = second.name
-        value = _like(
-            graph, first, lambda own: own._replace(is_fixed=own.is_fixed and own == graph._type_of(name))
-        )
-        return with_dtype(value, first._dtype or second._dtype, weak=is_weak(first) and is_weak(second))
+        names = first.name, second.name
+
+        def rule() -> ArrayType:
+            a, b = map(graph._type_of, names)
+            if (a.dtype, len(a.shape)) != (b.dtype, len(b.shape)):
+                raise TypeError(f"the branches give {a.dtype}{list(a.shape)} and {b.dtype}{list(b.shape)}")
+            return a._replace(is_fixed=a.is_fixed and a == b)
+
+        is_agreed = first._dtype is not None and second._dtype is not None and first._dtype == second._dtype
+        weak = is_weak(first) and is_weak(second)
+        return with_dtype(graph._new_value(rule), first._dtype if is_agreed else None, weak=weak)
 
     (then, firsts), (otherwise, seconds) = traced
     outputs = list(map(either, firsts, seconds))

@@ -38,6 +38,8 @@ def dtype_name(dtype: DTypeLike) -> str:
 
 def as_dtype(dtype: DTypeLike) -> DType:
     """The dtype for any spelling of NumPy's or the daemon's, unless the two read it differently."""
+    if isinstance(dtype, np.dtype) and dtype in NAMES:
+        return dtype
     if isinstance(dtype, str):
         if dtype in _AMBIGUOUS:
             raise TypeError(f"NumPy and tensord read {dtype!r} differently: write {_AMBIGUOUS[dtype]}")

@@ -260,7 +260,7 @@ def _identical(a: Array, b: Array) -> bool:
 
 
 def subgraphs(node: Node) -> Iterator[tuple[str, Node]]:
-    return ((key, item) for key, item in node["config"].items() if isinstance(item, dict) and "nodes" in item)
+    return ((key, item) for key, item in node["config"].items() if type(item) is dict and "nodes" in item)
 
 
 def all_nodes(nodes: list[Node]) -> Iterator[Node]:

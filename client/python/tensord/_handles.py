@@ -18,7 +18,7 @@ from ._inference import TypedGraph
 from ._operands import Operand
 from ._operators import Operators
 from ._ops import Ops
-from ._recording import AnyArray, active, emit
+from ._recording import AnyArray, active, emit, is_tracing
 from ._trees import flatten, unflatten
 from ._views import taken_again
 from .errors import DtypeMismatch, NotFound, ShapeMismatch
@@ -26,6 +26,7 @@ from .errors import DtypeMismatch, NotFound, ShapeMismatch
 R = TypeVar("R")
 
 TEMPORARY_PREFIX = "~python."
+_PLAIN_OPS = ("add", "sub", "mul", "div")
 _DLPACK_CPU = (1, 0)
 
 
@@ -186,7 +187,7 @@ class Tensor(Handle, Operators):
         return f"<tensord.Tensor {self.name} {dtype_name(self._dtype)}{list(self._shape)}>"
 
     def _contents(self) -> Array:
-        if _is_tracing():
+        if is_tracing():
             raise TypeError(
                 f"a graph looks {self!r} up at each run, so its contents cannot be used while tracing; "
                 "`numpy()` gives them as they are now"
@@ -211,6 +212,17 @@ class Tensor(Handle, Operators):
     def _known_shape(self) -> tuple[int, ...] | None:
         return self.shape if self._has_fixed_type() else None
 
+    def _arithmetic(self, op: str, a: Any, b: Any) -> Any:
+        """The commonest operators need no promotion, and building a graph would double their cost here."""
+        other = b if a is self else a
+        if type(other) is Tensor:
+            is_plain = other._owned and other._dtype is self._dtype
+        else:
+            is_plain = type(other) in (int, float) and 1e-30 < abs(other) < 1e15
+        if is_plain and op in _PLAIN_OPS and self._owned and self._dtype.char in "fd" and not active.get():
+            return self.client.call(op, a, b, store=True)
+        return super()._arithmetic(op, a, b)
+
     def _recorder(self) -> SingleCall:
         return SingleCall(self.client)
 
@@ -221,18 +233,13 @@ class Tensor(Handle, Operators):
         call._updates.append((self, value))
 
     def _as_setting(self) -> object:
-        return emit("identity", self)._as_setting() if _is_tracing() else self.tolist()
+        return emit("identity", self)._as_setting() if is_tracing() else self.tolist()
 
     def _name_for(self, client: Device) -> str:
         view = self._view
         if view and view.is_stale:
             SingleCall(self.client)._invoke(lambda: self._replace(taken_again(view)))
         return super()._name_for(client)
-
-
-def _is_tracing() -> bool:
-    recorder = active.get()
-    return recorder is not None and not recorder._is_single_call
 
 
 class SingleCall(TypedGraph):

@@ -23,7 +23,7 @@ from ._promotion import (
     operand,
     with_dtype,
 )
-from ._recording import AnyArray, BaseArray, active, emit, needs_types, operation
+from ._recording import AnyArray, BaseArray, can_find_types, emit, needs_types, operation, require
 from ._views import as_view, assign, place_of, scattered, static_integers, write
 from .errors import IndexOutOfBounds
 
@@ -128,7 +128,7 @@ def from_the_front(indices: AnyArray, x: AnyArray, axis: int) -> AnyArray:
     """Indices along an axis of `x`, with the negative ones counted from its end."""
     dtype = known_dtype(indices)
     if dtype is None:
-        emit("index_select", x, indices, axis=axis)  # never runs, but refuses bools
+        require("index_select", x, indices, axis=axis)  # no bools
         indices = emit("promote", indices, dtype=_INT64)
     elif dtype.kind not in "iu":
         raise IndexError(f"indices must be integers, not {dtype}")
@@ -226,8 +226,7 @@ def _needs_shapes(parts: list[Any]) -> bool:
     if len(arrays) == 1 and _are_adjacent(parts):
         return False
     shapes = [() if getattr(part, "_is_weak", False) else known_shape(part) for part in arrays]
-    recorder = active.get()
-    if any(shapes) or (None in shapes and recorder and recorder._may_specialize):
+    if any(shapes) or (None in shapes and can_find_types()):
         return True
     for part, shape in zip(arrays, shapes, strict=True):
         if shape is None:
@@ -273,8 +272,8 @@ def _stretched(value: AnyArray, shape: object, rank: int) -> AnyArray:
 @operation
 def setitem(x: AnyArray, key: object, value: object) -> None:
     parts, value, dtype = _parts(key), operand(value), x.dtype
-    shape = known_shape(x)
-    if shape is None:
+    shape = x.shape
+    if not isinstance(shape, tuple) or any(isinstance(extent, Unknown) for extent in shape):
         raise needs_types("an assignment to elements")
     if type(value) is complex and kind_of(dtype) not in (BOOL, COMPLEX):
         raise TypeError(f"cannot assign a complex number to {dtype}")
@@ -294,7 +293,7 @@ def setitem(x: AnyArray, key: object, value: object) -> None:
     if by_rows and is_scalar and _is_mask(first) and known_shape(first) == shape[: first.ndim]:
         mask = emit("reshape", first, shape=[*first.shape, *[1] * len(rest)])
         assign(x, emit("select", mask, value, x))
-    elif by_rows and not _is_mask(first) and known_shape(first) is not None and first.ndim <= 1:
+    elif by_rows and not _is_mask(first) and first.ndim <= 1 and static_integers(first.shape) is not None:
         extents = (*first.shape, *shape[1:])
         rows = emit("reshape", _stretched(value, extents, len(extents)), shape=[first.size, *shape[1:]])
         indices = emit("reshape", from_the_front(first, x, 0), shape=[-1])

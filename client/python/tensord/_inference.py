@@ -39,6 +39,8 @@ def _stand_in(name: str, dtype: DType, shape: Sequence[int]) -> list[Node]:
 class TypedGraph(Graph):
     """Only planning is asked of the daemon: the question's results are a shape and an empty tensor."""
 
+    _can_find_types = True
+
     def __init__(self, device: Any, *, is_typed: bool) -> None:
         """Unless `is_typed`, operators do not ask, and leave promotion to the daemon."""
         super().__init__()

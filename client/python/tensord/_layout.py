@@ -16,12 +16,14 @@ class Layout(NamedTuple):
 
     shape: tuple[int, ...]
     strides: tuple[int, ...]
+    #: The shape of the array that it lies in.
+    whole: tuple[int, ...]
     offset: int = 0
     is_writable: bool = True
 
     @classmethod
     def dense(cls, shape: Sequence[int]) -> Layout:
-        return cls(tuple(shape), _dense_strides(shape))
+        return cls(tuple(shape), _dense_strides(shape), tuple(shape))
 
     def indexed(self, parts: Sequence[int | slice | None]) -> Layout:
         """There is an integer or a slice for every axis."""
@@ -35,7 +37,7 @@ class Layout(NamedTuple):
                 strides.append(stride * chosen.step if len(chosen) > 1 else 0)
                 chosen = chosen.start
             offset += chosen * stride
-        return Layout(tuple(shape), tuple(strides), offset, self.is_writable)
+        return self._replace(shape=tuple(shape), strides=tuple(strides), offset=offset)
 
     def permuted(self, axes: Sequence[int]) -> Layout:
         shape, strides = (tuple(items[axis] for axis in axes) for items in (self.shape, self.strides))
@@ -64,7 +66,7 @@ class Layout(NamedTuple):
 
     def broadcast(self, shape: Sequence[int]) -> Layout:
         kept = tuple(stride * (extent > 1) for extent, stride in zip(self.shape, self.strides, strict=True))
-        return Layout(tuple(shape), (0,) * (len(shape) - len(kept)) + kept, self.offset, False)
+        return Layout(tuple(shape), (0,) * (len(shape) - len(kept)) + kept, self.whole, self.offset, False)
 
     def diagonal(self) -> Layout:
         """That of the last two axes."""
@@ -72,16 +74,21 @@ class Layout(NamedTuple):
             (*self.shape[:-2], min(self.shape[-2:])),
             (*self.strides[:-2], sum(self.strides[-2:])),
         )
-        return Layout(shape, strides, self.offset, False)
+        return self._replace(shape=shape, strides=strides, is_writable=False)
 
-    def window(self, whole: Sequence[int]) -> tuple[list[int], list[int]] | None:
-        """The starts and extents on each axis, if this is a box of an array of that shape, in its order."""
-        box = Layout.dense(whole)
+    def is_everything(self) -> bool:
+        """Whether it has all the elements, in their order."""
+        size = math.prod(self.whole)
+        flat = self.reshaped([size]) if size == math.prod(self.shape) else None
+        return flat is not None and flat.strides == (1,)
+
+    def window(self) -> tuple[list[int], list[int]] | None:
+        """The starts and extents on each axis, if it is a box of the elements, in their order."""
         axes = [
             (extent, stride) for extent, stride in zip(self.shape, self.strides, strict=True) if extent > 1
         ]
         starts, extents = [], []
-        for limit, stride in zip(box.shape, box.strides, strict=True):
+        for limit, stride in zip(self.whole, _dense_strides(self.whole), strict=True):
             starts.append(self.offset // stride % limit)
             extents.append(axes.pop(0)[0] if limit > 1 and axes and axes[0][1] == stride else 1)
             if starts[-1] + extents[-1] > limit:

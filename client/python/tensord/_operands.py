@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ._dtypes import NAMES, as_dtype
-from ._recording import BaseArray, needs_types
+from ._recording import BaseArray, Recorder, emit, needs_types
 
 
 class Unknown:
@@ -72,6 +72,8 @@ def _plain_input(value: object, siblings: Sequence[object]) -> object:
         raise TypeError("tensord has no masked arrays: pass `filled()` or `data`")
     if isinstance(value, str | bytes):
         raise TypeError(f"{value!r:.80} is not a tensor; `client.tensor(name)` finds a resident one")
+    if isinstance(value, Recorder):
+        raise TypeError("a graph is not a tensor: the first parameter of a traced function gets the ops")
     is_complex = type(value) is complex
     if isinstance(value, list | tuple):
         kinds = element_types(value)
@@ -118,7 +120,7 @@ def element_types(literal: object) -> set[type]:
 
 def keep_integers_exact(inputs: list[Any]) -> list[Any]:
     """Literals with no tensor beside them become float64. Integers that it would round go as int64."""
-    if not all(type(x) in LITERALS for x in inputs):
+    if not LITERALS.issuperset(map(type, inputs)):
         return inputs
     return [_integer_array(x) if _is_rounded(x) else x for x in inputs]
 
@@ -150,9 +152,9 @@ def plain_config(config: Mapping[str, Any]) -> dict[str, object]:
 def _plain_setting(value: Any) -> object:
     if type(value) in (int, bool, float, str):
         return value
-    if isinstance(value, np.ndarray | np.generic):
+    if isinstance(value, (np.ndarray, np.generic)):
         value = value.tolist()
-    if isinstance(value, list | tuple | range):
+    if isinstance(value, (list, tuple, range)):
         return [_plain_setting(item) for item in value]
     if isinstance(value, np.dtype | type):
         return NAMES[as_dtype(value)]
@@ -160,4 +162,6 @@ def _plain_setting(value: Any) -> object:
         return [value.real, value.imag]
     if isinstance(value, Dim):
         return {"dim": [value.name, value.axis]}
+    if isinstance(value, Extents):
+        value = emit("shape", value.name)
     return value._as_setting() if isinstance(value, BaseArray) else value

@@ -26,12 +26,12 @@ Method = Callable[[Self, Operand], Self]
 API_VERSIONS = ("2021.12", "2022.12", "2023.12", "2024.12")
 
 
-def _forms(compute: Callable[[Any, Any], Any]) -> tuple[Method[Any], Method[Any], Method[Any]]:
+def _forms(op: str) -> tuple[Method[Any], Method[Any], Method[Any]]:
     """An operator, its reflection and its form in place."""
     return (
-        lambda self, other: compute(self, other),
-        lambda self, other: compute(other, self),
-        lambda self, other: update(self, compute, other),
+        lambda self, other: self._arithmetic(op, self, other),
+        lambda self, other: self._arithmetic(op, other, self),
+        lambda self, other: update(self, partial(self._arithmetic, op), other),
     )
 
 
@@ -63,19 +63,22 @@ class Operators(BaseArray):
     def size(self) -> int:
         return int(math.prod(self.shape))
 
-    __add__, __radd__, __iadd__ = _forms(partial(binary, "add"))
-    __sub__, __rsub__, __isub__ = _forms(partial(binary, "sub"))
-    __mul__, __rmul__, __imul__ = _forms(partial(binary, "mul"))
-    __truediv__, __rtruediv__, __itruediv__ = _forms(partial(binary, "div"))
-    __floordiv__, __rfloordiv__, __ifloordiv__ = _forms(partial(binary, "floor_divide"))
-    __mod__, __rmod__, __imod__ = _forms(partial(binary, "remainder"))
-    __pow__, __rpow__, __ipow__ = _forms(partial(binary, "pow"))
-    __matmul__, __rmatmul__, __imatmul__ = _forms(matmul)
-    __and__, __rand__, __iand__ = _forms(partial(binary, "and"))
-    __or__, __ror__, __ior__ = _forms(partial(binary, "or"))
-    __xor__, __rxor__, __ixor__ = _forms(partial(binary, "xor"))
-    __lshift__, __rlshift__, __ilshift__ = _forms(partial(binary, "left_shift"))
-    __rshift__, __rrshift__, __irshift__ = _forms(partial(binary, "right_shift"))
+    def _arithmetic(self, op: str, a: Any, b: Any) -> Any:
+        return matmul(a, b) if op == "matmul" else binary(op, a, b)
+
+    __add__, __radd__, __iadd__ = _forms("add")
+    __sub__, __rsub__, __isub__ = _forms("sub")
+    __mul__, __rmul__, __imul__ = _forms("mul")
+    __truediv__, __rtruediv__, __itruediv__ = _forms("div")
+    __floordiv__, __rfloordiv__, __ifloordiv__ = _forms("floor_divide")
+    __mod__, __rmod__, __imod__ = _forms("remainder")
+    __pow__, __rpow__, __ipow__ = _forms("pow")
+    __matmul__, __rmatmul__, __imatmul__ = _forms("matmul")
+    __and__, __rand__, __iand__ = _forms("and")
+    __or__, __ror__, __ior__ = _forms("or")
+    __xor__, __rxor__, __ixor__ = _forms("xor")
+    __lshift__, __rlshift__, __ilshift__ = _forms("left_shift")
+    __rshift__, __rrshift__, __irshift__ = _forms("right_shift")
 
     __lt__ = _relation("lt")
     __le__ = _relation("le")

@@ -13,10 +13,25 @@ from ._dtypes import as_dtype
 from ._graph import Graph, all_nodes, input_parameters
 from ._handles import Device, Handle, Tensor
 from ._inference import TypedGraph
-from ._operands import Operand
+from ._operands import LITERALS, Operand
 from ._promotion import array_operand, is_number
 
 _KEPT_TRACES = 32
+
+
+def _meetings(graph: Graph) -> set[tuple[frozenset[str], frozenset[str]]]:
+    """For each computed value that is promoted with another, the inputs that the two come from."""
+    sources = {name: frozenset([name]) for name in graph.inputs}
+    elsewhere = frozenset(["%"])
+    pairs = set()
+    for node in all_nodes(graph.nodes):
+        named = [x for x in node["inputs"] if type(x) not in LITERALS]
+        own = [sources.get(x, elsewhere) if isinstance(x, str) else elsewhere for x in named]
+        sources |= dict.fromkeys(node["outputs"], frozenset().union(*own) or elsewhere)
+        if node["op"] == "promote" and len(own) == 2:
+            computed = [isinstance(x, str) and x not in graph.inputs for x in named]
+            pairs |= {(own[at], own[1 - at]) for at in (0, 1) if computed[at]}
+    return pairs
 
 
 class PreparedGraph(Handle):
@@ -33,6 +48,8 @@ class PreparedGraph(Handle):
             x for node in all_nodes(graph.nodes) for x in node["inputs"] if isinstance(x, Tensor)
         ]
         self._views = [x for x in self._tensors if x._view]
+        self._meetings = _meetings(graph)
+        self._by_types: PreparedFunction | None = None
 
     def __call__(self, /, *inputs: Operand, **named: Any) -> Any:
         return self.client.run(self, *inputs, **named)
@@ -42,9 +59,16 @@ class PreparedGraph(Handle):
 
     def _for_inputs(self, inputs: Mapping[str, Any]) -> tuple[PreparedGraph, dict[str, Any]]:
         """The graph to run, and what to send it."""
+        if self._by_types and self._computes_with_numbers(inputs):
+            return self._by_types._for_inputs(inputs)
         for view in self._views:
             view._name_for(self.client)
         return self, {name: inputs[name] for name in self._needed}
+
+    def _computes_with_numbers(self, inputs: Mapping[str, Any]) -> bool:
+        """The daemon knows a Python number only as it arrives, so `1 - alpha` would be a float64 tensor."""
+        numbers = {name for name, x in inputs.items() if is_number(x)}
+        return bool(numbers) and any(own <= numbers and not other <= numbers for own, other in self._meetings)
 
 
 class PreparedFunction(PreparedGraph):

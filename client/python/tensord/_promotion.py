@@ -10,7 +10,7 @@ import numpy as np
 
 from ._dtypes import BY_NAME, Array, DType, as_dtype, bfloat16, to_bfloat16
 from ._operands import known_dtype, plain_inputs
-from ._recording import AnyArray, BaseArray, active, emit, needs_types
+from ._recording import AnyArray, BaseArray, can_find_types, emit
 
 BOOL, INT, FLOAT, COMPLEX = range(4)
 _KIND_NAMES = ("bool", "int", "float", "complex")
@@ -94,10 +94,7 @@ def with_dtype(value: AnyArray, dtype: DType | None, *, weak: bool = False) -> A
 
 def assumed_dtype(x: AnyArray, likely: DType) -> DType:
     """For steps that the daemon refuses if the guess is wrong. A trace that can find out does so."""
-    dtype: DType | None = known_dtype(x)
-    recorder = active.get()
-    if dtype is None and recorder and recorder._may_specialize:
-        raise needs_types("this function")
+    dtype: DType | None = x.dtype if can_find_types() else known_dtype(x)
     return likely if dtype is None else dtype
 
 

@@ -27,8 +27,8 @@ class Recorder(ABC):
 
     #: It holds one call, and runs as soon as that returns.
     _is_single_call = False
-    #: Its function can be traced again for the dtypes and shapes of each call.
-    _may_specialize = False
+    #: It can ask the daemon for dtypes and shapes, or have its function traced again with them.
+    _can_find_types = False
     _needs_types = False
 
     @abstractmethod
@@ -66,8 +66,8 @@ class View:
         return View(self.base, self.layout, self.base._version)
 
 
-class BaseArray(ABC):
-    """What resident tensors and the values of a graph have in common."""
+class BaseArray:
+    """What resident tensors and the values of a graph have in common. An ABC would slow `isinstance`."""
 
     _view: View | None = None
     #: Counts the updates in place.
@@ -93,6 +93,16 @@ class BaseArray(ABC):
     def _as_setting(self) -> object: ...
 
 
+def is_tracing() -> bool:
+    recorder = active.get()
+    return recorder is not None and not recorder._is_single_call
+
+
+def can_find_types() -> bool:
+    recorder = active.get()
+    return recorder is not None and recorder._can_find_types
+
+
 def needs_types(what: str) -> TypeError:
     """The error for a question that a trace cannot answer. The graph remembers, in case it is swallowed."""
     if recorder := active.get():
@@ -112,6 +122,11 @@ def emit_all(op: str, /, *inputs: object, **config: object) -> tuple[AnyArray, .
 
 def emit(op: str, /, *inputs: object, **config: object) -> AnyArray:
     return emit_all(op, *inputs, **config)[0]
+
+
+def require(op: str, /, *inputs: object, **config: object) -> None:
+    """Makes the daemon refuse the graph where it would refuse this op, which never runs."""
+    emit("expect", emit(op, *inputs, **config))
 
 
 def recorder_for(arguments: Iterable[object]) -> Recorder | None:

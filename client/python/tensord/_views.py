@@ -16,14 +16,13 @@ import numpy as np
 from ._layout import Layout
 from ._operands import Unknown, known_dtype, known_shape
 from ._promotion import array_operand, converted, is_number, kind_of, with_dtype
-from ._recording import AnyArray, BaseArray, View, active, emit, needs_types, operation
+from ._recording import AnyArray, BaseArray, View, emit, is_tracing, needs_types, operation
 from .errors import AxisOutOfBounds, DtypeMismatch, DuplicateAxis, ShapeMismatch
 
 
 def static_integers(items: Any) -> list[int] | None:
     """None if one of them is known only when the graph runs."""
-    recorder = active.get()
-    late = Unknown if recorder and recorder._is_single_call else (Unknown, BaseArray)
+    late = (Unknown, BaseArray) if is_tracing() else Unknown
     if isinstance(items, late) or any(isinstance(item, late) for item in items):
         return None
     return list(map(operator.index, items))
@@ -115,9 +114,17 @@ def _positions(layout: Layout) -> AnyArray:
     return total
 
 
+def _check_base(base: AnyArray, layout: Layout) -> None:
+    if base.shape != layout.whole:
+        raise ShapeMismatch(
+            f"the view is of a tensor of shape {layout.whole}, whose name now has {base.shape}"
+        )
+
+
 def taken_again(view: View) -> AnyArray:
     if view.layout is None:
         raise needs_types("reading an array after an update in place of one that it overlaps")
+    _check_base(view.base, view.layout)
     return emit("index_select", emit("reshape", view.base, shape=[-1]), _positions(view.layout))
 
 
@@ -131,14 +138,12 @@ def write(base: AnyArray, layout: Layout, values: AnyArray) -> None:
     """Puts values of the layout's shape and the base's dtype in their place."""
     if not layout.is_writable:
         raise ValueError("the array is a read-only view, such as a broadcast or a diagonal: copy it first")
-    whole = base.shape
+    _check_base(base, layout)
     if 0 in layout.shape:
         updated = emit("identity", base)
-    elif layout.reshaped([size := math.prod(layout.shape)]) == Layout.dense([size]) and size == math.prod(
-        whole
-    ):
-        updated = emit("reshape", values, shape=whole)
-    elif window := layout.window(whole):
+    elif layout.is_everything():
+        updated = emit("reshape", values, shape=layout.whole)
+    elif window := layout.window():
         starts, extents = window
         block = emit("reshape", values, shape=extents)
         updated = emit("dynamic_update_slice", base, block, np.array(starts, np.int64))

@@ -78,7 +78,7 @@ class UnsupportedDtype(Error, TypeError):
     code = "unsupported_dtype"
 
 
-class AxisOutOfBounds(Error, ValueError):
+class AxisOutOfBounds(Error, ValueError, IndexError):
     """The tensor has no such axis."""
 
     code = "axis_out_of_bounds"
