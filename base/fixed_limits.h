@@ -8,6 +8,7 @@ enum {
     TD_MAX_NODES = 100000,
     TD_MAX_VALUES = 10 * TD_MAX_NODES,
     TD_MAX_SUBGRAPH_DEPTH = 5, /* each level takes four of TD_MAX_NESTING */
+    TD_MAX_CALL_DEPTH = 8,
     TD_MAX_OUTPUTS = 100000,
     TD_MAX_NAME_BYTES = 256,
     TD_MAX_LISTED_NAMES = 100000,

@@ -12,9 +12,9 @@ subdir('workers')
 # A folder may use those above it.
 graph_sources = files(
   'cache.c', 'literal.c', 'tensor.c',
-  'graph/builder.c', 'graph/module.c', 'graph/stages.c',
+  'graph/builder.c', 'graph/module.c', 'graph/rows.c', 'graph/stages.c',
   'plan/planner.c', 'plan/schedule.c', 'plan/settings.c', 'plan/step.c', 'plan/workspace.c',
-  'run/control.c', 'run/execution.c', 'run/lookup.c', 'run/preview.c', 'run/profile.c', 'run/registers.c',
+  'run/call.c', 'run/control.c', 'run/execution.c', 'run/loan.c', 'run/lookup.c', 'run/preview.c', 'run/profile.c', 'run/registers.c',
   'run/rules.c', 'run/steps.c',
   'passes/capture.c', 'passes/dead.c', 'passes/fold.c', 'passes/fuse.c', 'passes/pack.c', 'passes/passes.c',
   'passes/rewrite.c',

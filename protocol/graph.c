@@ -159,6 +159,19 @@ static td_status read_control_flow(graph_reader *self, td_node *node, td_item co
     return TD_OK;
 }
 
+/* The graph is looked up at each run, as a {ref} is, so it is an operand: the node's last input. */
+static td_status read_callee(graph_reader *self, td_node *node, td_item config) {
+    const td_complaint complaint = {self->complaint.error, TD_INVALID_CONFIG};
+    td_item graph;
+    td_text name;
+    td_operand *operand;
+    TD_TRY(td_read_fields(&config, "config", (const char *const[]){"graph"}, 1, 1, &graph, complaint));
+    TD_TRY(td_read_name(graph, "graph", &name, complaint));
+    TD_TRY(td_add_operand(&self->message->operands, &operand, complaint.error));
+    *operand = (td_operand){TD_FROM_GRAPH, .name = name};
+    return td_add_module_input(&self->builder, &node->inputs[node->input_count - 1]);
+}
+
 /* ---- Nodes ---- */
 
 static td_status begin_node(graph_reader *self, td_item op, td_node *node) {
@@ -167,7 +180,7 @@ static td_status begin_node(graph_reader *self, td_item op, td_node *node) {
     const td_op_entry *entry = td_op_find(name);
     if (entry) return td_begin_node(&self->builder, TD_NODE_OP, entry, node->origin, node);
     td_nearest nearest = {name};
-    for (td_node_kind kind = TD_NODE_IF; kind <= TD_NODE_SCAN; kind++) {
+    for (td_node_kind kind = TD_NODE_IF; kind <= TD_NODE_CALL; kind++) {
         const char *word = td_node_name(&(td_node){kind});
         if (td_text_is(name, word)) return td_begin_node(&self->builder, kind, NULL, node->origin, node);
         td_nearest_offer(&nearest, word);
@@ -178,8 +191,8 @@ static td_status begin_node(graph_reader *self, td_item op, td_node *node) {
 static td_status read_inputs(graph_reader *self, td_node *node, td_item inputs) {
     uint32_t count;
     TD_TRY(td_enter_inputs(node->entry, &inputs, true, &count, self->complaint.error));
-    TD_TRY(td_set_input_count(&self->builder, node, count));
-    for (int i = 0; i < node->input_count; i++) {
+    TD_TRY(td_set_input_count(&self->builder, node, count + (node->kind == TD_NODE_CALL)));
+    for (int i = 0; i < (int)count; i++) {
         if (td_skip_absent_input(node->entry, i, &inputs)) {
             node->inputs[i] = TD_NO_VALUE;
         } else if (td_peek(inputs).kind == TD_TOKEN_BYTES) {
@@ -208,7 +221,8 @@ static td_status read_node(graph_reader *self, td_item *cursor, td_node *node) {
     if (node->entry && !self->message->late_error)
         TD_TRY(excuse(self, node, td_read_settings(builder, node, found[CONFIG], &self->finder)));
     TD_TRY(read_inputs(self, node, found[INPUTS]));
-    if (!node->entry) TD_TRY(read_control_flow(self, node, found[CONFIG]));
+    if (!node->entry)
+        TD_TRY((node->kind == TD_NODE_CALL ? read_callee : read_control_flow)(self, node, found[CONFIG]));
 
     td_item output = found[OUTPUTS];
     node->output_count = (int)td_min(td_enter_list(&output), TD_MAX_VALUES + 1);

@@ -9,6 +9,7 @@ typedef enum {
     TD_FROM_DATA, /* a literal too */
     TD_FROM_REF,
     TD_FROM_SHM,
+    TD_FROM_GRAPH,     /* the prepared graph that a `call` node names */
     TD_FROM_PARAMETER, /* in a prepared graph: each run supplies it */
 } td_origin;
 
@@ -20,7 +21,7 @@ typedef struct {
     td_tensor tensor;       /* counted references; for a ref or shared memory, set when the names are bound */
     td_item bytes_in_frame; /* what `tensor` is a plain copy of, or NULL */
     td_text label;          /* its name in the graph, if it has one */
-    td_text name;           /* of the ref or the shared memory */
+    td_text name;           /* of the ref, the shared memory or the graph */
     int64_t offset;
     td_shm_file *shm;
 } td_operand;

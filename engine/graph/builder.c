@@ -284,6 +284,7 @@ td_status td_check_node(td_builder *builder, td_node *node) {
         return td_fail(error, TD_INVALID_REQUEST, "the node names no outputs");
     switch (node->kind) {
     case TD_NODE_OP: return check_op(builder, node);
+    case TD_NODE_CALL: return TD_OK;
     case TD_NODE_SCAN: return check_scan(node, error);
     case TD_NODE_IF:
         if (node->input_count != 1)

@@ -2,7 +2,7 @@
 
 const char *td_node_name(const td_node *node) {
     static const char *const names[] = {
-        [TD_NODE_IF] = "if", [TD_NODE_WHILE] = "while", [TD_NODE_SCAN] = "scan"};
+        [TD_NODE_IF] = "if", [TD_NODE_WHILE] = "while", [TD_NODE_SCAN] = "scan", [TD_NODE_CALL] = "call"};
     return node->entry ? node->entry->op->name : names[node->kind];
 }
 

@@ -24,7 +24,7 @@ typedef struct {
     int64_t axis;
 } td_late_setting;
 
-typedef enum { TD_NODE_OP, TD_NODE_IF, TD_NODE_WHILE, TD_NODE_SCAN } td_node_kind;
+typedef enum { TD_NODE_OP, TD_NODE_IF, TD_NODE_WHILE, TD_NODE_SCAN, TD_NODE_CALL } td_node_kind;
 
 /* A node's subgraphs. */
 enum { TD_THEN = 0, TD_ELSE = 1, TD_BODY = 0, TD_COND = 1, TD_MAX_SUBGRAPHS = 2 };
@@ -123,7 +123,7 @@ static inline bool td_node_reads(const td_node *node, int input) {
            (node->kind != TD_NODE_OP || td_input_of(node->entry->op, input)->role != TD_ROLE_TYPE);
 }
 
-/* The op's name, or "if", "while" or "scan"; and "then", "body" and so on. */
+/* The op's name, or "if", "while", "scan" or "call"; and "then", "body" and so on. */
 const char *td_node_name(const td_node *node);
 const char *td_subgraph_name(td_node_kind kind, int subgraph);
 

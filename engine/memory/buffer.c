@@ -10,7 +10,6 @@ enum {
     HUGE_AFTER_BYTES = 256 << 10,
     BOOKKEEPING_BYTES = 128 << 10, /* the connection, frame and plan that even a lone request has */
 };
-#define SEIZED (UINT32_C(1) << 31)
 
 _Static_assert(sizeof(td_buffer) == 64, "a header is one cache line");
 
@@ -158,9 +157,8 @@ bool td_buffer_arrived(td_buffer *buffer, size_t bytes) {
     return true;
 }
 
-bool td_buffer_grow(td_buffer **buffer, size_t used, size_t bytes, td_need need) {
+static bool resize(td_buffer **buffer, size_t used, size_t bytes, td_need need) {
     td_buffer *old = *buffer, *grown;
-    if (!old || bytes > td_buffer_capacity(old)) bytes = td_size_add(bytes, bytes / 4);
     if (old && bytes <= td_buffer_capacity(old)) {
         grown = old;
     } else if (old && old->is_mapped) {
@@ -182,6 +180,13 @@ bool td_buffer_grow(td_buffer **buffer, size_t used, size_t bytes, td_need need)
     return true;
 }
 
+/* Room to spare makes many small growths cheap, where the budget has it. */
+bool td_buffer_grow(td_buffer **buffer, size_t used, size_t bytes, td_need need) {
+    const bool fits = *buffer && bytes <= td_buffer_capacity(*buffer);
+    return (!fits && resize(buffer, used, td_size_add(bytes, bytes / 8), need)) ||
+           resize(buffer, used, bytes, need);
+}
+
 /* What is cached goes to any taker, so caching inside the reserve would give the reserve away. */
 static bool may_cache(const td_buffer *buffer) {
     if (buffer->slab) return !buffer->is_reserve;
@@ -201,18 +206,6 @@ void td_buffer_release_all(td_buffer *first) {
         next = first->next;
         td_buffer_release(first);
     }
-}
-
-bool td_buffer_seize(td_buffer *buffer, uint32_t holders) {
-    return atomic_compare_exchange_strong(&buffer->references, &holders, holders | SEIZED);
-}
-
-void td_buffer_let_go(td_buffer *buffer) { buffer->references &= ~SEIZED; }
-
-bool td_buffer_try_retain(td_buffer *buffer) {
-    for (uint32_t references = buffer->references; !(references & SEIZED);)
-        if (atomic_compare_exchange_weak(&buffer->references, &references, references + 1)) return true;
-    return false;
 }
 
 td_memory_usage td_memory_now(void) {

@@ -36,12 +36,6 @@ void td_buffer_release(td_buffer *buffer);
 /* Releases a list linked through `next`. */
 void td_buffer_release_all(td_buffer *first);
 
-/* An update in place seizes a resident buffer, which succeeds only while it has `holders` holders. Until it
- * is let go, td_buffer_try_retain fails. */
-bool td_buffer_seize(td_buffer *buffer, uint32_t holders);
-void td_buffer_let_go(td_buffer *buffer);
-bool td_buffer_try_retain(td_buffer *buffer);
-
 /* For a cache of buffers that can be made again. The bytes that it counts here are `cached`, not `used`.
  * `release` is called before an allocation is refused: on that thread, with none of this folder's locks held.
  */

@@ -114,9 +114,12 @@ typedef struct {
     bool is_view;       /* the outputs are views of input 0 with the strides that plan set; nothing runs */
     int64_t *view_offsets; /* per output, in elements from input 0's `data`; 0 at first */
 
+    bool appends; /* the output starts with the bytes of input 0, and run accepts it in the same memory */
+
     /* For run. */
     td_runtime *runtime;
     struct td_output_allocator *allocator;
+    struct td_undo *undo; /* if set, an update in place first shows it every stretch that it may write */
 } td_call;
 
 typedef struct td_output_allocator {
@@ -129,6 +132,10 @@ typedef enum {
     TD_CHANNELS_LAST,   /* axis 1 is innermost: see kernels/layout/channels.h */
     TD_ORDER_OF_INPUTS, /* the same where an input was made so, else row-major; as for elementwise ops */
 } td_output_order;
+
+typedef struct td_undo {
+    td_status (*save)(struct td_undo *self, const char *data, size_t bytes);
+} td_undo;
 
 struct td_op {
     const char *name, *doc;
@@ -174,6 +181,7 @@ struct td_op {
 
     bool is_mostly_alias; /* of input 0, so a constant that reaches a product through it is packed */
     bool is_check;        /* it is there to refuse inputs, so it stays even where nothing reads it */
+    bool mixes_rows;      /* each result depends on all of input 0, though no `axes` says so */
     bool slow_to_plan;    /* with more than three inputs, planning stays off the event loop */
     bool debug;           /* served only with --debug-ops */
 };

@@ -41,6 +41,7 @@ typedef struct {
     const td_place **inputs, **outputs; /* an input is NULL where it is left out */
     double nanoseconds;
     bool has_work, has_unknown_extents, is_channels_last;
+    bool updates; /* it costs less in the memory of input 0: see updates_in_place and appends */
 
     uint8_t *overwritable; /* or NULL; per output, a bit for each input whose buffer it could take over */
     const td_storage **endings; /* what to release after it */
@@ -78,7 +79,7 @@ typedef struct {
     td_result *results;
     int step_count, result_count, buffer_count;
     size_t workspace_bytes;
-    size_t update_bytes; /* what its updates copy, if none of them works in place */
+    bool has_updates;
     double nanoseconds;
     bool has_unknown_extents; /* its last node sizes its own outputs */
 } td_plan;

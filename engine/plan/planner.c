@@ -389,6 +389,7 @@ static td_status plan_step(stage_planner *self, td_step *step, td_call *call, td
     step->config = call->config;
     step->state = call->state;
     step->kernel = call->kernel;
+    step->updates = op->updates_in_place || call->appends;
     step->nanoseconds = call->nanoseconds + STEP_NANOSECONDS;
     self->plan->has_unknown_extents = step->has_unknown_extents;
     if (is_computed_now(step)) {

@@ -117,8 +117,6 @@ td_status td_schedule_steps(td_plan *plan, td_error *error) {
         else
             *step = plan->steps[next++];
         plan->nanoseconds += step->nanoseconds;
-        if (step->node->entry->op->updates_in_place)
-            plan->update_bytes = td_size_add(plan->update_bytes, step->outputs[0]->storage->bytes);
     }
     return TD_OK;
 }

@@ -31,7 +31,7 @@ static td_status call_kernel(void *argument) {
     const td_op *op = step->node->entry->op;
     return op->run(&(td_call){op, step->config, step->node->given_keys, step->input_count, step->output_count,
                               self->views, outputs, job->error, step->state, .packed = self->packed,
-                              .runtime = &job->runtime, .allocator = self->allocator});
+                              .runtime = &job->runtime, .allocator = self->allocator, .undo = self->undo});
 }
 
 static void log_fault(const td_step_call *call) {
@@ -50,6 +50,8 @@ td_status td_call_step(td_step_call *call) {
     call->blamed = call->step->node;
     if (!call->step->has_work) return TD_OK;
     call->job->nanoseconds = call->step->nanoseconds;
+    if (call->step->updates)
+        call->job->nanoseconds += td_copy_nanoseconds(call->step->inputs[0]->storage->bytes);
     const td_status status = td_job_run(call->job, call_kernel, call);
     if (status == TD_KERNEL_FAULT) log_fault(call);
     return status;

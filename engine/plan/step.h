@@ -37,6 +37,7 @@ typedef struct {
     td_view *views; /* the inputs, and then the outputs */
     const void *const *packed;
     td_output_allocator *allocator;
+    td_undo *undo;
     const td_node *blamed; /* set on failure */
 } td_step_call;
 

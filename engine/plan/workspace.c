@@ -46,8 +46,7 @@ static void give_back(workspace_layout *self, const td_step *step, const td_plac
 static bool needs_buffer(const workspace_layout *self, const td_step *step, const td_storage *storage) {
     enum { MOST_WORKSPACE_BYTES = 16 * LARGE_BYTES };
     return storage->last_use == TD_USED_TO_THE_END || storage->bytes >= LARGE_BYTES ||
-           step->has_unknown_extents || step->node->entry->op->updates_in_place ||
-           self->end > MOST_WORKSPACE_BYTES;
+           step->has_unknown_extents || step->updates || self->end > MOST_WORKSPACE_BYTES;
 }
 
 static bool ends_with(const td_storage *storage, const td_step *step) {
@@ -65,7 +64,7 @@ static bool could_overwrite(const td_step *step, int input, const td_place *outp
     const td_place *place = step->inputs[input];
     if (!ends_with(place->storage, step) || !place->is_whole ||
         td_element_size(place->layout.dtype) != td_element_size(output->layout.dtype) ||
-        !td_layout_same_shape(place->layout, output->layout) ||
+        (step->chain && !td_layout_same_shape(place->layout, output->layout)) ||
         !have_same_strides(place->layout, output->layout))
         return false;
     for (int i = 0; i < step->input_count; i++)
@@ -75,7 +74,7 @@ static bool could_overwrite(const td_step *step, int input, const td_place *outp
 
 /* What a run needs to know of the tensors that have their last use in this step. */
 static td_status note_endings(td_step *step, td_arena *arena, td_error *error) {
-    const int candidates = step->chain ? step->input_count : step->node->entry->op->updates_in_place;
+    const int candidates = step->chain ? step->input_count : step->updates;
     if (candidates) TD_ALLOCATE(step->overwritable, step->output_count, arena, error);
     for (int i = 0; candidates && i < step->output_count; i++) {
         step->overwritable[i] = 0;
@@ -108,6 +107,7 @@ td_status td_lay_out_memory(td_plan *plan, td_error *error) {
         }
         for (int i = 0; i < step->input_count; i++) give_back(&self, step, step->inputs[i]);
         for (int i = 0; i < step->output_count; i++) give_back(&self, step, step->outputs[i]);
+        plan->has_updates |= step->updates;
         TD_TRY(note_endings(step, plan->head.arena, error));
     }
     plan->workspace_bytes = self.end;

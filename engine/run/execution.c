@@ -1,6 +1,7 @@
 #include "engine/run/execution.h"
 
 #include "base/clock.h"
+#include "engine/run/call.h"
 #include "engine/run/control.h"
 #include "engine/run/lookup.h"
 #include "engine/run/preview.h"
@@ -11,7 +12,7 @@ td_status td_execution_open(td_execution *execution, td_module *module, td_job *
     memset(execution, 0, offsetof(td_execution, frames));
     execution->job = job;
     execution->arena = arena;
-    execution->deadline = TD_NEVER;
+
     execution->step = -1;
     execution->buffers = td_no_items();
     execution->frames[0] = (td_frame){&module->graph};
@@ -46,10 +47,19 @@ double td_execution_nanoseconds(const td_execution *execution) {
     return execution->module->stage_count > 0 ? td_plan_nanoseconds(execution, execution->memos->plan) : 0;
 }
 
+void td_execution_ask_early(td_execution *execution) {
+    if (execution->loan_count == 0 || execution->loan_state != TD_LOANS_OFFERED ||
+        execution->module->stage_count == 0)
+        return;
+    const td_plan *plan = execution->memos->plan;
+    if (plan->has_updates && plan->nanoseconds < TD_MILLISECOND) execution->loan_state = TD_LOANS_WANTED;
+}
+
 static td_status advance(td_execution *execution) {
     td_frame *frame = &execution->frames[execution->depth];
     if (frame->stage == frame->graph->stage_count) return td_end_subgraph_run(execution);
     const td_stage *stage = &frame->graph->stages[frame->stage];
+    if (stage->nodes->kind == TD_NODE_CALL) return td_run_call(execution, stage);
     if (stage->nodes->kind != TD_NODE_OP) return td_begin_control_flow(execution, stage);
     TD_TRY(td_run_stage(execution, stage));
     frame->stage += execution->step < 0;
@@ -71,7 +81,8 @@ td_status td_execution_run(td_execution *execution) {
     if (execution->profile) td_profile_resume(execution->profile);
     while (!has_ended(execution)) {
         if (advance(execution)) return blame_enclosing_nodes(execution);
-        if (!execution->job->is_paused && (has_ended(execution) || !td_gives_way(execution))) continue;
+        if (!td_execution_has_stopped(execution) && (has_ended(execution) || !td_gives_way(execution)))
+            continue;
         if (execution->profile) td_profile_pause(execution->profile);
         break;
     }
@@ -90,6 +101,7 @@ void td_execution_rewind(td_execution *execution) {
 void td_execution_close(td_execution *execution) {
     td_module *module = execution->module;
     if (!module) return;
+    td_end_call(execution);
     for (int i = 0; i < execution->buffer_capacity; i++) td_tensor_release(&execution->buffers[i]);
     for (int i = 0; i < module->register_count; i++) {
         td_literal_clear(execution->registers[i].literal);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "engine/plan/plan.h"
+#include "engine/run/loan.h"
 #include "engine/run/profile.h"
 
 enum { TD_MAX_SPARES = 16 };
@@ -13,6 +14,7 @@ typedef struct {
     int stage;
     int subgraph;              /* which of its node's it is */
     int64_t iteration, length; /* of a scan */
+    int64_t called;            /* when its current `call` began, and */
     int64_t entered;           /* when its node began, for the profile */
 } td_frame;
 
@@ -28,7 +30,7 @@ typedef struct {
     int plans_made;
 } td_stage_memo;
 
-typedef struct {
+typedef struct td_execution {
     td_module *module;
     td_job *job;
     td_arena *arena;
@@ -36,13 +38,18 @@ typedef struct {
     /* The caller may set these. */
     bool may_pause;
     td_profile *profile;
-    char *destination;    /* memory for the sole output, which is used if an elementwise step computes it */
-    td_buffer *updatable; /* an input's buffer that the sole output replaces, and that has one other holder */
-    int64_t deadline;     /* an update of that buffer cannot be stopped, so it must end well before this */
+    char *destination; /* memory for the sole output, which is used if an elementwise step computes it */
+    td_loan *loans;    /* inputs that may be updated in place, once they are lent */
+    int loan_count;
+    /* The last update needs no undoing if it cannot fail, but then it cannot be stopped either. It may do
+     * without if it will end well before this time; with 0, never. */
+    int64_t commit_by;
 
-    bool is_planned;   /* the outputs' layouts and the cost are known before the run */
-    td_buffer *seized; /* `updatable`, once it has been written to */
+    /* It stops with TD_LOANS_WANTED before it first updates one, and the caller then lends what it can. */
+    enum { TD_LOANS_OFFERED, TD_LOANS_WANTED, TD_LOANS_SETTLED } loan_state;
+    bool is_planned; /* the outputs' layouts and the cost are known before the run */
 
+    struct td_execution *inner; /* of a call that is under way */
     td_tensor *registers;
     td_layout_room *rooms;
     td_stage_memo *memos;
@@ -77,7 +84,14 @@ td_status td_execution_plan(td_execution *execution, td_plan_effort effort);
 /* With `is_planned`: what the run will cost. */
 double td_execution_nanoseconds(const td_execution *execution);
 
-/* Runs to the end, unless the job comes back with `is_paused`: then call it again. */
+/* With `is_planned`: asks for the loans at once if the run is brief, and will update one. */
+void td_execution_ask_early(td_execution *execution);
+
+static inline bool td_execution_has_stopped(const td_execution *execution) {
+    return execution->job->is_paused || execution->loan_state == TD_LOANS_WANTED;
+}
+
+/* Runs to the end, unless it stops, for another job or for its loans: then call it again. */
 td_status td_execution_run(td_execution *execution);
 
 /* An output, without references of its own. With `is_planned`, it can be asked for before the run: it then

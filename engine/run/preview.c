@@ -89,6 +89,7 @@ td_status td_preview_graph(td_execution *execution, const td_graph *graph, bool 
     for (const td_stage *stage = graph->stages; stage < graph->stages + graph->stage_count && *is_known;
          stage++) {
         const td_plan *plan;
+        if (!(*is_known = stage->nodes->kind != TD_NODE_CALL)) break;
         if (stage->nodes->kind != TD_NODE_OP) {
             TD_TRY((stage->nodes->kind == TD_NODE_IF ? preview_if : preview_loop)(execution, stage->nodes,
                                                                                   is_known));

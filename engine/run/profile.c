@@ -72,11 +72,11 @@ td_status td_profile_control_flow(td_profile *profile, int depth, const td_node 
     td_profile_row **row = &profile->rows[node->first_output];
     if (!*row) {
         TD_TRY(add_row(profile, depth, &node, 1, node->input_count));
-        for (int i = 0; i < node->input_count; i++) {
+        for (int i = 0; i < node->input_count - (node->kind == TD_NODE_CALL); i++) {
             const td_value *value = &module->values[node->inputs[i]];
             TD_TRY(add_input(profile, *row, (value->constant ?: &registers[value->register_index])->layout));
         }
     }
-    profile->open[depth] = *row;
+    if (node->subgraphs[0]) profile->open[depth] = *row;
     return TD_OK;
 }

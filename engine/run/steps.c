@@ -1,14 +1,15 @@
 #include "engine/run/steps.h"
 
+#include <sanitizer/asan_interface.h>
+
 #include "base/clock.h"
 #include "engine/plan/step.h"
 #include "engine/run/lookup.h"
 #include "engine/run/registers.h"
 #include "engine/workers/workers.h"
 
-/* An update of a resident tensor cannot be stopped once it has begun. One this short is always allowed; a
- * longer one needs its deadline to be far off, and past the second limit works on a copy where there is room.
- */
+/* An update without undo cannot be stopped. One this short is always allowed; a longer one needs its deadline
+ * to be far off, and past the second limit there must also be no room to save what it overwrites. */
 #define BRIEF_UPDATE (2 * TD_MILLISECOND)
 #define LONG_UPDATE (100 * TD_MILLISECOND)
 enum { DEADLINE_MARGIN = 20 };
@@ -29,8 +30,8 @@ static char *data_of(const td_execution *execution, const td_place *place) {
 
 /* ---- Memory for a step's outputs ---- */
 
-static bool is_unshared(const td_tensor *tensor) {
-    return tensor->buffer && tensor->buffer->references == 1 && !tensor->is_partial &&
+static bool has_holders(const td_tensor *tensor, uint32_t holders) {
+    return tensor->buffer && tensor->buffer->references == holders && !tensor->is_partial &&
            tensor->data == td_buffer_data(tensor->buffer);
 }
 
@@ -43,37 +44,39 @@ static bool makes_sole_output(const td_execution *execution, const td_plan *plan
            plan->results->register_index == td_register_of(execution, graph->outputs[0]);
 }
 
-/* Whether the step updates the buffer that the caller has offered. */
-static bool is_offered_update(const td_execution *execution, const td_plan *plan, const td_step *step) {
-    if (!execution->updatable || !step->node->entry->op->updates_in_place ||
-        !makes_sole_output(execution, plan, step) || step->inputs[0]->storage->kind != TD_IN_REGISTER ||
-        !*step->overwritable)
-        return false;
-    const td_tensor *input = holder_of(execution, step->inputs[0]->storage);
-    return input->buffer == execution->updatable && !input->is_partial;
+/* The loan that a step would update, or NULL. */
+static td_loan *loan_of(const td_execution *execution, const td_step *step) {
+    if (!step->updates || execution->loan_count == 0 || !*step->overwritable) return NULL;
+    const td_buffer *buffer = holder_of(execution, step->inputs[0]->storage)->buffer;
+    for (int i = 0; i < execution->loan_count; i++)
+        if (execution->loans[i].buffer == buffer) return &execution->loans[i];
+    return NULL;
 }
 
-static bool has_time_to_commit(const td_execution *execution, const td_step *step) {
-    return step->nanoseconds <= BRIEF_UPDATE ||
-           DEADLINE_MARGIN * step->nanoseconds <= (double)(execution->deadline - td_now());
-}
-
-/* From here on the job must not stop. */
-static bool seize(td_execution *execution, td_tensor *output) {
-    td_buffer *buffer = execution->updatable;
-    if (!td_buffer_seize(buffer, 2)) return false;
-    if (!td_job_commit(execution->job)) {
-        td_buffer_let_go(buffer);
+/* Shared memory may vanish halfway, and outputs that were not planned have yet to be checked. */
+static bool commits(td_execution *execution, const td_plan *plan, const td_step *step, const td_loan *loan) {
+    if (!execution->commit_by || !execution->is_planned || execution->job->shared.count > 0 || loan->saved ||
+        !makes_sole_output(execution, plan, step))
         return false;
+    if (step->nanoseconds > BRIEF_UPDATE) {
+        const td_memory_usage memory = td_memory_now();
+        if (DEADLINE_MARGIN * step->nanoseconds > (double)(execution->commit_by - td_now()) ||
+            (step->nanoseconds > LONG_UPDATE && memory.used + 2 * loan->bytes < memory.limit))
+            return false;
     }
-    execution->seized = output->buffer = td_buffer_retain(buffer);
-    output->data = td_buffer_data(buffer);
-    return true;
+    return td_job_commit(execution->job);
 }
 
-static td_status find_memory(td_execution *execution, const td_plan *plan, const td_step *step, int index) {
-    const td_place *place = step->outputs[index];
-    td_tensor *output = &execution->buffers[place->storage->index];
+static void take_over(td_tensor *output, td_tensor *input) {
+    output->data = input->data = td_buffer_data(input->buffer);
+    output->buffer = input->buffer;
+    input->buffer = NULL;
+}
+
+static td_status find_memory(td_execution *execution, const td_plan *plan, td_step_call *call, int index) {
+    const td_step *step = call->step;
+    const td_storage *storage = step->outputs[index]->storage;
+    td_tensor *output = &execution->buffers[storage->index];
     if (step->chain && !step->is_channels_last && execution->destination &&
         makes_sole_output(execution, plan, step)) {
         output->data = execution->destination;
@@ -81,19 +84,23 @@ static td_status find_memory(td_execution *execution, const td_plan *plan, const
     }
     for (unsigned inputs = step->overwritable ? step->overwritable[index] : 0; inputs; inputs &= inputs - 1) {
         td_tensor *input = holder_of(execution, step->inputs[__builtin_ctz(inputs)]->storage);
-        if (!is_unshared(input)) continue;
-        output->data = input->data;
-        output->buffer = input->buffer;
-        input->buffer = NULL;
+        if (!has_holders(input, 1) || storage->bytes > td_buffer_capacity(input->buffer)) continue;
+        ASAN_UNPOISON_MEMORY_REGION(input->data, storage->bytes);
+        take_over(output, input);
         return TD_OK;
     }
-    const size_t bytes = place->storage->bytes;
-    if (!is_offered_update(execution, plan, step) || !has_time_to_commit(execution, step))
-        return td_fill_tensor(execution, output, bytes);
-    if (step->nanoseconds <= LONG_UPDATE && seize(execution, output)) return TD_OK;
-    if (!td_fill_tensor(execution, output, bytes) || seize(execution, output)) return TD_OK;
-    return td_memory_refusal(bytes,
-                             execution->job->error); /* it needs no room once the other holders have gone */
+    td_loan *loan = loan_of(execution, step);
+    td_tensor *input = loan ? holder_of(execution, step->inputs[0]->storage) : NULL;
+    if (!loan || !loan->is_lent || !has_holders(input, 2))
+        return td_fill_tensor(execution, output, storage->bytes);
+    if (!step->node->entry->op->updates_in_place) {
+        TD_TRY(td_loan_reserve(loan, step->inputs[0]->storage->bytes, storage->bytes));
+        input->buffer = loan->buffer;
+    } else if (!commits(execution, plan, step, loan)) {
+        call->undo = &loan->undo;
+    }
+    take_over(output, input);
+    return TD_OK;
 }
 
 typedef struct {
@@ -122,12 +129,8 @@ static td_status call_step(td_execution *execution, const td_plan *plan, const t
                            td_view *views) {
     const void **packed =
         step->packed ? (const void **)(views + step->input_count + step->output_count) : NULL;
-    for (int i = 0; i < step->input_count; i++) {
-        const td_place *input = step->inputs[i];
-        td_place_view(input, input ? data_of(execution, input) : NULL, &views[i]);
-        if (packed) packed[i] = step->packed[i] ? td_packed_data(holder_of(execution, input->storage)) : NULL;
-    }
     late_allocator late = {{allocate_late}, execution, step};
+    td_step_call call = {step, execution->job, views, packed, &late.allocator};
     for (int i = 0; i < step->output_count; i++) {
         const td_place *output = step->outputs[i];
         td_view *view = &views[step->input_count + i];
@@ -136,12 +139,17 @@ static td_status call_step(td_execution *execution, const td_plan *plan, const t
         if (step->has_unknown_extents) {
             if (td_has_known_shape(view->rank, view->shape)) status = allocate_late(&late.allocator, i, view);
         } else {
-            if (output->storage->kind == TD_IN_BUFFER) status = find_memory(execution, plan, step, i);
+            if (output->storage->kind == TD_IN_BUFFER) status = find_memory(execution, plan, &call, i);
             if (!status) view->data = data_of(execution, output);
         }
         if (status) return td_blame_node(step->node, execution->job->error);
     }
-    td_step_call call = {step, execution->job, views, packed, &late.allocator};
+    for (int i = 0; i < step->input_count; i++) {
+        const td_place *input = step->inputs[i];
+        td_place_view(input, input ? data_of(execution, input) : NULL, &views[i]);
+        if (packed) packed[i] = step->packed[i] ? td_packed_data(holder_of(execution, input->storage)) : NULL;
+    }
+
     return td_call_step(&call) ? td_blame_node(call.blamed, execution->job->error) : TD_OK;
 }
 
@@ -253,7 +261,13 @@ td_status td_run_stage(td_execution *execution, const td_stage *stage) {
         execution->step = 0;
     }
     while (execution->step < plan->step_count) {
-        TD_TRY(run_step(execution, plan, &plan->steps[execution->step++]));
+        const td_step *step = &plan->steps[execution->step];
+        if (execution->loan_state == TD_LOANS_OFFERED && loan_of(execution, step)) {
+            execution->loan_state = TD_LOANS_WANTED;
+            return TD_OK;
+        }
+        TD_TRY(run_step(execution, plan, step));
+        execution->step++;
         if (execution->step < plan->step_count && td_gives_way(execution)) return TD_OK;
     }
     execution->step = -1;
@@ -262,10 +276,15 @@ td_status td_run_stage(td_execution *execution, const td_stage *stage) {
 
 double td_plan_nanoseconds(const td_execution *execution, const td_plan *plan) {
     double total = plan->nanoseconds;
-    if (plan->update_bytes == 0) return total;
-    total += td_copy_nanoseconds(plan->update_bytes);
-    const td_step *last = &plan->steps[plan->step_count - 1];
-    if (is_offered_update(execution, plan, last) && execution->updatable->references == 2)
-        total -= td_copy_nanoseconds(last->outputs[0]->storage->bytes);
+    for (const td_step *step = plan->steps; plan->has_updates && step < plan->steps + plan->step_count;
+         step++) {
+        if (!step->updates) continue;
+        const td_storage *input = step->inputs[0]->storage;
+        const td_loan *loan = input->kind == TD_IN_REGISTER ? loan_of(execution, step) : NULL;
+        const bool is_in_place = loan ? loan->is_lent && loan->buffer->references == 2
+                                      : input->kind == TD_IN_BUFFER && *step->overwritable &&
+                                            step->node->entry->op->updates_in_place;
+        if (!is_in_place) total += td_copy_nanoseconds(td_layout_bytes(step->inputs[0]->layout));
+    }
     return total;
 }

@@ -5,7 +5,8 @@
 #include "kernels/runtime.h"
 #include "kernels/view.h"
 
-/* Input i starts at index starts[i] of the axis, and starts[count] is the output's extent. */
+/* Input i starts at index starts[i] of the axis, and starts[count] is the output's extent. What lies before
+ * starts[0] is left as it is. */
 void td_concatenate(td_runtime *runtime, const td_view *out, const td_view *inputs, int count, int axis,
                     const int64_t *starts);
 

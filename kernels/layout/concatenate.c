@@ -30,7 +30,7 @@ static void concatenate_slab(const void *context, int64_t slab, void *scratch) {
     int axis = job->axis;
     td_box box;
     td_slab_box(&job->slabs, slab, &box);
-    int64_t index = box.start[axis], end = index + box.extent[axis];
+    int64_t index = job->starts[0] + box.start[axis], end = index + box.extent[axis];
     for (int i = input_at(job, index); index < end; index += box.extent[axis], i++) {
         box.extent[axis] = td_min(end, job->starts[i + 1]) - index;
         if (box.extent[axis] == 0) continue;
@@ -47,6 +47,9 @@ void td_concatenate(td_runtime *runtime, const td_view *out, const td_view *inpu
                     const int64_t *starts) {
     int64_t elements =
         td_max(TD_SLAB_BYTES / (int64_t)td_element_size(out->dtype), count * ELEMENTS_PER_PIECE);
-    concatenation job = {out, inputs, starts, count, axis, td_slabs_of(out->rank, out->shape, elements)};
+    td_view written = *out;
+    written.shape[axis] -= starts[0];
+    if (td_view_count(&written) == 0) return;
+    concatenation job = {out, inputs, starts, count, axis, td_slabs_of(out->rank, written.shape, elements)};
     td_for_tiles(runtime, job.slabs.count, 0, concatenate_slab, &job);
 }

@@ -67,9 +67,9 @@ static void look_up(void *argument) {
     td_operand *operand = lookup->operand;
     const td_binding *binding = td_name_is_shared(operand->name) ? td_store_find(NULL, operand->name) : NULL;
     lookup->is_found = binding && !binding->prepared;
-    lookup->is_bound = lookup->is_found && td_buffer_try_retain(binding->tensor.buffer);
+    lookup->is_bound = lookup->is_found && !binding->writer;
     if (!lookup->is_bound) return;
-    td_buffer_retain(binding->tensor.packed);
+    td_tensor_retain(&binding->tensor);
     const td_layout layout = binding->tensor.layout;
     int64_t *numbers = (int64_t *)operand->tensor.layout.shape;
     memcpy(numbers, layout.shape, 2 * (size_t)layout.rank * sizeof *numbers);

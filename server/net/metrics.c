@@ -99,6 +99,18 @@ static void write_loads(FILE *out) {
         fprintf(out, "tensord_model_loads_total{%s} %" PRIu64 "\n", model_label(model).text, model->loads);
 }
 
+static void write_batches(FILE *out) {
+    write_head(out, "tensord_batch_rows", "histogram", "Rows in each run of a graph that has batch.");
+    uint64_t count = 0;
+    for (int i = 0; i < TD_BATCH_BUCKETS - 1; i++)
+        fprintf(out, "tensord_batch_rows_bucket{le=\"%d\"} %" PRIu64 "\n", 1 << i,
+                count += td_stats.batches[i]);
+    count += td_stats.batches[TD_BATCH_BUCKETS - 1];
+    fprintf(out, "tensord_batch_rows_bucket{le=\"+Inf\"} %" PRIu64 "\n", count);
+    fprintf(out, "tensord_batch_rows_sum %" PRIu64 "\ntensord_batch_rows_count %" PRIu64 "\n",
+            td_stats.batched_rows, count);
+}
+
 static double seconds_of(uv_timeval_t time) { return (double)time.tv_sec + (double)time.tv_usec / 1e6; }
 
 void td_write_metrics(FILE *out) {
@@ -159,5 +171,6 @@ void td_write_metrics(FILE *out) {
     write_head(out, "tensord_build_info", "gauge", "The version and the instruction-set level in use.");
     fprintf(out, "tensord_build_info{version=\"%s\",isa=\"%s\"} 1\n", TD_VERSION, td_isa_text(td_isa_active));
     write_requests(out);
+    write_batches(out);
     write_loads(out);
 }

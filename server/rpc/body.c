@@ -5,18 +5,14 @@
 #include "server/util/settings.h"
 
 static const char *const keys[TD_BODY_KEY_COUNT] = {
-    [TD_INPUTS] = "inputs",   [TD_CONFIG] = "config",
-    [TD_STORE] = "store",     [TD_INTO] = "into",
-    [TD_ORDER] = "order",     [TD_DEADLINE_MS] = "deadline_ms",
-    [TD_TIMING] = "timing",   [TD_PROFILE] = "profile",
-    [TD_TENSORS] = "tensors", [TD_ERRORS] = "errors",
-    [TD_NODES] = "nodes",     [TD_OUTPUTS] = "outputs",
-    [TD_GRAPH] = "graph",     [TD_CONSTANTS] = "constants",
-    [TD_NAME] = "name",       [TD_TENSOR] = "tensor",
-    [TD_TTL_MS] = "ttl_ms",   [TD_PACK] = "pack",
-    [TD_PREFIX] = "prefix",   [TD_ID] = "id",
-    [TD_TOKEN] = "token",     [TD_ONNX] = "onnx",
-    [TD_FILES] = "files",
+    [TD_INPUTS] = "inputs", [TD_CONFIG] = "config",       [TD_STORE] = "store",
+    [TD_INTO] = "into",     [TD_ORDER] = "order",         [TD_DEADLINE_MS] = "deadline_ms",
+    [TD_TIMING] = "timing", [TD_PROFILE] = "profile",     [TD_TENSORS] = "tensors",
+    [TD_ERRORS] = "errors", [TD_NODES] = "nodes",         [TD_OUTPUTS] = "outputs",
+    [TD_GRAPH] = "graph",   [TD_CONSTANTS] = "constants", [TD_BATCH] = "batch",
+    [TD_NAME] = "name",     [TD_TENSOR] = "tensor",       [TD_TTL_MS] = "ttl_ms",
+    [TD_PACK] = "pack",     [TD_PREFIX] = "prefix",       [TD_ID] = "id",
+    [TD_TOKEN] = "token",   [TD_ONNX] = "onnx",           [TD_FILES] = "files",
 };
 enum { COMMON_KEYS = 1 << TD_DEADLINE_MS | 1 << TD_TENSORS | 1 << TD_ERRORS };
 
@@ -65,9 +61,9 @@ static td_status begin_computation(td_request *request, const td_item *body) {
     TD_ALLOCATE(computation, 1, request->arena, &request->error);
     memset(computation, 0, offsetof(td_computation, execution));
     computation->message.operands = td_no_operands(request->arena);
-    computation->lifetime = TD_NEVER;
+    computation->lifetime = computation->patience_ends = TD_NEVER;
     computation->execution.module = NULL;
-    computation->execution.seized = NULL;
+
     computation->execution.is_planned = false;
     request->computation = computation;
     TD_TRY(

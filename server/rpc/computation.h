@@ -24,6 +24,13 @@ typedef struct {
     bool packs;        /* stored outputs are packed too */
 } td_targets;
 
+/* A binding that the request reads and replaces. */
+typedef struct {
+    td_binding *binding;
+    struct td_write *write;
+    int holds; /* how often the request names it */
+} td_lender;
+
 typedef struct {
     td_graph_message message;
     td_targets targets;
@@ -34,8 +41,20 @@ typedef struct {
 
     /* What its names were bound to, held so that an update in place can count a tensor's holders. */
     td_binding *prepared, **bindings;
+    struct td_bound_callee *callees;
     int binding_count, shm_capacity;
-    td_buffer *updatable; /* of the tensor that it reads and also stores to */
+
+    /* For updates.c. */
+    td_loan *loans;
+    td_lender *lenders;
+    int loan_count;
+    int64_t patience, patience_ends;
+    bool is_durable; /* its writes may yet be refused after the run, so they must all be undoable */
+
+    /* For batch.c. */
+    struct td_batch *batch;
+    int64_t rows;
+    bool has_slot, runs_alone;
 
     td_profile *profile;
     td_execution execution; /* last, because it is large and needs no clearing */

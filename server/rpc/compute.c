@@ -58,21 +58,12 @@ static td_status make_targets(td_request *request, int count) {
 
 /* ---- Operands ---- */
 
-/* An update in place cannot be taken back, so what it reads must not vanish halfway. */
-static bool may_update(const td_computation *computation) {
-    const td_graph *graph = &computation->message.module->graph;
-    for (int at = 0; computation->updatable && at < graph->node_count; at++)
-        if (graph->nodes[at].entry && graph->nodes[at].entry->op->updates_in_place) return true;
-    return false;
+static bool needs_own_copy(const td_operand *operand) {
+    return operand->shm && (operand->is_constant || operand->has_raw_bools);
 }
 
-static bool needs_own_copy(const td_operand *operand, bool may_update) {
-    return operand->shm && (operand->is_constant || operand->has_raw_bools || may_update);
-}
-
-static td_status load_operand(td_request *request, const td_operand *operand, td_tensor *tensor,
-                              bool may_update) {
-    if (needs_own_copy(operand, may_update)) {
+static td_status load_operand(td_request *request, const td_operand *operand, td_tensor *tensor) {
+    if (needs_own_copy(operand)) {
         TD_TRY(td_copy_tensor(&request->job, tensor, !td_layout_is_dense(tensor->layout, false),
                               request->arena));
         TD_TRY(td_check_shm_range(operand->shm, operand->offset, tensor->layout, &request->error));
@@ -85,9 +76,8 @@ static td_status load_operand(td_request *request, const td_operand *operand, td
 static td_status check_shared_memory(td_request *request) {
     const td_computation *computation = request->computation;
     const td_operands *operands = &computation->message.operands;
-    const bool has_copies = may_update(computation);
     for (const td_operand *operand = operands->items; operand < operands->items + operands->count; operand++)
-        if (operand->shm && !needs_own_copy(operand, has_copies))
+        if (operand->shm && !needs_own_copy(operand))
             TD_TRY(
                 td_check_shm_range(operand->shm, operand->offset, operand->tensor.layout, &request->error));
     for (int i = 0; computation->targets.has_into && i < computation->targets.count; i++) {
@@ -109,9 +99,10 @@ static td_status open_execution(td_request *request) {
                                  &request->job));
     TD_TRY(make_targets(request, message->module->graph.output_count));
     TD_TRY(td_execution_open(execution, message->module, &request->job, request->arena));
-    execution->deadline = request->deadline;
-    execution->updatable = computation->updatable;
-    for (int i = 0; i < message->operands.count; i++) {
+    execution->commit_by = computation->is_durable ? 0 : request->deadline;
+    execution->loans = computation->loans;
+    execution->loan_count = computation->loan_count;
+    for (int i = 0; i < message->module->graph.input_count; i++) {
         td_tensor *tensor = &message->operands.items[i].tensor;
         *td_execution_input(execution, i) = *tensor;
         tensor->buffer = tensor->packed = NULL;
@@ -132,13 +123,19 @@ static double reply_nanoseconds(const td_request *request, int index, td_layout 
     return OUTPUT_NANOSECONDS + (has_values ? PLAIN_VALUE_NANOSECONDS * (double)td_layout_count(layout) : 0);
 }
 
-static td_status estimate(td_request *request, double *nanoseconds) {
+td_status td_estimate_request(td_request *request, double *nanoseconds) {
     td_computation *computation = request->computation;
+    if (computation->has_started || !computation->execution.is_planned) {
+        /* Readers wait for one that has begun, so that goes with the short jobs. */
+        const td_module *module = computation->message.module; /* NULL for a model that has yet to be read */
+        const bool may_be_long = !computation->has_started && !(module && td_module_is_straight(module));
+        *nanoseconds = may_be_long ? TD_LONG_JOB_TIME : TD_MILLISECOND;
+        return TD_OK;
+    }
     const td_operands *operands = &computation->message.operands;
-    const bool has_copies = may_update(computation);
     *nanoseconds = td_execution_nanoseconds(&computation->execution);
     for (const td_operand *operand = operands->items; operand < operands->items + operands->count; operand++)
-        if (operand->has_raw_bools || needs_own_copy(operand, has_copies))
+        if (operand->has_raw_bools || needs_own_copy(operand))
             *nanoseconds += td_copy_nanoseconds(td_layout_bytes(operand->tensor.layout));
     for (int i = 0; i < computation->targets.count; i++) {
         const td_tensor *output;
@@ -149,18 +146,17 @@ static td_status estimate(td_request *request, double *nanoseconds) {
     return TD_OK;
 }
 
-td_status td_estimate_request(td_request *request, double *nanoseconds) {
+td_status td_plan_quickly(td_request *request) {
     td_computation *computation = request->computation;
     if (computation->message.late_error) return (request->error = *computation->message.late_error).code;
     const td_module *module = computation->message.module;
-    const bool is_straight = module && td_module_is_straight(module); /* a model has yet to be read */
-    *nanoseconds = is_straight ? TD_MILLISECOND : TD_LONG_JOB_TIME;
-    if (computation->is_preparing || !is_straight || !request->is_small ||
+    if (computation->is_preparing || !td_module_is_straight(module) || !request->is_small ||
         module->graph.output_count > QUICK_OUTPUTS)
         return TD_OK;
     /* A prepared graph's constants may be large, and a plan may have to convert one. */
     TD_TRY(plan(request, computation->runs_prepared ? TD_PLAN_IF_CACHED : TD_PLAN_IF_QUICK));
-    return computation->execution.is_planned ? estimate(request, nanoseconds) : TD_OK;
+    if (computation->execution.is_planned) td_execution_ask_early(&computation->execution);
+    return TD_OK;
 }
 
 /* ---- Running ---- */
@@ -169,10 +165,12 @@ static td_status prepare(td_request *request) {
     td_graph_message *message = &request->computation->message;
     for (td_operand *operand = message->operands.items;
          operand < message->operands.items + message->operands.count; operand++)
-        TD_TRY(load_operand(request, operand, &operand->tensor, false));
+        TD_TRY(load_operand(request, operand, &operand->tensor));
     TD_TRY(make_binding(request->writes, 0, &request->error));
-    return td_prepare(request->computation->definition, message, &request->job,
-                      &request->writes->binding->prepared);
+    td_definition *definition = request->computation->definition;
+    td_prepared **prepared = &request->writes->binding->prepared;
+    TD_TRY(td_prepare(definition, message, &request->job, prepared));
+    return td_prepared_set_batch(*prepared, definition->batch, &request->error);
 }
 
 static td_status start_profile(td_request *request) {
@@ -192,12 +190,17 @@ static td_status start(td_request *request, bool is_on_worker) {
     if (!computation->runs_prepared && !td_module_is_straight(message->module))
         TD_TRY(td_drop_dead_nodes(&message->module, &request->job));
     if (!execution->is_planned) TD_TRY(plan(request, TD_PLAN_ALL));
+    request->job.is_paused = execution->is_planned &&
+                             td_workers_revise_estimate(&request->job, td_execution_nanoseconds(execution));
+    if (request->job.is_paused) return TD_OK;
 
-    const bool has_copies = may_update(computation);
-    for (int i = 0; i < message->operands.count; i++)
-        TD_TRY(
-            load_operand(request, &message->operands.items[i], td_execution_input(execution, i), has_copies));
-    if (computation->updatable) TD_TRY(make_binding(request->writes, TD_MAX_RANK, &request->error));
+    for (int i = 0; i < message->operands.count; i++) { /* those past the module's inputs are its callees' */
+        td_operand *operand = &message->operands.items[i];
+        TD_TRY(load_operand(request, operand,
+                            i < message->module->graph.input_count ? td_execution_input(execution, i)
+                                                                   : &operand->tensor));
+    }
+
     if (execution->is_planned && computation->targets.has_into) {
         const td_tensor *output;
         TD_TRY(td_execution_output(execution, 0, &output));
@@ -211,7 +214,7 @@ static td_status start(td_request *request, bool is_on_worker) {
 static td_status run(td_request *request) {
     td_computation *computation = request->computation;
     TD_TRY(td_execution_run(&computation->execution));
-    if (request->job.is_paused) return TD_OK;
+    if (td_request_has_stopped(request)) return TD_OK;
     if (!computation->execution.is_planned) TD_TRY(check_targets(request));
     return td_deliver(computation);
 }
@@ -220,11 +223,13 @@ td_status td_compute(td_request *request, bool is_on_worker) {
     td_computation *computation = request->computation;
     if (computation->is_preparing) return prepare(request);
     td_status status = computation->has_started ? TD_OK : start(request, is_on_worker);
+    if (request->job.is_paused) return TD_OK;
     computation->has_started = true;
     if (!status) status = run(request);
-    if (request->job.is_paused) return TD_OK;
+    if (td_request_has_stopped(request)) return TD_OK;
     /* Truncation comes first: zeros in place of the client's bytes may be what a kernel has complained of. */
-    if (request->job.shared.count > 0) TD_TRY(check_shared_memory(request));
+    if (request->job.shared.count > 0) status = check_shared_memory(request) ?: status;
+    for (int i = 0; status && i < computation->loan_count; i++) td_loan_undo(&computation->loans[i]);
     if (status && computation->prepared)
         td_explain_mismatch(&computation->prepared->prepared->signature, &computation->message.operands,
                             &request->error);

@@ -119,6 +119,8 @@ td_status td_answer_stats(td_request *request, td_reply *reply) {
     struct rusage usage = {0};
     getrusage(RUSAGE_SELF, &usage);
     int queued = td_workers_queued();
+    uint64_t batches = 0;
+    for (int i = 0; i < TD_BATCH_BUCKETS; i++) batches += td_stats.batches[i];
     const figure totals[] = {
         {"requests", td_stats.requests},
         {"errors", td_stats.errors},
@@ -129,6 +131,8 @@ td_status td_answer_stats(td_request *request, td_reply *reply) {
         {"running", (uint64_t)(load.with_workers - queued)},
         {"tensors", store.tensors},
         {"graphs", store.graphs},
+        {"batches", batches},
+        {"batched_rows", td_stats.batched_rows},
         {"bytes_received", td_stats.bytes_received},
         {"bytes_sent", td_stats.bytes_sent},
         {"page_faults", (uint64_t)(usage.ru_minflt + usage.ru_majflt)},

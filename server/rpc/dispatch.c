@@ -3,9 +3,10 @@
 #include <stdio.h>
 
 #include "base/log.h"
-#include "protocol/writer.h"
+#include "server/rpc/batch.h"
 #include "server/rpc/repeats.h"
 #include "server/rpc/stats.h"
+#include "server/rpc/updates.h"
 #include "server/util/settings.h"
 
 /* A frame up to this size is decoded on the loop. Its diverted payloads do not count: they are not read. */
@@ -22,24 +23,31 @@ void td_dispatch_refuse_new(void) { refuses_new = true; }
 td_dispatch_load td_dispatch_count(void) { return load; }
 
 static bool is_with_workers(td_request_stage stage) {
-    return stage == TD_STAGE_DECODING || stage == TD_STAGE_RUNNING;
+    return stage == TD_STAGE_DECODING || stage == TD_STAGE_RUNNING || stage == TD_STAGE_BATCHED;
 }
 static bool is_waiting(td_request_stage stage) {
     return stage == TD_STAGE_BLOCKED || stage == TD_STAGE_WAITING;
+}
+
+int64_t td_request_alarm(const td_request *request) {
+    const bool may_be_impatient = request->is_bound && request->computation &&
+                                  request->stage == TD_STAGE_WAITING && !td_is_linked(&request->waiting);
+    return may_be_impatient ? td_min(request->deadline, request->computation->patience_ends)
+                            : request->deadline;
 }
 
 static void set_stage(td_request *request, td_request_stage stage) {
     load.waiting += is_waiting(stage) - is_waiting(request->stage);
     load.with_workers += is_with_workers(stage) - is_with_workers(request->stage);
     request->stage = stage;
-    if (stage == TD_STAGE_LOOP || request->deadline >= request->session->next_deadline) return;
-    request->session->next_deadline = request->deadline;
+    if (stage == TD_STAGE_LOOP || td_request_alarm(request) >= request->session->next_deadline) return;
+    request->session->next_deadline = td_request_alarm(request);
     td_session_touch(request->session);
 }
 
 static void wait_in(td_link *list, td_request *request) {
-    set_stage(request, TD_STAGE_WAITING);
     td_list_append(list, &request->waiting);
+    set_stage(request, TD_STAGE_WAITING);
 }
 
 static void on_unblocked(td_turn *turn) {
@@ -129,8 +137,9 @@ static void destroy(td_request *request) {
     td_session *session = request->session;
     set_stage(request, TD_STAGE_LOOP);
     make_way(request);
+    td_give_up_slot(request, &ready);
     td_output_clear(&request->reply);
-    td_release_request(request);
+    td_release_request(request, &ready);
     td_session_release(session);
 }
 
@@ -149,8 +158,47 @@ static void finish(td_request *request, td_status status) {
     destroy(request);
 }
 
+/* A worker has finished with it. */
+static void collect(td_request *request) {
+    if (!request->session->is_closed) td_output_move(&request->session->output, &request->reply);
+    finish(request, request->status);
+}
+
+static void collect_batch(td_batch *batch) {
+    td_batch_end(batch, &ready);
+    for (int i = 0; i < batch->count; i++) {
+        td_request *request = batch->members[i];
+        set_stage(request, TD_STAGE_LOOP);
+        if (request->is_answered) {
+            destroy(request);
+        } else if (batch->status) {
+            request->computation->runs_alone = true;
+            wait_in(&ready, request);
+        } else {
+            collect(request);
+        }
+    }
+    td_batch_free(batch);
+}
+
+/* The batch goes on for the others. */
+static bool abort_in_batch(td_request *request, const td_error *error) {
+    td_batch *batch = request->computation->batch;
+    answer_with_error(request, *error);
+    record(request, error->code, false);
+    mark_answered(request);
+    make_way(request);
+    if (--batch->unanswered > 0) return true;
+    if (td_workers_withdraw(&batch->job))
+        collect_batch(batch);
+    else
+        td_job_stop(&batch->job);
+    return true;
+}
+
 bool td_request_abort(td_request *request, const td_error *error) {
     if (request->is_answered) return false;
+    if (request->stage == TD_STAGE_BATCHED) return abort_in_batch(request, error);
     bool is_held = is_with_workers(request->stage) && !td_workers_withdraw(&request->job);
     if (is_held && !td_job_stop(&request->job)) return false;
     answer_with_error(request, *error);
@@ -159,23 +207,36 @@ bool td_request_abort(td_request *request, const td_error *error) {
     if (!is_held)
         destroy(request);
     else if (request->stage == TD_STAGE_DECODING ||
-             !request->computation->targets.has_into) /* else it may yet write to shared memory */
+             (!request->computation->targets.has_into &&
+              !td_has_borrowed(request->computation))) /* else it may yet write */
         make_way(request);
     return true;
 }
 
-void td_request_blame_deadline(const td_request *request, td_error *error) {
+static void blame_deadline(const td_request *request, td_error *error) {
     double milliseconds = (double)(request->deadline - request->arrival) / TD_MILLISECOND;
     td_fail(error, TD_DEADLINE_EXCEEDED, "not done within %.10g ms (%s)", milliseconds,
             milliseconds < (double)td_settings.max_run_ms ? "deadline_ms" : "--max-run-ms");
 }
 
+void td_request_ring(td_request *request, int64_t now) {
+    if (request->deadline > now) {
+        wait_in(&ready, request);
+        return;
+    }
+    td_error error;
+    blame_deadline(request, &error);
+    td_request_abort(request, &error);
+}
+
 void td_dispatch_give_up(td_job *job) {
-    td_request *request = TD_CONTAINER(job, td_request, job);
+    td_batch *batch = td_batch_of(job);
+    td_request *request = batch ? batch->members[0] : TD_CONTAINER(job, td_request, job);
     td_error error;
     td_fail(&error, TD_KERNEL_FAULT, "the kernel hangs; the server restarts");
     td_log(TD_LOG_ERROR, "hang", "a worker hangs in %s", name_of(request));
     td_request_abort(request, &error);
+    for (int i = 1; batch && i < batch->count; i++) td_request_abort(batch->members[i], &error);
 }
 
 /* ---- Work, on whichever thread ---- */
@@ -183,17 +244,9 @@ void td_dispatch_give_up(td_job *job) {
 static td_status perform(td_request *request, td_output *output, bool is_on_worker) {
     if (!request->started) request->started = td_now();
     td_status status = request->computation ? td_compute(request, is_on_worker) : TD_OK;
-    if (request->job.is_paused) return TD_OK;
+    if (td_request_has_stopped(request)) return TD_OK;
     request->ended = request->computation ? td_now() : request->started;
-    if (status) return status;
-
-    td_reply reply;
-    td_reply_begin(&reply, output);
-    td_put_reply_head(&reply.packer, request->id);
-    status = request->method->answer(request, &reply);
-    if (!status && !request->is_notification) return td_reply_end(&reply, &request->error);
-    td_reply_discard(&reply);
-    return status;
+    return status ?: td_write_reply(request, output);
 }
 
 static void decode_on_worker(td_job *job) {
@@ -208,21 +261,22 @@ static void run_on_worker(td_job *job) {
 
 /* ---- Stages ---- */
 
-static td_status check_queue(td_request *request) {
+static td_status count_as_queued(td_request *request) {
     int64_t queued = td_workers_queued() + load.waiting;
-    if (queued < td_settings.max_queue) return TD_OK;
+    if ((request->was_queued |= queued < td_settings.max_queue)) return TD_OK;
     return td_fail(&request->error, TD_OVERLOADED,
                    "%" PRId64 " requests are queued, which is the limit (--max-queue)", queued);
 }
 
 static td_status submit(td_request *request, td_request_stage stage, double nanoseconds) {
     td_session *session = request->session;
-    if (!request->was_queued) TD_TRY(check_queue(request));
-    request->was_queued = true;
+    TD_TRY(count_as_queued(request));
     request->job.work = stage == TD_STAGE_DECODING ? decode_on_worker : run_on_worker;
     request->job.nanoseconds = nanoseconds;
     set_stage(request, stage);
-    td_workers_submit(request->holds_locks ? &session->locking_flow : &session->flow, &request->job);
+    const bool is_awaited =
+        request->holds_locks || (stage == TD_STAGE_RUNNING && request->computation->has_slot);
+    td_workers_submit(is_awaited ? &session->locking_flow : &session->flow, &request->job);
     return TD_OK;
 }
 
@@ -236,12 +290,8 @@ static void run_on_loop(td_request *request) {
         destroy(request);
 }
 
-/* Here and below, an error is for the caller to finish the request with; after TD_OK it may be gone. */
-static td_status start(td_request *request) {
-    if (request->time_limit >= 0 && td_now() >= request->deadline) {
-        td_request_blame_deadline(request, &request->error);
-        return TD_DEADLINE_EXCEEDED;
-    }
+/* Sets `is_bound`, or leaves the request waiting. */
+static td_status bind_or_wait(td_request *request) {
     td_session *session = request->session;
     const bool replies_under_lock = td_replies_under_lock(request);
     if (replies_under_lock && !may_reply_under_lock(session)) {
@@ -253,12 +303,55 @@ static td_status start(td_request *request) {
     const td_status status = td_bind_names(request, &must_wait, &queue);
     session->replying_under_lock += replies_under_lock && request->holds_locks;
     if (status) return status;
-    if (must_wait) {
-        wait_in(queue ?: &ready, request);
+    if (must_wait) wait_in(queue ?: &ready, request);
+    request->is_bound = !must_wait;
+    return TD_OK;
+}
+
+/* `*goes_alone` stays true unless the request now waits for a batch, or is in one. */
+static td_status join_batch(td_request *request, bool *goes_alone) {
+    td_batching *batching = td_batching_for(request);
+    if (!batching) {
+        td_give_up_slot(request, &ready);
         return TD_OK;
     }
+    if (!td_take_slot(batching, request)) {
+        TD_TRY(count_as_queued(request));
+        wait_in(&batching->waiting, request);
+        *goes_alone = false;
+        return TD_OK;
+    }
+    td_batch *batch = td_gather_batch(batching, request);
+    if ((*goes_alone = !batch)) return TD_OK;
+    for (int i = 0; i < batch->count; i++) set_stage(batch->members[i], TD_STAGE_BATCHED);
+    td_workers_submit(&batching->flow, &batch->job);
+    return TD_OK;
+}
+
+static bool waits_for_readers(td_request *request) {
+    if (!td_request_has_stopped(request) || td_borrow_for_updates(request, &ready)) return false;
+    if (request->computation->patience_ends == TD_NEVER)
+        wait_in(&ready, request);
+    else
+        set_stage(request, TD_STAGE_WAITING);
+    return true;
+}
+
+/* Here and below, an error is for the caller to finish the request with; after TD_OK it may be gone. */
+static td_status start(td_request *request) {
+    if (request->time_limit >= 0 && td_now() >= request->deadline) {
+        blame_deadline(request, &request->error);
+        return TD_DEADLINE_EXCEEDED;
+    }
+    if (!request->is_bound) TD_TRY(bind_or_wait(request));
+    if (!request->is_bound) return TD_OK;
     if (request->computation) {
+        bool goes_alone = true;
         double nanoseconds;
+        if (request->computation->prepared) TD_TRY(join_batch(request, &goes_alone));
+        if (!goes_alone) return TD_OK;
+        if (!request->computation->execution.module) TD_TRY(td_plan_quickly(request));
+        if (waits_for_readers(request)) return TD_OK;
         TD_TRY(td_estimate_request(request, &nanoseconds));
         if (!(nanoseconds <= INLINE_TIME)) return submit(request, TD_STAGE_RUNNING, nanoseconds);
     }
@@ -284,8 +377,7 @@ static td_status take_turn(td_request *request) {
         td_order_join(order, &request->turn);
     }
     if (request->turn.blockers == 0) return start(request);
-    if (!request->was_queued) TD_TRY(check_queue(request));
-    request->was_queued = true;
+    TD_TRY(count_as_queued(request));
     set_stage(request, TD_STAGE_BLOCKED);
     return TD_OK;
 }
@@ -372,6 +464,11 @@ void td_dispatch_collect(void) {
     td_list_init(&jobs);
     td_workers_collect(&jobs);
     for (td_link *link; (link = td_list_pop(&jobs));) {
+        td_batch *batch = td_batch_of(TD_CONTAINER(link, td_job, link));
+        if (batch) {
+            collect_batch(batch);
+            continue;
+        }
         td_request *request = TD_CONTAINER(link, td_request, job.link);
         td_status status = request->status;
         bool was_decoding = request->stage == TD_STAGE_DECODING;
@@ -380,9 +477,10 @@ void td_dispatch_collect(void) {
             destroy(request);
         } else if (was_decoding) {
             if (status || (status = take_turn(request))) finish(request, status);
+        } else if (!status && td_request_has_stopped(request)) {
+            if ((status = start(request))) finish(request, status);
         } else {
-            if (!request->session->is_closed) td_output_move(&request->session->output, &request->reply);
-            finish(request, status);
+            collect(request);
         }
     }
 }

@@ -19,7 +19,10 @@ size_t td_request_repeat(td_session *session, const uint8_t *bytes, size_t lengt
 
 /* Answers an unfinished request with this error, and stops its work. False if it is too late for that. */
 bool td_request_abort(td_request *request, const td_error *error);
-void td_request_blame_deadline(const td_request *request, td_error *error);
+
+/* When it must be looked at, for its deadline or because it has waited long enough; and that look. */
+int64_t td_request_alarm(const td_request *request);
+void td_request_ring(td_request *request, int64_t now);
 
 /* Finishes what the workers have done. */
 void td_dispatch_collect(void);

@@ -9,6 +9,9 @@ static td_status decode_definition(td_request *request, const td_item *body) {
     TD_ALLOCATE(computation->definition, 1, request->arena, &request->error);
     *computation->definition =
         (td_definition){body[TD_NODES], body[TD_OUTPUTS], body[TD_CONSTANTS], body[TD_ONNX], body[TD_FILES]};
+    if (body[TD_BATCH])
+        TD_TRY(td_read_integer(body[TD_BATCH], "batch", 1, &computation->definition->batch,
+                               td_bad_request(request)));
     return td_decode_written_name(request, body[TD_NAME]);
 }
 

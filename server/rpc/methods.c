@@ -1,5 +1,7 @@
 #include "server/rpc/methods.h"
 
+#include "protocol/writer.h"
+
 enum {
     OUTPUT_KEYS = 1 << TD_INTO | 1 << TD_ORDER | 1 << TD_TIMING,
     CALL_KEYS = OUTPUT_KEYS | 1 << TD_INPUTS | 1 << TD_STORE,
@@ -12,9 +14,10 @@ const td_method td_op_method = {"call", CALL_KEYS | 1 << TD_CONFIG, td_decode_ca
 const td_method td_methods[] = {
     {"run", CALL_KEYS | GRAPH_KEYS | 1 << TD_GRAPH | 1 << TD_PROFILE, td_decode_run, td_answer_outputs,
      .computes = true},
-    {"prepare", GRAPH_KEYS | 1 << TD_NAME | 1 << TD_CONSTANTS, td_decode_prepare, td_answer_prepare,
+    {"prepare", GRAPH_KEYS | 1 << TD_NAME | 1 << TD_CONSTANTS | 1 << TD_BATCH, td_decode_prepare,
+     td_answer_prepare, .computes = true},
+    {"load", 1 << TD_NAME | 1 << TD_ONNX | 1 << TD_FILES | 1 << TD_BATCH, td_decode_load, td_answer_load,
      .computes = true},
-    {"load", 1 << TD_NAME | 1 << TD_ONNX | 1 << TD_FILES, td_decode_load, td_answer_load, .computes = true},
     {"describe", 1 << TD_NAME, td_decode_describe, td_answer_describe, .touches = TD_TOUCHES_ALL_NAMES},
     {"put", 1 << TD_NAME | 1 << TD_TENSOR | 1 << TD_TTL_MS | 1 << TD_PACK, td_decode_put, td_answer_put,
      .computes = true},
@@ -41,4 +44,14 @@ td_status td_refuse_method(td_request *request) {
     td_nearest nearest = {request->method_name};
     for (int i = 0; i < TD_METHOD_COUNT; i++) td_nearest_offer(&nearest, td_methods[i].name);
     return td_refuse_unknown_op(nearest, &request->error);
+}
+
+td_status td_write_reply(td_request *request, td_output *output) {
+    td_reply reply;
+    td_reply_begin(&reply, output);
+    td_put_reply_head(&reply.packer, request->id);
+    const td_status status = request->method->answer(request, &reply);
+    if (!status && !request->is_notification) return td_reply_end(&reply, &request->error);
+    td_reply_discard(&reply);
+    return status;
 }

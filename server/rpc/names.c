@@ -1,7 +1,8 @@
 /* The names and the shared memory that a request touches: claiming, locking, looking up and binding them. */
 #include "base/clock.h"
 #include "base/hash.h"
-#include "server/rpc/request.h"
+#include "server/rpc/callees.h"
+#include "server/rpc/updates.h"
 
 static td_tree_node *locks;
 
@@ -49,6 +50,7 @@ static void claim_for_computation(td_request *request, td_claims *claims) {
     if (computation->runs_prepared) claim_prepared(request, claims);
     for (int i = 0; i < computation->message.operands.count && !claims->reads_all; i++) {
         const td_operand *operand = &computation->message.operands.items[i];
+        if (operand->origin == TD_FROM_GRAPH) td_claims_read_all(claims);
         if (operand->origin == TD_FROM_REF) td_claims_add(claims, name_claim(operand->name, false));
         if (operand->origin == TD_FROM_SHM)
             td_claims_add(claims, shm_claim(operand->name, operand->offset,
@@ -142,11 +144,11 @@ static td_status bind_ref(td_request *request, td_operand *operand, bool *must_w
     td_computation *computation = request->computation;
     td_binding *binding;
     TD_TRY(td_find_binding(request, operand->name, false, &binding));
-    if (!td_buffer_try_retain(binding->tensor.buffer)) {
+    if (binding->writer) {
         *must_wait = true;
         return TD_OK;
     }
-    td_buffer_retain(binding->tensor.packed);
+    td_tensor_retain(&binding->tensor);
     operand->tensor = binding->tensor;
     binding->references++;
     computation->bindings[computation->binding_count++] = binding;
@@ -181,17 +183,14 @@ static td_status bind_refs(td_request *request, bool *must_wait, td_link **queue
     return TD_OK;
 }
 
-/* Counts each resident tensor once among what the request holds, and finds the one that it updates. */
-static void note_residents(td_request *request) {
+/* Counts each resident tensor once among what the request holds. */
+static void count_residents(td_request *request) {
     td_computation *computation = request->computation;
     for (int i = 0; i < computation->binding_count; i++) computation->bindings[i]->is_counted = false;
     for (int i = 0; i < computation->binding_count; i++) {
         td_binding *binding = computation->bindings[i];
         if (!binding->is_counted) request->job.held_bytes += td_tensor_held_bytes(&binding->tensor);
         binding->is_counted = true;
-        if (request->write_count == 1 && !computation->is_preparing &&
-            td_text_equal(request->writes->lock.key, binding->by_name.key))
-            computation->updatable = binding->tensor.buffer;
     }
 }
 
@@ -227,17 +226,20 @@ td_status td_bind_names(td_request *request, bool *must_wait, td_link **queue) {
         *queue = waiters_for(request->writes[i].lock.key);
     if ((*must_wait = *queue)) return TD_OK;
     if (computation && computation->runs_prepared && !computation->prepared) TD_TRY(choose_prepared(request));
+    if (computation) TD_TRY(td_find_callees(request));
     if (computation) TD_TRY(bind_refs(request, must_wait, queue));
     if (*must_wait) return TD_OK;
     lock_names(request);
     if (!computation) return TD_OK;
-    note_residents(request);
+    count_residents(request);
+    TD_TRY(td_offer_updates(request));
     return bind_shared_memory(request);
 }
 
 /* ---- The end ---- */
 
 void td_commit_names(td_request *request) {
+    request->has_committed = true;
     for (int i = 0; i < request->write_count; i++) {
         td_binding *binding = request->writes[i].binding;
         if (!binding || (request->session->is_closed && !td_name_is_shared(binding->by_name.key))) continue;
@@ -247,19 +249,26 @@ void td_commit_names(td_request *request) {
     }
 }
 
-static void release_computation(td_computation *computation) {
-    if (computation->execution.seized) td_buffer_let_go(computation->execution.seized);
+static void release_computation(td_request *request, td_link *woken) {
+    td_computation *computation = request->computation;
+    td_end_updates(computation, request->has_committed);
     for (int i = 0; computation->targets.items && i < computation->targets.count; i++)
         td_tensor_release(&computation->targets.items[i].result);
     td_execution_close(&computation->execution);
     td_graph_message_clear(&computation->message);
     if (computation->definition) td_buffer_release_all(computation->definition->payloads);
     td_binding_release(computation->prepared);
-    release_bindings(computation);
+    td_release_callees(computation);
+    for (int i = 0; i < computation->binding_count; i++) {
+        td_request *writer = td_writer_behind(computation->bindings[i]);
+        if (writer && writer->stage == TD_STAGE_WAITING && !td_is_linked(&writer->waiting))
+            td_list_append(woken, &writer->waiting);
+        td_binding_release(computation->bindings[i]);
+    }
 }
 
-void td_release_request(td_request *request) {
-    if (request->computation) release_computation(request->computation);
+void td_release_request(td_request *request, td_link *woken) {
+    if (request->computation) release_computation(request, woken);
     for (int i = 0; i < request->job.shared.count; i++) td_shm_release(request->job.shared.items[i]);
     for (int i = 0; i < request->write_count; i++) td_binding_release(request->writes[i].binding);
     td_buffer_release_all(request->payloads);

@@ -23,7 +23,7 @@ static void put_rows(msgpack_packer *packer, const char *key, const struct td_pr
     td_put_word(packer, key);
     msgpack_pack_array(packer, (size_t)rows->count);
     for (const td_profile_row *row = rows->first; row; row = row->next) {
-        const bool has_subgraphs = row->nodes[0]->kind != TD_NODE_OP;
+        const bool has_subgraphs = row->nodes[0]->subgraphs[0];
         msgpack_pack_map(packer, 4 + has_subgraphs + is_nested);
         td_put_word(packer, "nodes");
         msgpack_pack_array(packer, (size_t)row->node_count);

@@ -36,7 +36,7 @@ bool td_repeats_keep(td_request *request) {
     for (int i = 0; i < computation->targets.count; i++)
         td_tensor_release(&computation->targets.items[i].result);
     td_execution_rewind(&computation->execution);
-    if (kept_count == MOST_KEPT) td_release_request(remove_at(0));
+    if (kept_count == MOST_KEPT) td_release_request(remove_at(0), NULL);
     kept[kept_count++] =
         (kept_call){request, request->session->wants_values, request->session->wants_text_errors};
     request->session = NULL;
@@ -44,7 +44,7 @@ bool td_repeats_keep(td_request *request) {
 }
 
 void td_repeats_forget(void) {
-    while (kept_count > 0) td_release_request(kept[--kept_count].request);
+    while (kept_count > 0) td_release_request(kept[--kept_count].request, NULL);
 }
 
 /* Both start at the method. A call's operands are listed as they lie in its frame. */

@@ -24,6 +24,7 @@ typedef enum {
     TD_OUTPUTS,
     TD_GRAPH,
     TD_CONSTANTS,
+    TD_BATCH,
     TD_NAME,
     TD_TENSOR,
     TD_TTL_MS,
@@ -52,10 +53,11 @@ typedef struct {
 } td_method;
 
 /* A name that the request binds or drops. */
-typedef struct {
+typedef struct td_write {
     td_tree_node lock; /* while the request holds a shared name */
     td_link waiters;
     td_binding *binding;
+    td_loan *loan; /* of the old value, if the request reads that too */
 } td_write;
 
 typedef enum {
@@ -64,6 +66,7 @@ typedef enum {
     TD_STAGE_BLOCKED,  /* behind an earlier request of its connection */
     TD_STAGE_WAITING,  /* in a list: for a shared name, or for the loop */
     TD_STAGE_RUNNING,  /* as DECODING */
+    TD_STAGE_BATCHED,  /* the same, in the job of a batch */
 } td_request_stage;
 
 struct td_request {
@@ -91,7 +94,7 @@ struct td_request {
     td_turn turn;
     td_write *writes;
     int write_count;
-    bool holds_locks;
+    bool is_bound, holds_locks, has_committed;
 
     /* Where it is. The loop's alone. */
     td_link link, waiting;
@@ -145,16 +148,23 @@ void td_commit_names(td_request *request);
 /* Moves the requests that were waiting for its shared names to a list. */
 void td_unlock_names(td_request *request, td_link *woken);
 
-/* Releases all that the request holds, and with that the request itself. */
-void td_release_request(td_request *request);
+/* Releases all that the request holds, and with that the request itself. Writers that were waiting for it go
+ * on a list. */
+void td_release_request(td_request *request, td_link *woken);
 
 /* ---- compute.c: on the loop or a worker ---- */
 
-/* On the loop: plans the request if that is quick, and says what it will cost, or guesses. */
+/* On the loop: plans the request if that is quick; and says what it will cost, or guesses. */
+td_status td_plan_quickly(td_request *request);
 td_status td_estimate_request(td_request *request, double *nanoseconds);
 
-/* On a worker this may pause the job, and must then be called again. */
+/* If the execution stops, this must be called again. */
 td_status td_compute(td_request *request, bool is_on_worker);
+
+static inline bool td_request_has_stopped(const td_request *request) {
+    const td_computation *computation = request->computation;
+    return computation && computation->execution.module && td_execution_has_stopped(&computation->execution);
+}
 
 /* ---- methods.c ---- */
 
@@ -164,3 +174,6 @@ extern const td_method td_methods[TD_METHOD_COUNT], td_op_method;
 /* Sets method, and op for an op call; or neither. */
 void td_find_method(td_request *request);
 td_status td_refuse_method(td_request *request);
+
+/* The reply of a request that has succeeded so far. A method that does not compute does its work here. */
+td_status td_write_reply(td_request *request, td_output *output);

@@ -102,12 +102,10 @@ void td_session_expire(td_session *session) {
     for (td_link *link = session->requests.next, *next; link != &session->requests; link = next) {
         td_request *request = TD_CONTAINER(link, td_request, link);
         next = link->next;
-        if (request->deadline > now) {
-            session->next_deadline = td_min(session->next_deadline, request->deadline);
-            continue;
-        }
-        td_error error;
-        td_request_blame_deadline(request, &error);
-        td_request_abort(request, &error);
+        const int64_t alarm = td_request_alarm(request);
+        if (alarm > now)
+            session->next_deadline = td_min(session->next_deadline, alarm);
+        else
+            td_request_ring(request, now);
     }
 }

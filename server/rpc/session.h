@@ -33,6 +33,7 @@ typedef struct td_session {
     td_flow locking_flow; /* for requests that others may wait for, so it is never held */
     td_link parked;       /* requests that may not take their locks yet */
     int replying_under_lock;
+    uint64_t last_batch;
 
     td_namespace names;
     td_shm_file *attached;

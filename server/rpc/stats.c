@@ -66,3 +66,10 @@ void td_stats_count_run(td_text graph, td_status status, int64_t queue_nanosecon
     observe(&model->runs.queue_time, queue_nanoseconds);
     observe(&model->runs.run_time, run_nanoseconds);
 }
+
+void td_stats_count_batch(int64_t rows) {
+    int bucket = 0;
+    while (rows > 1 << bucket && bucket < TD_BATCH_BUCKETS - 1) bucket++;
+    td_stats.batches[bucket]++;
+    td_stats.batched_rows += (uint64_t)rows;
+}

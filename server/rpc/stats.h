@@ -3,7 +3,12 @@
 
 #include "server/rpc/request.h"
 
-enum { TD_UNKNOWN_METHOD = 0, TD_TIME_BUCKETS = 8, TD_STATS_ROWS = 1 + TD_METHOD_COUNT + TD_MAX_OPS };
+enum {
+    TD_UNKNOWN_METHOD = 0,
+    TD_TIME_BUCKETS = 8,
+    TD_BATCH_BUCKETS = 10,
+    TD_STATS_ROWS = 1 + TD_METHOD_COUNT + TD_MAX_OPS
+};
 
 /* Bucket i holds times up to 10^(i + 4) nanoseconds; the last one has no bound. */
 typedef struct {
@@ -31,6 +36,7 @@ typedef struct {
     uint64_t requests, by_status[TD_WIRE_STATUS_COUNT], errors;
     uint64_t connections, connections_total, connections_refused;
     uint64_t bytes_received, bytes_sent;
+    uint64_t batches[TD_BATCH_BUCKETS], batched_rows; /* bucket i holds runs of up to 2^i rows */
     uint64_t reloads;
     bool has_reload_failed;
     td_tree_node *models;
@@ -58,4 +64,5 @@ const td_model_stats *td_stats_next_model(const td_model_stats *previous);
 void td_stats_count_run(td_text graph, td_status status, int64_t queue_nanoseconds, int64_t run_nanoseconds);
 
 void td_stats_count(int row, td_status status);
+void td_stats_count_batch(int64_t rows);
 void td_stats_time(int row, int64_t queue_nanoseconds, int64_t run_nanoseconds);

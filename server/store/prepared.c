@@ -1,6 +1,7 @@
 #include "server/store/prepared.h"
 
 #include "base/hash.h"
+#include "engine/graph/rows.h"
 #include "engine/passes/passes.h"
 #include "protocol/fields.h"
 
@@ -19,7 +20,7 @@ static td_status keep_input(td_prepared *prepared, const td_operand *operand, td
     TD_TRY(keep_text(&own->label, arena, error));
     TD_TRY(keep_text(&own->name, arena, error));
     TD_TRY(td_layout_move(&own->tensor.layout, arena, error));
-    prepared->has_lookups |= own->origin == TD_FROM_REF || own->origin == TD_FROM_SHM;
+    prepared->has_lookups |= own->origin != TD_FROM_PARAMETER && own->origin != TD_FROM_DATA;
     if (own->origin != TD_FROM_PARAMETER) return TD_OK;
     return td_scope_define(&prepared->parameters, (td_scope_entry){own->label, prepared->inputs.count - 1},
                            arena, error);
@@ -137,6 +138,40 @@ td_status td_prepare(td_definition *definition, td_graph_message *message, td_jo
     return td_prepare_model(&model, job, prepared);
 }
 
+/* ---- Batches ---- */
+
+static td_status check_batch(const td_prepared *prepared, td_arena *scratch, td_error *error) {
+    const td_signature *signature = &prepared->signature;
+    if (prepared->takes_seed || signature->input_count == 0)
+        return td_fail(error, TD_INVALID_REQUEST, "the graph %s, so it cannot have `batch`",
+                       prepared->takes_seed ? "draws random numbers" : "has no inputs");
+    for (int i = 0; signature->is_declared && i < signature->input_count; i++) {
+        const td_onnx_port *port = &signature->inputs[i];
+        if (port->rank == 0 || (port->rank > 0 && port->extents->number != TD_UNKNOWN_EXTENT))
+            return td_fail(error, TD_INVALID_REQUEST,
+                           "the model's input %s has no free extent on axis 0, so it cannot have `batch`",
+                           td_quote(port->name).text);
+    }
+    bool *has_rows;
+    TD_ALLOCATE(has_rows, prepared->inputs.count, scratch, error);
+    for (int i = 0; i < prepared->inputs.count; i++)
+        has_rows[i] = prepared->inputs.items[i].origin == TD_FROM_PARAMETER;
+    return td_check_rows_apart(prepared->module, has_rows, scratch, error);
+}
+
+td_status td_prepared_set_batch(td_prepared *prepared, int64_t rows, td_error *error) {
+    if (rows < 2) return TD_OK;
+    td_arena *scratch = td_arena_new(TD_NEED_TENSOR);
+    const td_status status =
+        scratch ? check_batch(prepared, scratch, error) : td_memory_refusal(sizeof *scratch, error);
+    td_arena_free(scratch);
+    if (status) return status;
+    prepared->batching.most_rows = rows;
+    td_list_init(&prepared->batching.waiting);
+    td_flow_init(&prepared->batching.flow);
+    return TD_OK;
+}
+
 /* ---- In use ---- */
 
 void td_prepared_free(td_prepared *prepared) {
@@ -177,5 +212,17 @@ td_status td_apply_prepared(const td_prepared *prepared, td_graph_message *messa
     given->items = inputs;
     given->count = given->capacity = count;
     message->module = td_module_retain(prepared->module);
+    return TD_OK;
+}
+
+td_status td_add_lookups(const td_prepared *prepared, td_operands *operands, td_error *error) {
+    for (int i = 0; i < prepared->inputs.count; i++) {
+        const td_operand *input = &prepared->inputs.items[i];
+        if (input->origin == TD_FROM_PARAMETER) continue;
+        td_operand *own;
+        TD_TRY(td_add_operand(operands, &own, error));
+        *own = *input;
+        if (own->origin == TD_FROM_DATA) TD_TRY(draw_seed(&own->tensor, operands->arena, error));
+    }
     return TD_OK;
 }

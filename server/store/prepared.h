@@ -1,9 +1,18 @@
 /* A graph that is kept under a name: an optimized module, and where each of its inputs comes from. */
 #pragma once
 
+#include "engine/workers/queue.h"
 #include "protocol/message.h"
 #include "protocol/scope.h"
 #include "server/store/signature.h"
+
+/* For rpc/batch.c. */
+typedef struct {
+    int64_t most_rows; /* 0 without `batch` */
+    int slots_taken;
+    td_link waiting;
+    td_flow flow;
+} td_batching;
 
 typedef struct {
     td_module *module;
@@ -12,11 +21,13 @@ typedef struct {
     bool has_lookups; /* of those last two */
     bool takes_seed;  /* its last input is drawn afresh for each run */
     td_signature signature;
+    td_batching batching;
 } td_prepared;
 
 /* The keys of a `prepare` or of a `load`, where they lie in its frame. */
 typedef struct {
     td_item nodes, outputs, constants, onnx, files;
+    int64_t batch;
     td_buffer *payloads; /* a model's diverted bytes, which go as soon as they have been read */
 } td_definition;
 
@@ -28,6 +39,10 @@ td_status td_prepare(td_definition *definition, td_graph_message *message, td_jo
 /* Takes over the model, whatever the outcome. */
 td_status td_prepare_model(td_onnx_model *model, td_job *job, td_prepared **prepared);
 
+/* Before it is bound: lets waiting runs share one of up to that many rows, unless the graph visibly mixes
+ * rows. */
+td_status td_prepared_set_batch(td_prepared *prepared, int64_t rows, td_error *error);
+
 void td_prepared_free(td_prepared *prepared);
 
 static inline size_t td_prepared_bytes(const td_prepared *prepared) {
@@ -36,3 +51,6 @@ static inline size_t td_prepared_bytes(const td_prepared *prepared) {
 
 /* Makes a message that has only the named inputs of a run into one for this graph. */
 td_status td_apply_prepared(const td_prepared *prepared, td_graph_message *message, td_error *error);
+
+/* For a `call` of it: appends those of its inputs that are not parameters. */
+td_status td_add_lookups(const td_prepared *prepared, td_operands *operands, td_error *error);

@@ -73,7 +73,7 @@ static td_status settle_literal(td_tensor *tensor, td_dtype dtype, td_arena *are
     return TD_OK;
 }
 
-static td_status conform(const td_onnx_port *port, td_tensor *tensor, td_arena *arena, td_job *job) {
+td_status td_conform_input(const td_onnx_port *port, td_tensor *tensor, td_arena *arena, td_job *job) {
     if (tensor->literal && settle_literal(tensor, port->dtype, arena, job))
         return td_error_prefix(job->error, "input %s: ", td_quote(port->name).text);
     const td_layout layout = tensor->layout;
@@ -86,7 +86,7 @@ static td_status conform(const td_onnx_port *port, td_tensor *tensor, td_arena *
 
 td_status td_conform_inputs(const td_signature *signature, td_operands *operands, td_job *job) {
     for (int i = 0; signature->is_declared && i < signature->input_count; i++)
-        TD_TRY(conform(&signature->inputs[i], &operands->items[i].tensor, operands->arena, job));
+        TD_TRY(td_conform_input(&signature->inputs[i], &operands->items[i].tensor, operands->arena, job));
     return TD_OK;
 }
 

@@ -60,16 +60,27 @@ static void count_tensor(const td_tensor *tensor, int change) {
     if (tensor->buffer)
         count_buffer(tensor->buffer, td_min((int64_t)bytes, (int64_t)td_buffer_capacity(tensor->buffer)),
                      change);
+    if (!tensor->data) totals.bytes += (size_t)change * bytes; /* it is lent */
     if (tensor->packed) count_buffer(tensor->packed, td_buffer_capacity(tensor->packed), change);
 }
 
 static void count(const td_binding *binding, int change) {
     *(binding->prepared ? &totals.graphs : &totals.tensors) += (size_t)change;
-    count_tensor(&binding->tensor, change);
+    if (!binding->prepared) count_tensor(&binding->tensor, change);
     const td_module *module = binding->prepared ? binding->prepared->module : NULL;
     for (int i = 0; module && i < module->value_count; i++)
         if (module->values[i].constant) count_tensor(module->values[i].constant, change);
 }
+
+static void set_buffer(td_binding *binding, td_buffer *buffer) {
+    if (binding->space) count(binding, -1);
+    binding->tensor.buffer = buffer;
+    binding->tensor.data = buffer ? td_buffer_data(buffer) : NULL;
+    if (binding->space) count(binding, 1);
+}
+
+void td_binding_lend(td_binding *binding) { set_buffer(binding, NULL); }
+void td_binding_take_back(td_binding *binding, td_buffer *buffer) { set_buffer(binding, buffer); }
 
 static void unbind(td_binding *binding) {
     td_tree_remove(&binding->space->root, &binding->by_name);

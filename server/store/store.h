@@ -9,13 +9,14 @@ typedef struct {
     td_tree_node *root;
 } td_namespace;
 
-/* One value of a name. It never changes; storing to the name makes a new binding. */
+/* One value of a name. Storing to the name makes a new binding. */
 typedef struct {
     td_tree_node by_name, by_expiry;
     td_namespace *space; /* while it is bound */
     int references;
     bool is_counted; /* scratch, so that a request that names it twice counts its memory once */
     uint64_t expiry_key[2];
+    struct td_request *writer; /* that is updating it in place, or about to: readers must wait */
     td_tensor tensor;
     td_prepared *prepared; /* in place of a tensor, and the binding's own */
     int64_t numbers[];     /* the layout's, and then the name */
@@ -30,6 +31,10 @@ td_binding *td_binding_new(td_text name, int rank, td_error *error);
 void td_binding_hold(td_binding *binding, const td_tensor *tensor);
 
 void td_binding_release(td_binding *binding);
+
+/* Its reference to the tensor's buffer goes to its writer, and comes back, perhaps to another address. */
+void td_binding_lend(td_binding *binding);
+void td_binding_take_back(td_binding *binding, td_buffer *buffer);
 
 /* The space takes a reference. `expiry` is a time or TD_NEVER. */
 void td_store_bind(td_namespace *private, td_binding *binding, int64_t expiry);

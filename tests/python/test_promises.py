@@ -1,5 +1,7 @@
 """What reliability.md promises of memory and deadlines."""
 
+import contextlib
+
 import numpy as np
 import pytest
 from raw import RawClient, arrays, dense, graph, node
@@ -39,3 +41,13 @@ def test_what_could_never_fit_is_not_retryable(start_daemon):
     ]:
         error = raw.refusal(method, body)
         assert (error["code"], error["retryable"]) == ("limit_exceeded", False)
+
+
+def test_a_query_passes_the_long_graphs_of_its_own_connection(start_daemon):
+    """They are too large to be planned on the loop, so nobody knows their length when they are queued."""
+    with contextlib.closing(RawClient(start_daemon("--workers", 1))) as raw:
+        raw.call("zeros", {"config": {"shape": [500, 500]}, "store": "a"})
+        chain = [node("matmul", [f"v{at}", "v0"], f"v{at + 1}") for at in range(3000)]
+        for _ in range(3):
+            raw.send("run", graph(chain, "v3000", v0={"ref": "a"}))
+        assert arrays(raw.call("reduce_sum", {"inputs": [{"ref": "a"}]}))[0] == 0

@@ -133,6 +133,17 @@ static td_status add_plan(td_call *call) {
     return TD_OK;
 }
 
+static td_status save_slices(const td_call *call, int axis, const td_view *indices) {
+    td_box slice = {0};
+    memcpy(slice.extent, call->outputs->shape, (size_t)call->outputs->rank * sizeof *slice.extent);
+    slice.extent[axis] = 1;
+    for (int64_t i = 0; i < indices->shape[0]; i++) {
+        slice.start[axis] = ((const int64_t *)indices->data)[i];
+        TD_TRY(td_save_box(call, slice));
+    }
+    return TD_OK;
+}
+
 static td_status add_run(const td_call *call) {
     int axis;
     td_view indices, update;
@@ -141,6 +152,7 @@ static td_status add_run(const td_call *call) {
     set_update_shape(call, axis, &update);
     td_start_update(call);
     if (td_view_count(&update) == 0) return TD_OK;
+    if (call->undo) TD_TRY(save_slices(call, axis, &indices));
     td_walk walk;
     const td_scatter_rule rule =
         start_adding(call, axis, td_readable(call, &call->inputs[2], td_view_count(&update)), &update, &walk);

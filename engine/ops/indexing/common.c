@@ -88,3 +88,28 @@ double td_indexing_cost(const td_view *data, int64_t lookups) {
     const double per_byte = bytes <= TD_SLAB_BYTES ? 0.05 : 0.1; /* one slab stays in the cache */
     return 100 + per_byte * (double)bytes + 5 * (double)lookups;
 }
+
+static td_status save_runs(const td_call *call, const td_box *box, int axis, int last, const char *data) {
+    const td_view *out = call->outputs;
+    const int64_t stride = out->strides[axis] * (int64_t)td_element_size(out->dtype);
+    data += box->start[axis] * stride;
+    if (axis == last) return call->undo->save(call->undo, data, (size_t)(box->extent[axis] * stride));
+    for (int64_t i = 0; i < box->extent[axis]; i++)
+        TD_TRY(save_runs(call, box, axis + 1, last, data + i * stride));
+    return TD_OK;
+}
+
+td_status td_save_box(const td_call *call, td_box box) {
+    const td_view *out = call->outputs;
+    int last = 0; /* from this axis on, the box is one run */
+    if (out->rank == 0) return call->undo->save(call->undo, out->data, td_element_size(out->dtype));
+    for (int axis = 0; axis < out->rank; axis++) {
+        const int64_t start = td_min(box.start[axis], out->shape[axis]);
+        const int64_t end = td_min(start + box.extent[axis], out->shape[axis]);
+        box.start[axis] = td_max(start, 0);
+        if (end <= box.start[axis]) return TD_OK;
+        box.extent[axis] = end - box.start[axis];
+        if (box.extent[axis] < out->shape[axis]) last = axis;
+    }
+    return save_runs(call, &box, 0, last, out->data);
+}

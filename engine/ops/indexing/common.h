@@ -3,6 +3,7 @@
 
 #include "engine/ops/shape/lists.h"
 #include "kernels/indexing/walk.h"
+#include "kernels/layout/slab.h"
 
 extern const char *const td_combine_choices[];
 
@@ -33,6 +34,9 @@ td_status td_read_indices(const td_call *call, int input, int axis, td_view *ind
 /* The view, or a row-major copy where reading `elements` of it in row-major order would waste more than that.
  */
 td_view td_readable(const td_call *call, const td_view *view, int64_t elements);
+
+/* With call->undo: saves the part of a box that lies inside output 0. */
+td_status td_save_box(const td_call *call, td_box box);
 
 /* Makes output 0 equal to input 0, unless it is the same memory. */
 void td_start_update(const td_call *call);

@@ -78,6 +78,7 @@ static td_status update_run(const td_call *call) {
     TD_TRY(place_window(call, update->shape, &box));
     td_start_update(call);
     if (td_view_count(update) == 0) return TD_OK;
+    if (call->undo) TD_TRY(td_save_box(call, box));
     td_view window;
     td_view_window(&window, call->outputs, &box);
     td_copy(call->runtime, &window, update);

@@ -170,12 +170,28 @@ static td_status scatter_plan(td_call *call) {
     return TD_OK;
 }
 
+static td_status save_windows(const td_call *call, const td_view *starts) {
+    const td_windows *windows = call->state;
+    const int length = windows->vector_length;
+    const int64_t apart = windows->vector_axis < starts->rank ? starts->strides[windows->vector_axis] : 1;
+    td_box window = {0};
+    memcpy(window.extent, windows->size, (size_t)call->outputs->rank * sizeof *window.extent);
+    for (int64_t i = 0; i < (length ? td_view_count(starts) / length : 1); i++) {
+        for (int j = 0; j < length; j++)
+            window.start[windows->started_axis[j]] =
+                ((const int64_t *)starts->data)[(i / apart * length + j) * apart + i % apart];
+        TD_TRY(td_save_box(call, window));
+    }
+    return TD_OK;
+}
+
 static td_status scatter_run(const td_call *call) {
     td_view starts;
     TD_TRY(td_read_starts(call, 1, &starts));
     td_start_update(call);
     int64_t count = td_view_count(&call->inputs[2]);
     if (count == 0 || td_view_count(call->outputs) == 0) return TD_OK;
+    if (call->undo) TD_TRY(save_windows(call, &starts));
     td_view updates = td_readable(call, &call->inputs[2], count);
     td_scatter_windows(call->runtime, call->state, call->outputs, &starts, &updates,
                        ((const windows_config *)call->config)->combine);

@@ -47,21 +47,28 @@ static td_status concatenate_infer(td_call *call) {
     return TD_OK;
 }
 
+static td_status concatenate_plan(td_call *call) {
+    call->appends = ((const concatenate_state *)call->state)->axis == 0;
+    if (call->appends)
+        call->nanoseconds = 2 * (double)(td_view_bytes(call->outputs) - td_view_bytes(call->inputs)) / 8;
+    return TD_OK;
+}
+
 static td_status concatenate_run(const td_call *call) {
     const concatenate_state *state = call->state;
+    const int kept = call->outputs->data == call->inputs->data, count = call->input_count - kept;
+    const td_view *inputs = call->inputs + kept;
     if (td_view_is_row_major(call->outputs)) {
-        td_concatenate(call->runtime, call->outputs, call->inputs, call->input_count, state->axis,
-                       state->starts);
+        td_concatenate(call->runtime, call->outputs, inputs, count, state->axis, state->starts + kept);
         return TD_OK;
     }
-    const int count = call->input_count;
     td_view *views = td_borrow(call->runtime, ((size_t)count + 1) * sizeof *views);
     for (int i = 0; i <= count; i++) {
-        views[i] = i < count ? call->inputs[i] : *call->outputs;
+        views[i] = i < count ? inputs[i] : *call->outputs;
         td_view_move_channels_last(&views[i]);
     }
     td_concatenate(call->runtime, &views[count], views, count,
-                   td_channels_last_axis(state->axis, views->rank), state->starts);
+                   td_channels_last_axis(state->axis, views->rank), state->starts + kept);
     return TD_OK;
 }
 
@@ -134,7 +141,7 @@ const td_op td_assemble_ops[] = {
     {"concatenate", "Joins tensors along an axis. Their other extents must be equal.",
      .inputs = TD_TAKES({"x", .variadic = true}), .outputs = TD_GIVES("y"), .dtypes = TD_SET_ALL,
      .keys = concatenate_keys, .config_size = sizeof(concatenate_config), .infer = concatenate_infer,
-     .run = concatenate_run, .order = TD_ORDER_OF_INPUTS},
+     .plan = concatenate_plan, .run = concatenate_run, .order = TD_ORDER_OF_INPUTS},
     {"pad",
      "Puts a scalar, zero unless value is given, around and between the elements, as StableHLO's pad does. "
      "The interior padding comes first, so cropping can remove some of it.",
