@@ -188,6 +188,7 @@ td_status td_add_late_setting(td_builder *builder, td_node *node, td_late_settin
 td_status td_copy_settings(td_builder *builder, td_node *node, const td_node *from) {
     node->carries = from->carries;
     node->reverse = from->reverse;
+    node->is_elastic = from->is_elastic;
     if (!from->config) return TD_OK;
     const td_op *op = from->entry->op;
     memcpy(node->config, from->config, op->config_size);
@@ -293,10 +294,10 @@ td_status td_check_node(td_builder *builder, td_node *node) {
         TD_TRY(check_subgraph(node, TD_THEN, 0, node->output_count, error));
         return check_subgraph(node, TD_ELSE, 0, node->output_count, error);
     default:
-        node->carries = node->input_count;
-        TD_TRY(td_check_output_count(node, node->carries, error));
+        if (!node->is_elastic) node->carries = node->input_count;
+        TD_TRY(td_check_output_count(node, node->input_count, error));
         TD_TRY(check_subgraph(node, TD_COND, node->carries, 1, error));
-        return check_subgraph(node, TD_BODY, node->carries, node->carries, error);
+        return check_subgraph(node, TD_BODY, node->carries, node->input_count, error);
     }
 }
 

@@ -55,8 +55,12 @@ typedef struct {
 
     /* Control flow. */
     td_graph *subgraphs[TD_MAX_SUBGRAPHS];
-    int carries; /* the inputs that are passed from step to step: for `while`, all */
+    int carries; /* the inputs that are passed from step to step: for a plain `while`, all */
     bool reverse;
+
+    /* A `while` whose carries may change shape. To each of its other inputs, the body's output in the same
+     * place is appended along the first axis. */
+    bool is_elastic;
 } td_node;
 
 /* A value that a stage reads from a register. */

@@ -77,7 +77,7 @@ static td_status enter_body(td_execution *execution, const td_node *loop) {
         TD_TRY(td_set_register(execution, td_register_of(execution, body->inputs[i]), carry));
         carry->buffer = carry->packed = NULL;
     }
-    for (int i = loop->carries; i < loop->input_count; i++) {
+    for (int i = loop->carries; i < body->input_count; i++) {
         const td_tensor *sequence;
         int64_t numbers[2 * TD_MAX_RANK];
         TD_TRY(td_read_value(execution, loop->inputs[i], &sequence));
@@ -141,6 +141,53 @@ static td_status take_body_outputs(td_execution *execution, const td_node *loop)
     return td_job_run(execution->job, stack_results, &(stacking){execution, loop});
 }
 
+/* Moves it to a dense buffer with room for as much again, so that appending is linear. */
+static td_status regrow(td_execution *execution, td_tensor *pile, size_t needed) {
+    td_view from, to;
+    td_tensor larger = {0};
+    td_layout_view(pile->layout, pile->data, &from);
+    td_set_shape(&to, from.dtype, from.rank, from.shape);
+    td_view_set_row_major(&to);
+    if (td_fill_tensor(execution, &larger, td_size_mul(needed, 2)))
+        TD_TRY(td_fill_tensor(execution, &larger, needed));
+    to.data = larger.data;
+    const td_status status = td_guarded_copy(execution->job, &to, &from);
+    td_empty_tensor(execution, pile);
+    pile->data = larger.data;
+    pile->buffer = larger.buffer;
+    return status;
+}
+
+static td_status append_output(td_execution *execution, const td_node *loop, int index,
+                               const td_tensor *given) {
+    td_tensor *pile = output_of(execution, loop, index);
+    td_view from, to;
+    int64_t numbers[2 * TD_MAX_RANK];
+    TD_TRY(td_appended_layout(pile->layout, given->layout, index, &to, execution->job->error));
+    const size_t used = td_layout_bytes(pile->layout), needed = td_view_bytes(&to);
+    if (inner_frame(execution)->iteration == 0 || needed > td_buffer_capacity(pile->buffer))
+        TD_TRY(regrow(execution, pile, needed));
+    TD_TRY(td_set_register(
+        execution, td_register_of(execution, loop->first_output + index),
+        &(td_tensor){td_layout_in(&to, numbers), pile->data, pile->buffer, .is_partial = true}));
+    td_layout_view(given->layout, given->data, &from);
+    to.data = pile->data + used;
+    to.shape[0] = from.shape[0];
+    return td_guarded_copy(execution->job, &to, &from);
+}
+
+static td_status take_elastic_outputs(td_execution *execution, const td_node *loop) {
+    for (int i = 0; i < loop->output_count; i++) {
+        const td_tensor *given;
+        TD_TRY(td_read_value(execution, loop->subgraphs[TD_BODY]->outputs[i], &given));
+        TD_TRY(i < loop->carries ? td_share_with_register(
+                                       execution, td_register_of(execution, loop->first_output + i), given)
+                                 : append_output(execution, loop, i, given));
+    }
+    inner_frame(execution)->iteration++;
+    return TD_OK;
+}
+
 static td_status stack_nothing(td_execution *execution, const td_node *scan) {
     bool is_known = true;
     if (scan->output_count > scan->carries) TD_TRY(td_preview_scan_results(execution, scan, &is_known));
@@ -167,8 +214,8 @@ static td_status begin(td_execution *execution, const td_stage *stage) {
         TD_TRY(read_predicate(execution, node->inputs[0], &holds));
         return enter(execution, node, holds ? TD_THEN : TD_ELSE);
     }
-    TD_TRY(td_scan_length(execution, node, &frame->length));
-    for (int i = 0; i < node->carries; i++)
+    if (node->kind == TD_NODE_SCAN) TD_TRY(td_scan_length(execution, node, &frame->length));
+    for (int i = 0; i < (node->is_elastic ? node->input_count : node->carries); i++)
         TD_TRY(pass_value(execution, node->inputs[i], node->first_output + i));
     td_empty_registers(execution, stage->passed_on);
     if (node->kind == TD_NODE_WHILE) return enter_condition(execution, node);
@@ -191,7 +238,7 @@ static td_status go_on(td_execution *execution, const td_stage *stage, td_frame 
     } else if (was_condition) {
         TD_TRY(read_predicate(execution, frame->graph->outputs[0], &repeats));
     } else {
-        TD_TRY(take_body_outputs(execution, node));
+        TD_TRY((node->is_elastic ? take_elastic_outputs : take_body_outputs)(execution, node));
         repeats = node->kind == TD_NODE_WHILE || ++frame->iteration < frame->length;
     }
     td_empty_registers(execution, frame->graph->expiring);

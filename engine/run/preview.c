@@ -77,6 +77,10 @@ td_status td_preview_scan_results(td_execution *execution, const td_node *scan, 
 static td_status preview_loop(td_execution *execution, const td_node *loop, bool *is_known) {
     td_error *error = execution->job->error;
     int64_t length = 0;
+    if (loop->is_elastic) {
+        *is_known = false;
+        return TD_OK;
+    }
     if (td_scan_length(execution, loop, &length)) return td_blame_node(loop, error);
     for (int i = 0; i < loop->carries; i++)
         TD_TRY(set_layout(execution, loop->first_output + i, layout_of(execution, loop->inputs[i])));

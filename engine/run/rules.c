@@ -47,6 +47,18 @@ td_status td_stack_layout(td_layout result, int64_t length, td_view *view, td_er
     return td_lay_out_output(view, error);
 }
 
+td_status td_appended_layout(td_layout pile, td_layout piece, int index, td_view *view, td_error *error) {
+    bool fits = piece.rank > 0 && pile.rank > 0 && piece.dtype == pile.dtype;
+    if (fits && pile.shape[0] > 0)
+        fits = td_layout_same_shape((td_layout){.rank = pile.rank - 1, pile.shape + 1},
+                                    (td_layout){.rank = piece.rank - 1, piece.shape + 1});
+    td_set_shape(view, piece.dtype, piece.rank, piece.shape);
+    if (fits && td_add_fits(pile.shape[0], piece.shape[0], &view->shape[0]))
+        return td_lay_out_output(view, error);
+    return td_fail(error, TD_SHAPE_MISMATCH, "output %d is %s, which cannot be appended to %s", index,
+                   td_layout_text(piece).text, td_layout_text(pile).text);
+}
+
 td_tensor td_slice_of(const td_tensor *sequence, int64_t index, int64_t *numbers) {
     const td_layout layout = sequence->layout;
     const int64_t *strides = layout.shape + layout.rank;

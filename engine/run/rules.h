@@ -19,3 +19,6 @@ td_status td_stack_layout(td_layout result, int64_t length, td_view *view, td_er
 
 /* Row `index` of a sequence, without references. `numbers` has room for twice its rank. */
 td_tensor td_slice_of(const td_tensor *sequence, int64_t index, int64_t *numbers);
+
+/* The dense layout of an elastic loop's output with one more piece. An empty one takes any shape. */
+td_status td_appended_layout(td_layout pile, td_layout piece, int index, td_view *view, td_error *error);

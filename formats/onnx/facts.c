@@ -9,6 +9,7 @@ enum { MOST_FOLDED_ELEMENTS = 4096, MOST_FOLDED_NANOSECONDS = 1000000, MOST_GUES
 typedef struct {
     bool is_exact; /* as they are */
     bool all_ones; /* or else with 1 for each unknown extent, or for every one */
+    bool has_twos; /* for the unknown ones, in place of 1 */
     int guessed_rank;
 } probe_kind;
 
@@ -33,7 +34,8 @@ static td_status show_input(planner_probe *self, const td_symbol *x, td_tensor *
                     .rank = x->rank == TD_UNKNOWN_RANK ? self->kind.guessed_rank : x->rank};
     for (int axis = 0; axis < view.rank; axis++) {
         const int64_t extent = td_known_extent(x, axis);
-        view.shape[axis] = self->kind.all_ones || extent == TD_UNKNOWN_EXTENT ? 1 : extent;
+        view.shape[axis] =
+            self->kind.all_ones || extent == TD_UNKNOWN_EXTENT ? 1 + self->kind.has_twos : extent;
     }
     TD_TRY(td_lay_out_output(&view, self->builder.error));
     return td_layout_keep(&view, self->arena, &tensor->layout, self->builder.error);
@@ -163,6 +165,29 @@ static void forget_stand_ins(td_symbols inputs, td_symbol *output) {
                 ((int64_t *)output->shape)[axis] = td_known_extent(inputs.items[i], axis - output->rank);
 }
 
+/* Whether each extent of the result grows with an input's, or else does not depend on it. Strides and clamped
+ * bounds break that. */
+static bool follows_extents(const td_emission *use) {
+    static const char *const ops[] = {"transpose", "squeeze",      "unsqueeze", "reverse", "reshape", "split",
+                                      "pad",       "index_select", "index_add", "nonzero", "matmul",  "gemm"};
+    for (size_t i = 0; i < TD_COUNT_OF(ops); i++)
+        if (strcmp(use->entry->op->name, ops[i]) == 0) return true;
+    return strcmp(use->entry->family, "axes") == 0;
+}
+
+/* Keeps the extents that come out the same when the unknown ones are 2. */
+static bool keep_steady_extents(td_lowering *node, const td_emission *use, td_term *outputs) {
+    td_term *others;
+    if (!follows_extents(use) || ask(node, use, (probe_kind){.has_twos = true}, &others) ||
+        td_has_failed(node))
+        return false;
+    for (int i = 0; i < outputs->sibling_count; i++)
+        for (int axis = 0; axis < outputs[i].facts.rank; axis++)
+            if (outputs[i].facts.shape[axis] != td_known_extent(&others[i].facts, axis))
+                ((int64_t *)outputs[i].facts.shape)[axis] = TD_UNKNOWN_EXTENT;
+    return true;
+}
+
 static void take_stated_shape(td_lowering *node, const td_option *option, td_term *output) {
     const td_symbol *shape =
         option->kind == TD_OPTION_VALUE
@@ -179,9 +204,18 @@ static void take_stated_shape(td_lowering *node, const td_option *option, td_ter
 
 static void generalize(td_lowering *node, const td_emission *use, bool keeps_extents, td_term *outputs) {
     const bool lacks_rank = has_unknown_rank(use);
-    if (use->entry->op->elementwise && keeps_extents && !lacks_rank) {
-        forget_stand_ins(use->inputs, &outputs->facts);
-        return;
+    if (keeps_extents && !lacks_rank && !td_has_late_options(use)) {
+        if (use->entry->op->elementwise) {
+            forget_stand_ins(use->inputs, &outputs->facts);
+            return;
+        }
+        if (keep_steady_extents(node, use, outputs)) return;
+        if (strcmp(use->entry->op->name, "slice") == 0) {
+            for (int axis = 0; axis < outputs->facts.rank; axis++)
+                if (use->inputs.items[0]->shape[axis] == TD_UNKNOWN_EXTENT)
+                    ((int64_t *)outputs->facts.shape)[axis] = TD_UNKNOWN_EXTENT;
+            return;
+        }
     }
     for (td_term *output = outputs; output < outputs + outputs->sibling_count; output++)
         td_set_facts(node, output, output->facts.dtype, lacks_rank ? TD_UNKNOWN_RANK : output->facts.rank,

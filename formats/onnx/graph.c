@@ -187,3 +187,12 @@ td_symbols td_lower_subgraph(td_lowering *node, const char *attribute, td_symbol
         td_name_put(node, &scope.values, td_bytes_field(node, infos.items[i], TD_INFO_NAME), inputs.items[i]);
     return td_lower_graph(node, &scope, graph);
 }
+
+int td_declared_input_rank(td_lowering *node, const char *attribute, int input) {
+    const td_texts infos =
+        td_repeated_field(node, td_message_attribute(node, attribute, TD_ATTRIBUTE_GRAPH), TD_GRAPH_INPUT);
+    td_onnx_type type = {.rank = TD_UNKNOWN_RANK};
+    if (input < infos.count)
+        td_read_onnx_type(node, td_bytes_field(node, infos.items[input], TD_INFO_TYPE), &type);
+    return type.rank;
+}

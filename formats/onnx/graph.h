@@ -10,3 +10,5 @@ td_symbols td_lower_graph(td_lowering *node, td_onnx_scope *scope, td_text graph
 
 /* The same for the graph in an attribute, which sees the node's own scope. */
 td_symbols td_lower_subgraph(td_lowering *node, const char *attribute, td_symbols inputs);
+
+int td_declared_input_rank(td_lowering *node, const char *attribute, int input);

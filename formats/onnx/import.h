@@ -29,7 +29,7 @@ typedef struct {
     int64_t axis;
     const td_symbol *const *items; /* of a short int64 vector: where each one comes from */
 
-    const struct td_sequence *sequence; /* set for a sequence, whose elements have facts.dtype */
+    const struct td_sequence *sequence; /* set for a sequence, which has no facts */
     const td_symbol *is_present;        /* set for an optional: a bool scalar */
 } td_term;
 
@@ -77,7 +77,7 @@ typedef struct {
     int data_file_capacity;
 
     td_name_map functions;
-    int nodes_lowered, nesting;
+    int nodes_lowered, random_nodes, nesting;
     const td_symbol *seed;
     const td_symbol *step; /* tells the steps of the enclosing loops apart, or NULL */
     struct td_open_scan *scan;

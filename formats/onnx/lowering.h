@@ -227,6 +227,19 @@ static inline td_dtype td_widened(td_dtype dtype) {
     return td_dtype_in(dtype, TD_SET_HALF) ? TD_FLOAT32 : dtype;
 }
 
+/* With that many more axes of extent 1 at the end, and with one axis in another place. */
+const td_symbol *td_trail(td_lowering *node, const td_symbol *x, int count);
+const td_symbol *td_move_axis(td_lowering *node, const td_symbol *x, int64_t from, int64_t to);
+
+/* `index_select`, which takes no negative index. */
+const td_symbol *td_lookup(td_lowering *node, const td_symbol *x, int64_t axis, const td_symbol *indices);
+
+/* Indices that may count from the end, as int64 from the start. One that is out of bounds stays so. */
+const td_symbol *td_wrap_index(td_lowering *node, const td_symbol *indices, const td_symbol *extent);
+
+/* Whether x is a constant with that one element. */
+bool td_is_number(td_lowering *node, const td_symbol *x, double number);
+
 /* 0 to count - 1, as int64. */
 const td_symbol *td_count_up(td_lowering *node, const td_symbol *count);
 

@@ -1,6 +1,6 @@
 onnx_sources = files(
-  'attributes.c', 'emit.c', 'external.c', 'facts.c', 'graph.c', 'import.c', 'model.c', 'nodes.c', 'options.c',
-  'protobuf.c', 'steps.c', 'subgraphs.c', 'tensors.c', 'values.c',
+  'attributes.c', 'emit.c', 'external.c', 'facts.c', 'flow.c', 'graph.c', 'import.c', 'model.c', 'nodes.c', 
+  'options.c', 'protobuf.c', 'sequence.c', 'steps.c', 'subgraphs.c', 'tensors.c', 'values.c',
   'operators/activations.c',
   'operators/constants.c',
   'operators/convolution.c',
@@ -10,6 +10,14 @@ onnx_sources = files(
   'operators/products.c',
   'operators/recurrent.c',
   'operators/shapes.c',
+  'operators/padding.c',
+  'operators/indexing.c',
+  'operators/selection.c',
+  'operators/reductions.c',
+  'operators/signals.c',
+  'operators/random.c',
+  'operators/control.c',
+  'operators/sequences.c',
   'operators/table.c',
   'operators/transformer.c',
 )

@@ -45,6 +45,19 @@ const td_symbol *td_concat(td_lowering *node, td_symbols parts, int64_t axis) {
     const td_symbol *joined = TD_EMIT(node, "concatenate", parts, td_with_int("axis", axis));
     for (int i = 0; i < parts.count && joined->rank == TD_UNKNOWN_RANK; i++)
         td_declare(node, joined, joined->dtype, parts.items[i]->rank);
+    if (td_is_exact(joined) || axis < -joined->rank || axis >= joined->rank) return joined;
+
+    /* Any part tells the other extents, and all together the one that is joined. */
+    int64_t shape[TD_MAX_RANK], total = 0;
+    for (int other = 0; other < joined->rank; other++) shape[other] = TD_UNKNOWN_EXTENT;
+    for (int i = 0; i < parts.count; i++) {
+        const int64_t extent = td_known_extent(parts.items[i], axis);
+        if (total < 0 || extent < 0 || !td_add_fits(total, extent, &total)) total = TD_UNKNOWN_EXTENT;
+        for (int other = 0; other < joined->rank; other++)
+            shape[other] = td_max(shape[other], td_known_extent(parts.items[i], other));
+    }
+    shape[td_axis(node, axis, joined->rank)] = total;
+    td_set_facts(node, td_term_of(joined), joined->dtype, joined->rank, shape);
     return joined;
 }
 
@@ -96,4 +109,41 @@ const td_symbol *td_input_or_ints(td_lowering *node, int input, const char *attr
 const td_symbol *td_declare_like(td_lowering *node, const td_symbol *value, const td_symbol *like) {
     if (!td_is_exact(value)) td_set_facts(node, td_term_of(value), value->dtype, like->rank, like->shape);
     return value;
+}
+
+const td_symbol *td_trail(td_lowering *node, const td_symbol *x, int count) {
+    int64_t axes[TD_MAX_RANK];
+    count = (int)td_min(count, TD_MAX_RANK);
+    for (int i = 0; i < count; i++) axes[i] = -1 - i;
+    return count > 0 ? td_unsqueeze(node, x, (td_ints){axes, count}) : x;
+}
+
+const td_symbol *td_move_axis(td_lowering *node, const td_symbol *x, int64_t from, int64_t to) {
+    if (from == to) return x;
+    const int rank = td_rank(node, x), source = td_axis(node, from, rank), target = td_axis(node, to, rank);
+    int64_t perm[TD_MAX_RANK];
+    for (int axis = 0, other = 0; axis < rank; axis++) {
+        other += other == source;
+        perm[axis] = axis == target ? source : other++;
+    }
+    return td_transpose(node, x, (td_ints){perm, rank});
+}
+
+const td_symbol *td_lookup(td_lowering *node, const td_symbol *x, int64_t axis, const td_symbol *indices) {
+    return TD_EMIT(node, "index_select", TD_OF(x, indices), td_with_int("axis", axis));
+}
+
+/* Adding the extent changes the sign of just those that count from the end. */
+const td_symbol *td_wrap_index(td_lowering *node, const td_symbol *indices, const td_symbol *extent) {
+    indices = td_cast(node, indices, TD_INT64);
+    const td_symbol *wrapped = TD_APPLY(node, "add", indices, extent);
+    const td_symbol *is_from_end =
+        td_compare(node, TD_APPLY(node, "xor", indices, wrapped), "lt", td_integer(node, 0));
+    return TD_APPLY(node, "select", is_from_end, wrapped, indices);
+}
+
+bool td_is_number(td_lowering *node, const td_symbol *x, double number) {
+    if (!x->constant || td_layout_count(x->constant->layout) != 1) return false;
+    const td_floats numbers = td_constant_floats(node, x, "a number");
+    return numbers.count == 1 && numbers.items[0] == number;
 }

@@ -42,12 +42,6 @@ static void lower_eye_like(td_lowering *node) {
     td_give(node, 0, td_cast(node, is_on, td_dtype_attribute(node, "dtype", x->dtype)));
 }
 
-static bool is_number(td_lowering *node, const td_symbol *x, double number) {
-    if (!x->constant) return false;
-    const td_floats numbers = td_constant_floats(node, x, "a bound");
-    return numbers.count == 1 && numbers.items[0] == number;
-}
-
 /* start + i delta, for i below ceil((limit - start) / delta) */
 static void lower_range(td_lowering *node) {
     const td_dtype dtype = td_take(node, 0)->dtype,
@@ -55,7 +49,7 @@ static void lower_range(td_lowering *node) {
     const td_symbol *start = td_cast(node, td_scalar_of(node, td_take(node, 0)), wide);
     const td_symbol *limit = td_cast(node, td_scalar_of(node, td_take(node, 1)), wide);
     const td_symbol *delta = td_cast(node, td_scalar_of(node, td_take(node, 2)), wide);
-    const bool from_zero = is_number(node, start, 0), by_one = is_number(node, delta, 1);
+    const bool from_zero = td_is_number(node, start, 0), by_one = td_is_number(node, delta, 1);
     const td_symbol *count = limit;
     if (!from_zero || !by_one || !td_term_of(limit)->extent_of) {
         const td_symbol *span = td_cast(

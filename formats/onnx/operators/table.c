@@ -4,6 +4,14 @@ extern const td_operator td_onnx_elementwise[];
 extern const td_operator td_onnx_activations[];
 extern const td_operator td_onnx_constants[];
 extern const td_operator td_onnx_shapes[];
+extern const td_operator td_onnx_padding[];
+extern const td_operator td_onnx_indexing[];
+extern const td_operator td_onnx_selection[];
+extern const td_operator td_onnx_reductions[];
+extern const td_operator td_onnx_signals[];
+extern const td_operator td_onnx_random[];
+extern const td_operator td_onnx_control[];
+extern const td_operator td_onnx_sequences[];
 extern const td_operator td_onnx_convolution[];
 extern const td_operator td_onnx_image_norms[];
 extern const td_operator td_onnx_resampling[];
@@ -16,6 +24,14 @@ static const td_onnx_family families[] = {
     {"Activations", TD_DEFAULT_DOMAIN, td_onnx_activations},
     {"Constants", TD_DEFAULT_DOMAIN, td_onnx_constants},
     {"Shapes", TD_DEFAULT_DOMAIN, td_onnx_shapes},
+    {"Padding", TD_DEFAULT_DOMAIN, td_onnx_padding},
+    {"Indexing", TD_DEFAULT_DOMAIN, td_onnx_indexing},
+    {"Selection", TD_DEFAULT_DOMAIN, td_onnx_selection},
+    {"Reductions and losses", TD_DEFAULT_DOMAIN, td_onnx_reductions},
+    {"Signals", TD_DEFAULT_DOMAIN, td_onnx_signals},
+    {"Random numbers", TD_DEFAULT_DOMAIN, td_onnx_random},
+    {"Control flow", TD_DEFAULT_DOMAIN, td_onnx_control},
+    {"Sequences and optionals", TD_DEFAULT_DOMAIN, td_onnx_sequences},
     {"Products", TD_DEFAULT_DOMAIN, td_onnx_products},
     {"Transformers", TD_DEFAULT_DOMAIN, td_onnx_transformer},
     {"Recurrent layers", TD_DEFAULT_DOMAIN, td_onnx_recurrent},
