@@ -1,6 +1,7 @@
 """Branches, loops and shapes from data in the Python client, against plain Python."""
 
 import collections
+import gc
 import pickle
 
 import numpy as np
@@ -140,6 +141,15 @@ def test_a_client_runs_a_loop_in_one_request_and_lends_it_its_ops(client):
         client.scan(lambda c, row: (client.add(c, client.reduce_sum(row)), None), 0.0, A)[0].dtype
         == np.float32
     )
+
+
+def test_a_loop_keeps_no_tensor_alive(client):
+    gc.disable()
+    try:
+        client.resident.scan(lambda total, row: (total + row, total), A[0], client.put(A))
+        assert not client.list("~")["tensors"]
+    finally:
+        gc.enable()
 
 
 def test_a_traced_function_may_give_nested_results(client):

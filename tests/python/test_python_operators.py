@@ -112,6 +112,12 @@ def test_a_number_that_does_not_fit_is_refused(client):
             in_a_trace(client, operator.add, u, number)
 
 
+def test_a_float_beyond_the_range_of_the_dtype_is_rounded(client):
+    for function in (lambda x: x + 1e-300, lambda x: x * 1e300):
+        assert_like_numpy(outcome(function, client.put(A)), outcome(function, A))
+        assert_like_numpy(client.prepare(lambda ops, x: function(x))(A), outcome(function, A))  # noqa: B023
+
+
 def test_one_prepared_graph_tells_integers_from_floats(client):
     scale = client.prepare(lambda ops, x, factor: x * factor)
     u = np.array([200], np.uint8)
@@ -271,10 +277,12 @@ def test_all_that_a_trace_does_with_a_resident_tensor_is_looked_up_at_each_run(c
 
     w, x = client.put(A, "w"), A[0]
     prepared = client.prepare(lambda ops, x: function(w, x))
+    negated = client.prepare(lambda ops, x: client.resident.neg(w))
     sized = client.prepare(lambda ops, x: x / w.shape[0])
     for contents in (A, -A, np.arange(12).reshape(3, 4)):
         client.put(contents, "w")
         assert_like_numpy(prepared(x), function(contents, x))
+        assert_like_numpy(negated(x), -contents)
     client.put(A[:2], "w")
     with pytest.raises(tensord.ShapeMismatch, match=r"\[2,4\], not \[3,4\]"):
         sized(x)

@@ -24,7 +24,7 @@ from ._models import Model, read_model
 from ._operands import Operand, keep_integers_exact, plain_inputs
 from ._ops import Ops, output_count
 from ._prepared import PreparedFunction, PreparedGraph
-from ._recording import active
+from ._recording import active, emit_all, is_tracing
 from ._shared import SharedMemory
 from ._trees import flatten, unflatten
 from ._wire import to_array
@@ -277,6 +277,9 @@ class Client(Device):
     ) -> tuple[Any, ...]:
         if graph := self._loop_being_traced():
             return graph._apply(op, inputs, config)
+        if options.get("store") is True and is_tracing() and any(isinstance(x, Tensor) for x in inputs):
+            # Like an operator, it must see the tensor as it is at each run.
+            return emit_all(op, *plain_operands(op, inputs), **plain_settings(op, config))
         return self._submit_op(op, inputs, config, tuple, options)._claim()
 
     def _loop_being_traced(self) -> Graph | None:

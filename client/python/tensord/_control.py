@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 from ._dtypes import DType
@@ -15,13 +16,14 @@ from ._promotion import (
     converted,
     converted_like,
     copied,
+    is_number,
     is_weak,
     operand,
     raised_to_kind,
     weak_kind,
     with_dtype,
 )
-from ._recording import AnyArray, BaseArray, Recorder, emit
+from ._recording import AnyArray, Recorder, emit
 from ._trees import flatten, map_leaves, unflatten
 
 Node = dict[str, Any]
@@ -143,13 +145,18 @@ def _shape_of(skeleton: object) -> object:
     return [_shape_of(item) for item in skeleton] if isinstance(skeleton, tuple | list) else skeleton
 
 
+def _gives_way(x: AnyArray, other: AnyArray) -> bool:
+    """Whether `x` stands for a Python number whose dtype `other` would change."""
+    return is_weak(x) and not (is_weak(other) and weak_kind(other) <= weak_kind(x))
+
+
 def _widened(number: AnyArray, beside: AnyArray) -> AnyArray:
     """A value that stands for a Python number, in the dtype that it takes beside an array."""
     dtype = known_dtype(beside)
-    if dtype is None:
-        return emit("promote", number, beside, weak=True)
-    dtype = raised_to_kind(dtype, weak_kind(number))
-    return with_dtype(emit("promote", number, emit("zeros", shape=[0], dtype=dtype), weak=True), dtype)
+    if dtype is not None:
+        dtype = raised_to_kind(dtype, weak_kind(number))
+    model = beside if dtype is None else emit("zeros", shape=[0], dtype=dtype)
+    return with_dtype(emit("promote", number, model, weak=True), dtype, weak=is_weak(beside))
 
 
 def _settled(graph: NestedRecorder, leaves: list[Any], step: Step) -> list[AnyArray]:
@@ -163,13 +170,12 @@ def _settled(graph: NestedRecorder, leaves: list[Any], step: Step) -> list[AnyAr
         results, nodes = graph._nested(lambda: [_own_value(x) for x in step([_own_value(x) for x in state])])
         is_changing = False
         for at, (old, new) in enumerate(zip(state, results, strict=False)):
-            if not is_weak(old) or (is_weak(new) and weak_kind(new) <= weak_kind(old)):
+            if not _gives_way(old, new):
                 continue
             if known_dtype(new) is None:
                 graph._adopt(nodes, results)
                 nodes = []
             state[at] = _widened(old, new)
-            state[at]._is_weak = is_weak(new)
             is_changing = True
     return state
 
@@ -180,54 +186,45 @@ def _as_state(results: list[Any], state: list[AnyArray]) -> list[AnyArray]:
     ]
 
 
+def _either(graph: NestedRecorder, first: AnyArray, second: AnyArray) -> AnyArray:
+    """An output of a branch."""
+    names = first.name, second.name
+
+    def rule() -> ArrayType:
+        a, b = map(graph._type_of, names)
+        if (a.dtype, len(a.shape)) != (b.dtype, len(b.shape)):
+            raise TypeError(f"the branches give {a.dtype}{list(a.shape)} and {b.dtype}{list(b.shape)}")
+        return a._replace(is_fixed=a.is_fixed and a == b)
+
+    is_agreed = first._dtype is not None and second._dtype is not None and first._dtype == second._dtype
+    weak = is_weak(first) and is_weak(second)
+    return with_dtype(graph._new_value(rule), first._dtype if is_agreed else None, weak=weak)
+
+
 def _cond(graph: NestedRecorder, pred: object, functions: Sequence[Callable[..., Any]], operands: Any) -> Any:
     skeletons: list[Any] = []
 
-    def call(function: Callable[..., Any]) -> list[AnyArray]:
-        result = function(*map_leaves(lambda x: _own_value(x) if isinstance(x, BaseArray) else x, operands))
+    def call(side: int, _: object = None) -> list[AnyArray]:
+        result = functions[side](*map_leaves(lambda x: x if is_number(x) else _own_value(x), operands))
         skeletons.append(flatten(result)[1])
         return _leaves_as(result, skeletons[0], "the second branch's result")
 
-    traced = [_subgraph(graph, list, lambda _, f=function: call(f)) for function in functions]  # type: ignore[misc]
-    for (branch, results), (_, others), other_function in zip(
-        traced, traced[::-1], functions[::-1], strict=True
-    ):
-        numbers = [
-            at
-            for at, (own, other) in enumerate(zip(results, others, strict=True))
-            if is_weak(own) and not (is_weak(other) and weak_kind(other) <= weak_kind(own))
-        ]
+    def widen_numbers(side: int) -> None:
+        own, other = results[side], results[1 - side]
+        numbers = [at for at, x in enumerate(own) if _gives_way(x, other[at])]
+        if any(known_dtype(other[at]) is None for at in numbers):
+            other = call(1 - side)  # only its dtypes are read, so this copy never runs
+        for at in numbers:
+            own[at] = _widened(own[at], other[at])
 
-        def widen(
-            own: Any = results, other: Any = others, f: Any = other_function, at: Any = numbers
-        ) -> None:
-            # A dtype that only the daemon knows is read from a copy of the other branch, which never runs.
-            if any(known_dtype(other[each]) is None for each in at):
-                other = call(f)
-            for each in at:
-                own[each] = _widened(own[each], other[each])
-
-        branch["nodes"] += graph._nested(widen)[1]
-        graph._adopt([], results)
-        branch["outputs"] = [x.name for x in results]
-
-    def either(first: AnyArray, second: AnyArray) -> AnyArray:
-        names = first.name, second.name
-
-        def rule() -> ArrayType:
-            a, b = map(graph._type_of, names)
-            if (a.dtype, len(a.shape)) != (b.dtype, len(b.shape)):
-                raise TypeError(f"the branches give {a.dtype}{list(a.shape)} and {b.dtype}{list(b.shape)}")
-            return a._replace(is_fixed=a.is_fixed and a == b)
-
-        is_agreed = first._dtype is not None and second._dtype is not None and first._dtype == second._dtype
-        weak = is_weak(first) and is_weak(second)
-        return with_dtype(graph._new_value(rule), first._dtype if is_agreed else None, weak=weak)
-
-    (then, firsts), (otherwise, seconds) = traced
-    outputs = list(map(either, firsts, seconds))
+    branches, results = zip(*(_subgraph(graph, list, partial(call, side)) for side in (0, 1)), strict=True)
+    for side, branch in enumerate(branches):
+        branch["nodes"] += graph._nested(partial(widen_numbers, side))[1]
+        branch["outputs"] = [x.name for x in results[side]]
+        graph._adopt([], results[side])
+    outputs = [_either(graph, *pair) for pair in zip(*results, strict=True)]
     truth = converted(_own_value(pred), DEFAULT_DTYPES[BOOL])
-    _add_node(graph, "if", [truth], {"then": then, "else": otherwise}, outputs)
+    _add_node(graph, "if", [truth], {"then": branches[0], "else": branches[1]}, outputs)
     return unflatten(skeletons[0], outputs)
 
 

@@ -13,7 +13,15 @@ from ._graph import Graph, Value
 from ._operands import Dim
 
 # The extents of their results depend on the contents of an input.
-_SHAPED_BY_DATA = ("bincount", "compress", "nonzero", "unique", "unique_all", "unique_counts")
+_SHAPED_BY_DATA = (
+    "bincount",
+    "compress",
+    "non_max_suppression",
+    "nonzero",
+    "unique",
+    "unique_all",
+    "unique_counts",
+)
 
 
 def _names_in(setting: object, key: str) -> Iterator[str]:
@@ -67,6 +75,10 @@ class TypedGraph(Graph):
         value = super()._new_value(rule)
         self._rules[value.name] = rule
         return value
+
+    def output(self, values: Any) -> None:
+        super().output(values)
+        self._rules.clear()  # they refer to the graph, and that cycle would keep its tensors alive
 
     def _shape_of(self, name: str) -> object:
         own = self._type_of(name)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -139,7 +140,7 @@ def promoted(
 
     kind = max(kind, own_kind)
     config = {"kind": _KIND_NAMES[kind] if kind else None, "dtype": least, "exact": exact or None}
-    if least is not None and own_kind > INT:  # the number's kind comes first: int8 and 1.0 give float64
+    if least is not None and own_kind:  # the number's kind comes first: int8 and 1.0 give float64
         arrays[0] = emit("promote", arrays[0], kind=_KIND_NAMES[kind])
     first = arrays[0]
     if len(arrays) == 1 and (len(items) > 1 or any(config.values())):
@@ -157,6 +158,7 @@ def _fitted(x: AnyArray, dtype: DType) -> AnyArray:
 
 
 def _fitted_to(x: AnyArray, like: AnyArray) -> AnyArray:
-    if type(x) is complex:
+    # The protocol has no complex literal, and refuses one that float32 would round to 0 or infinity.
+    if type(x) is complex or (type(x) is float and math.isfinite(x) and x and not 1e-37 < abs(x) < 1e38):
         return converted_like(x, like)
     return x if is_number(x) else emit("promote", x, like, weak=is_weak(x) or None)

@@ -148,6 +148,8 @@ def trace(x: AnyArray, /, *, offset: int = 0, dtype: DTypeLike | None = None) ->
 def vector_norm(
     x: AnyArray, /, *, axis: Axes | None = None, keepdims: bool = False, ord: float = 2
 ) -> AnyArray:
+    if ord == -math.inf:  # the op would give infinity for no elements, where NumPy raises
+        return _reductions.min(_arithmetic.absolute(in_floats(x)), axis=axis, keepdims=keepdims)
     return emit("norm", in_floats(x), axes=axis, keepdims=keepdims, p=ord)
 
 
@@ -163,8 +165,7 @@ def matrix_norm(
         sizes = vector_norm(x, axis=-2 if ord in (1, -1) else -1, ord=1)
     else:
         raise ValueError(f"a matrix has no norm of order {ord!r}")
-    order = 1 if isinstance(ord, str) else math.copysign(math.inf, ord or 0)
-    result = emit("norm", sizes, axes=[-1], p=order)
+    result = vector_norm(sizes, axis=-1, ord=1 if isinstance(ord, str) else math.copysign(math.inf, ord or 0))
     return emit("unsqueeze", result, axes=[-2, -1]) if keepdims else result
 
 
