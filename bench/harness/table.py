@@ -44,9 +44,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--minilm",
         type=Path,
-        nargs=2,
-        metavar=("FOLDER", "ONNX"),
-        help="sentence-transformers/all-MiniLM-L6-v2, and onnx/model.onnx of Xenova/all-MiniLM-L6-v2",
+        metavar="ONNX",
+        help="onnx/model.onnx of all-MiniLM-L6-v2",
     )
     parser.add_argument("--chart", type=Path, metavar="FILE", help="draw the kernel rows as an SVG")
 
@@ -58,7 +57,7 @@ def chosen_rows(arguments: argparse.Namespace) -> list[Row]:
     if arguments.transposes:
         rows += workloads.transpose_rows(arguments.transposes)
     if arguments.minilm:
-        rows += encoder.rows(*arguments.minilm)
+        rows += encoder.rows(arguments.minilm)
 
     def matches(row: Row, pattern: str) -> bool:
         return pattern == row.group or fnmatch.fnmatchcase(row.name, pattern)
