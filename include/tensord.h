@@ -284,6 +284,10 @@ TD_API td_request *td_request_load_file(td_request *load, const char *path, cons
 /* The result has "inputs" and "outputs", lists of maps with name, dtype and shape; and perhaps "classes". */
 TD_API td_request *td_request_describe(const char *name);
 
+/* In a request to prepare or to load: declares that the rows along axis 0 of the inputs and outputs are
+ * independent, so that waiting runs may be computed as one of up to this many rows. */
+TD_API td_request *td_request_batch(td_request *request, uint64_t rows);
+
 /* ---- Replies ---- */
 
 TD_API void td_reply_free(td_reply *reply);

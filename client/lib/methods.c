@@ -101,6 +101,10 @@ td_request *td_request_put(const char *name, const td_tensor *tensor) {
     return request;
 }
 
+td_request *td_request_batch(td_request *request, uint64_t rows) {
+    return set_number(request, "batch", rows);
+}
+
 td_request *td_request_put_pack(td_request *request) { return set_true(request, "pack"); }
 
 td_request *td_request_put_ttl(td_request *request, uint64_t milliseconds) {

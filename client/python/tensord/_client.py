@@ -143,31 +143,36 @@ class Client(Device):
         """The ops, with outputs that stay in the daemon as long as their handles live."""
         return self.using(store=True)
 
-    def prepare(self, graph: Graph | Callable[..., Any], name: str | None = None) -> PreparedGraph:
+    def prepare(
+        self, graph: Graph | Callable[..., Any], name: str | None = None, *, batch: int | None = None
+    ) -> PreparedGraph:
         """Has the daemon check and keep a graph, or a function that `trace` accepts.
 
-        Without a name, the function may also look at dtypes and shapes. It is then traced when it is called,
-        once for each set of them.
+        Without a name or `batch`, the function may also look at dtypes and shapes. It is then traced when it
+        is called, once for each set of them. `batch` declares that the rows along axis 0 are independent, so
+        that waiting calls may run as one of up to that many rows.
         """
         if isinstance(graph, Graph):
-            return self._prepare(graph, name)
+            return self._prepare(graph, name, batch)
         traced = Graph()
-        traced._device, traced._can_find_types = self, name is None
+        traced._device, traced._can_find_types = self, name is None and batch is None
         try:
             traced._trace(graph)
         except Exception:
             if traced._needs_types and traced._can_find_types:
                 return PreparedFunction(self, self._temporary_name(), graph)
             raise
-        prepared = self._prepare(traced, name)
-        if name is None and any("%" not in own for own, _ in prepared._meetings):
+        prepared = self._prepare(traced, name, batch)
+        if traced._can_find_types and any("%" not in own for own, _ in prepared._meetings):
             prepared._by_types = PreparedFunction(self, prepared.name, graph)
         return prepared
 
-    def load(self, path: str | os.PathLike[str], name: str | None = None) -> Model:
-        """Sends an ONNX file, with the external data that it names. `name` is as for `put`."""
+    def load(
+        self, path: str | os.PathLike[str], name: str | None = None, *, batch: int | None = None
+    ) -> Model:
+        """Sends an ONNX file, with the external data that it names. The options are as for `prepare`."""
         label = self._temporary_name() if name is None else name
-        body = {"name": label, **read_model(Path(path))}
+        body = {"name": label, "batch": batch, **read_model(Path(path))}
         return self._bind_name("load", body, name is None, lambda result: Model(self, label, result))
 
     def model(self, name: str) -> Model:
@@ -295,10 +300,12 @@ class Client(Device):
         graph.output(leaves)
         return unflatten(skeleton, self.run(graph, **options))
 
-    def _prepare(self, graph: Graph, name: str | None) -> PreparedGraph:
+    def _prepare(self, graph: Graph, name: str | None, batch: int | None = None) -> PreparedGraph:
         label = self._temporary_name() if name is None else name
         constants = dict(zip(graph.constants, map(self._tensor, graph.constants.values()), strict=True))
         body = {"name": label, "constants": constants, **self._program(graph.nodes, graph.outputs)}
+        if batch is not None:
+            body["batch"] = batch
         return self._bind_name(
             "prepare", body, name is None, lambda result: PreparedGraph(self, label, graph, result["inputs"])
         )

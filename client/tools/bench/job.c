@@ -161,7 +161,8 @@ static td_reply *open_model(job *self, td_client *client) {
         asprintf(&self->model_name, "/tensord-bench-%jx", (uintmax_t)unique) < 0)
         die(EXIT_LOCAL, "cannot make up a name: %s", strerror(errno));
     model_files files = {0};
-    td_reply *reply = td_client_call(client, load_model(self->model_name, self->model, &files));
+    td_request *request = load_model(self->model_name, self->model, &files);
+    td_reply *reply = td_client_call(client, self->batch ? td_request_batch(request, self->batch) : request);
     free_model_files(&files);
     self->owns_model = td_reply_status(reply) == TD_OK;
     return must_succeed(reply);

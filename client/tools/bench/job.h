@@ -7,6 +7,7 @@ enum { MOST_JOBS = 256 };
 
 typedef struct {
     const char *op, *graph_path, *model; /* the last is a path or @NAME */
+    size_t batch;
     double weight;
     input_format format;
     json_t *shapes, *words; /* lists of strings, as on the command line */

@@ -16,6 +16,7 @@ static const char help[] =
     "      --op OP            the op to call; INPUT and KEY=VALUE are as for tensorctl\n"
     "      --graph FILE       a graph, prepared once on each connection\n"
     "      --model FILE       an ONNX file, or @NAME in the daemon; inputs that are not given are made up\n"
+    "      --batch N          let the daemon run requests for that model's file together, up to N rows\n"
     "      --mix FILE         a weighted list of ops, graphs and models, in JSON\n"
     "      --shape SHAPE      a random input, such as 1024,1024; a lone one serves every required input\n"
     "      --dtype DTYPE      of random inputs (default: float32), tables and literals\n"
@@ -44,6 +45,7 @@ enum {
     OP = FIRST_OWN_OPTION,
     GRAPH,
     MODEL,
+    BATCH,
     MIX,
     SHAPE,
     RESIDENT,
@@ -66,6 +68,7 @@ static const struct option options[] = {
     {"op", required_argument, NULL, OP},
     {"graph", required_argument, NULL, GRAPH},
     {"model", required_argument, NULL, MODEL},
+    {"batch", required_argument, NULL, BATCH},
     {"mix", required_argument, NULL, MIX},
     {"shape", required_argument, NULL, SHAPE},
     {"resident", no_argument, NULL, RESIDENT},
@@ -113,6 +116,7 @@ static void take_option(int code, plan *chosen, job *single) {
     case OP: single->op = optarg; break;
     case GRAPH: single->graph_path = optarg; break;
     case MODEL: single->model = optarg; break;
+    case BATCH: single->batch = count_option("--batch", optarg, 1, INT32_MAX); break;
     case MIX: chosen->mix_path = optarg; break;
     case SHAPE: json_array_append_new(single->shapes, json_string_nocheck(optarg)); break;
     case RESIDENT: connections.resident = true; break;
@@ -138,6 +142,8 @@ static void check_plan(plan *chosen, const job *single) {
     if (!!single->op + !!single->graph_path + !!single->model + !!chosen->mix_path != 1)
         die(EXIT_USAGE, "give one of --op, --graph, --model and --mix, as in: tensord-bench --op add --shape "
                         "16 (see --help)");
+    if (single->batch && (!single->model || single->model[0] == '@'))
+        die(EXIT_USAGE, "--batch is for --model FILE; what is in the daemon has its own setting");
     if (chosen->mix_path && json_array_size(single->shapes) + json_array_size(single->words) > 0)
         die(EXIT_USAGE, "the shapes, inputs and settings of a mix belong in its file");
     if (connections.verify && (connections.store || connections.shm_folder))

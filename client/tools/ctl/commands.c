@@ -148,6 +148,8 @@ static void check_usage(const invocation *self, const command *chosen) {
     if (chosen->build != put_request && (self->ttl_ms || self->pack))
         die(EXIT_USAGE, "--ttl-ms and --pack are for put");
     if (chosen->build != run_request && self->profile) die(EXIT_USAGE, "--profile is for run");
+    if (chosen->build != prepare_request && chosen->build != load_request && self->batch)
+        die(EXIT_USAGE, "--batch is for prepare and load");
     bool computes = chosen->build == op_request || chosen->build == run_request;
     if (!computes && (self->common.timing || self->common.deadline_ms))
         die(EXIT_USAGE, "--timing and --deadline-ms are for ops and graphs");
@@ -176,6 +178,7 @@ void run_command(const invocation *self) {
     td_request *request = build_request(self, &chosen, &loaded);
     check_dtype_is_used(&loaded);
     if (self->common.timing) td_request_timing(request);
+    if (self->batch) td_request_batch(request, self->batch);
     if (self->profile) td_request_profile(request);
     if (self->common.deadline_ms) td_request_deadline(request, self->common.deadline_ms);
     route_outputs(self, request);

@@ -7,7 +7,7 @@
 typedef struct {
     common_options common;
     print_style style;
-    uint64_t ttl_ms;
+    uint64_t ttl_ms, batch;
     bool pack, column_major, profile;
     const char *command;
     const char **words, **outputs; /* after the command; given with -o */

@@ -128,6 +128,8 @@ void describe_signature(const td_value *result) {
     const td_value *inputs = td_value_get(result, "inputs"), *outputs = td_value_get(result, "outputs");
     for (size_t i = 0; i < td_value_length(inputs); i++) describe_port("input", td_value_at(inputs, i));
     for (size_t i = 0; i < td_value_length(outputs); i++) describe_port("output", td_value_at(outputs, i));
+    if (td_value_get(result, "batch"))
+        printf("batch\t%" PRIu64 "\n", td_value_uint(td_value_get(result, "batch")));
     if (!td_value_get(result, "classes")) return;
     fputs("classes\t", stdout);
     put_list(td_value_get(result, "classes"), ", ");

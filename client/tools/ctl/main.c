@@ -29,18 +29,24 @@ static const char help[] =
     "      --column-major     ask for outputs in Fortran order\n"
     "      --timing           report the daemon's queue and run time\n"
     "      --profile          run: show the time of each step, slowest first\n"
+    "      --batch N          prepare, load: run waiting requests together, up to N independent rows\n"
     "      --ttl-ms N         put: forget the tensor after this time\n"
     "      --pack             put: also keep it packed as the right-hand matrix of a product\n"
     "\nExit codes: 0 done, 1 refused by the daemon, 2 wrong usage or an unreadable input,\n"
     "3 no daemon or a lost connection, 4 the output could not be written.\n";
 
-enum { PRECISION = FIRST_OWN_OPTION, FULL, COLUMN_MAJOR, TTL, PACK, PROFILE };
+enum { PRECISION = FIRST_OWN_OPTION, FULL, COLUMN_MAJOR, TTL, PACK, PROFILE, BATCH };
 
 static const struct option options[] = {
-    {"output", required_argument, NULL, 'o'}, {"precision", required_argument, NULL, PRECISION},
-    {"full", no_argument, NULL, FULL},        {"column-major", no_argument, NULL, COLUMN_MAJOR},
-    {"ttl-ms", required_argument, NULL, TTL}, {"pack", no_argument, NULL, PACK},
-    {"profile", no_argument, NULL, PROFILE},  {0},
+    {"output", required_argument, NULL, 'o'},
+    {"precision", required_argument, NULL, PRECISION},
+    {"full", no_argument, NULL, FULL},
+    {"column-major", no_argument, NULL, COLUMN_MAJOR},
+    {"ttl-ms", required_argument, NULL, TTL},
+    {"pack", no_argument, NULL, PACK},
+    {"profile", no_argument, NULL, PROFILE},
+    {"batch", required_argument, NULL, BATCH},
+    {0},
 };
 
 int main(int argc, char **argv) {
@@ -54,6 +60,7 @@ int main(int argc, char **argv) {
         case FULL: self.style.full = true; break;
         case COLUMN_MAJOR: self.column_major = true; break;
         case TTL: self.ttl_ms = count_option("--ttl-ms", optarg, 1, (size_t)1 << 53); break;
+        case BATCH: self.batch = count_option("--batch", optarg, 1, INT32_MAX); break;
         case PACK: self.pack = true; break;
         case PROFILE: self.profile = true; break;
         default: *(self.command ? &self.words[self.word_count++] : &self.command) = optarg;
