@@ -134,6 +134,7 @@ static td_status load_tensor(const weights_file *from, const header_entry *tenso
     const size_t bytes = (size_t)(tensor->end - tensor->begin);
     TD_TRY(read_type(tensor, &array, &float8, from->error));
     TD_TRY(from->place(from->context, tensor->key, &array, float8 ? 2 * bytes : bytes, from->error));
+    if (!array.data) return TD_OK;
     TD_TRY(read_exactly(from, array.data, bytes, from->data_start + tensor->begin));
     if (float8) td_float8_widen(float8, array.data, bytes);
     for (size_t i = 0; array.dtype == TD_BOOL && i < bytes; i++) array.data[i] = (char)(array.data[i] != 0);

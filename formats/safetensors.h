@@ -4,7 +4,8 @@
 #include "base/error.h"
 #include "formats/array.h"
 
-/* Called for each tensor before it is read: sets `array->data` to room for `bytes`, which stays the caller's.
+/* Called for each tensor before it is read: sets `array->data` to room for `bytes`, which stays the caller's,
+ * or leaves it NULL to pass the tensor over.
  */
 typedef td_status td_place_tensor_fn(void *context, const char *name, td_array *array, size_t bytes,
                                      td_error *error);

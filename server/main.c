@@ -12,6 +12,7 @@
 #include "engine/memory/shm.h"
 #include "engine/workers/workers.h"
 #include "kernels/isa.h"
+#include "server/disk/database.h"
 #include "server/net/http.h"
 #include "server/process/blas.h"
 #include "server/process/flags.h"
@@ -91,7 +92,7 @@ static td_status fit_to_machine(td_error *error) {
     if (td_settings.token_file) TD_TRY(read_token(td_settings.token_file, error));
     if (td_settings.shm_dir && !td_shm_open_folder(td_settings.shm_dir))
         return td_fail(error, TD_INVALID_CONFIG, "--shm-dir %s: %s", td_settings.shm_dir, strerror(errno));
-    return TD_OK;
+    return td_settings.data_dir ? td_database_lock(td_settings.data_dir, error) : TD_OK;
 }
 
 static void report_ready(void) { td_notify_service_manager("READY=1"); }
@@ -113,6 +114,7 @@ int main(int count, char **arguments) {
         return EXIT_FAILURE;
     }
     signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN); /* the write fails instead */
     if (fit_to_machine(&error) || td_listeners_open(&listeners, &error)) {
         td_log(TD_LOG_ERROR, "start_failed", "%s", error.message);
         return EXIT_FAILURE;

@@ -3,7 +3,7 @@
 import argparse
 import sys
 
-from . import crashes, overload, scaling
+from . import crashes, overload, scaling, storage
 from .subject import Broken
 
 TRIALS = {
@@ -11,6 +11,9 @@ TRIALS = {
     for trial in (
         crashes.faults,
         crashes.kill,
+        storage.durability,
+        storage.full_disk,
+        storage.storage,
         overload.flood,
         overload.busy,
         overload.gaps,
@@ -28,7 +31,7 @@ def main() -> int:
         epilog="\n".join(f"{name:13}{trial.__doc__}" for name, trial in TRIALS.items()),
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
-    parser.add_argument("trials", nargs="*", metavar="TRIAL", help="default: all, in about three minutes")
+    parser.add_argument("trials", nargs="*", metavar="TRIAL", help="default: all, in about five minutes")
     names = parser.parse_args().trials or list(TRIALS)
     if unknown := set(names) - TRIALS.keys():
         parser.error(f"no trial is called {min(unknown)}; there are: {', '.join(TRIALS)}")

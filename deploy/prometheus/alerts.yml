@@ -13,7 +13,7 @@ groups:
         expr: increase(tensord_restarts_total[10m]) > 0 or resets(tensord_uptime_seconds[10m]) > 0
         labels: {severity: warning}
         annotations:
-          summary: "{{ $labels.instance }} restarted and lost its resident tensors; see its log, or whether its container was killed."
+          summary: "{{ $labels.instance }} restarted and lost what --data-dir does not keep; see its log, or whether its container was killed."
 
       - alert: TensordKernelFaults
         expr: increase(tensord_faults_total[10m]) > 0
@@ -26,6 +26,12 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.instance }} serves an old model because the new file is broken, and would not start again."
+
+      - alert: TensordDiskFailing
+        expr: increase(tensord_disk_failures_total[10m]) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} refuses writes because the disk of --data-dir is full or failing."
 
       - alert: TensordOverloaded
         expr: >-

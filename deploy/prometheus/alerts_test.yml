@@ -11,6 +11,8 @@ tests:
       - {series: 'tensord_uptime_seconds{instance="healthy"}', values: 0+60x20}
       - {series: 'tensord_reload_failed{instance="sick"}', values: 0x15 1x4}
       - {series: 'tensord_reload_failed{instance="healthy"}', values: 1x5 0x14}
+      - {series: 'tensord_disk_failures_total{instance="sick"}', values: 0x15 1x4}
+      - {series: 'tensord_disk_failures_total{instance="healthy"}', values: 1x20}
       - {series: 'tensord_faults_total{instance="sick"}', values: 0x15 1x4}
       - {series: 'tensord_faults_total{instance="healthy"}', values: 1x20}
       - {series: 'tensord_requests_total{instance="sick", op="add", code="ok"}', values: 0+1000x20}
@@ -35,7 +37,7 @@ tests:
       - expr: count by (instance) (ALERTS{alertstate="firing"})
         eval_time: 20m
         exp_samples:
-          - {labels: '{instance="sick"}', value: 8}
+          - {labels: '{instance="sick"}', value: 9}
 
   # The whole container was killed, so no supervisor lived to count the restart.
   - interval: 1m

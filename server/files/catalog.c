@@ -10,11 +10,13 @@
 #include <unistd.h>
 
 #include "base/fixed_limits.h"
+#include "base/log.h"
 #include "server/util/settings.h"
 
 #define ONNX_SUFFIX ".onnx"
 
-td_status td_make_shared_name(td_text given, td_arena *arena, td_text *name, td_error *error) {
+/* "name", "/name" and "/name/" all give "/name". */
+static td_status make_shared_name(td_text given, td_arena *arena, td_text *name, td_error *error) {
     for (; given.length > 0 && given.bytes[0] == '/'; given.length--) given.bytes++;
     while (given.length > 0 && given.bytes[given.length - 1] == '/') given.length--;
     if (!td_utf8_valid(given) || given.length >= TD_MAX_NAME_BYTES)
@@ -37,7 +39,7 @@ static td_status add_entry(td_catalog *catalog, td_file_kind kind, td_text name,
     char *copy;
     TD_ALLOCATE(copy, strlen(path) + 1, catalog->arena, error);
     td_catalog_entry entry = {kind, memcpy(copy, path, strlen(path) + 1)};
-    if (td_make_shared_name(name, catalog->arena, &entry.name, error))
+    if (make_shared_name(name, catalog->arena, &entry.name, error))
         return td_error_prefix(error, "%s: ", path);
     for (const td_catalog_entry *other = entries; kind != TD_WEIGHTS_FILE && other < entries + catalog->count;
          other++)
@@ -148,6 +150,25 @@ static td_status add_folder(td_catalog *catalog, const char *folder, td_error *e
     return status;
 }
 
+/* ---- --batch ---- */
+
+/* The flag's form has been checked. */
+static td_status set_batch(td_catalog *catalog, const char *argument, td_error *error) {
+    const char *equals = strrchr(argument, '=');
+    td_text name;
+    TD_TRY(make_shared_name((td_text){argument, (size_t)(equals - argument)}, catalog->arena, &name, error));
+    for (td_catalog_entry *entry = catalog->entries; entry < catalog->entries + catalog->count; entry++) {
+        if (entry->kind == TD_WEIGHTS_FILE || !td_text_equal(entry->name, name)) continue;
+        entry->batch = strtoll(equals + 1, NULL, 10);
+        return TD_OK;
+    }
+    td_fail(error, TD_INVALID_CONFIG, "--batch %s: no model or graph is preloaded as %s", argument,
+            td_quote(name).text);
+    if (td_settings.model_dir.count == 0) return error->code;
+    td_log(TD_LOG_WARN, "model_missing", "%s", error->message); /* it may yet appear in a folder */
+    return TD_OK;
+}
+
 td_status td_read_catalog(td_catalog *catalog, td_error *error) {
     *catalog = (td_catalog){td_arena_new(TD_NEED_REQUEST), td_no_items()};
     if (!catalog->arena) return td_memory_refusal(sizeof(td_arena), error);
@@ -158,5 +179,7 @@ td_status td_read_catalog(td_catalog *catalog, td_error *error) {
         TD_TRY(add_argument(catalog, td_settings.preload.items[i], &kinds[i], error));
     for (int i = 0; i < td_settings.model_dir.count; i++)
         TD_TRY(add_folder(catalog, td_settings.model_dir.items[i], error));
+    for (int i = 0; i < td_settings.batch.count; i++)
+        TD_TRY(set_batch(catalog, td_settings.batch.items[i], error));
     return TD_OK;
 }

@@ -8,7 +8,8 @@ typedef enum { TD_WEIGHTS_FILE = 1, TD_ONNX_FILE, TD_GRAPH_FILE } td_file_kind;
 typedef struct {
     td_file_kind kind;
     const char *path;
-    td_text name; /* a shared one; for weights, what goes before each key */
+    td_text name;  /* a shared one; for weights, what goes before each key */
+    int64_t batch; /* 0 unless --batch names it */
 } td_catalog_entry;
 
 typedef struct {
@@ -19,6 +20,3 @@ typedef struct {
 
 /* The caller frees the arena, also after a failure. */
 td_status td_read_catalog(td_catalog *catalog, td_error *error);
-
-/* "name", "/name" and "/name/" all give "/name". */
-td_status td_make_shared_name(td_text given, td_arena *arena, td_text *name, td_error *error);

@@ -9,8 +9,10 @@
 #include "base/clock.h"
 #include "base/hash.h"
 #include "base/log.h"
+#include "server/disk/writer.h"
 #include "server/files/errand.h"
 #include "server/files/graph_reader.h"
+#include "server/files/restore.h"
 #include "server/rpc/stats.h"
 
 /* The state of a model's files when it was loaded. */
@@ -82,7 +84,7 @@ static td_status read_model(const td_catalog_entry *entry, td_job *job, td_prepa
 
 typedef struct {
     td_binding *binding; /* NULL once the store has it */
-    bool is_reload;
+    bool is_reload, is_overridden;
 } model_swap;
 
 /* Requests that have started hold the old model, and all later ones find the new. */
@@ -97,11 +99,20 @@ static void swap_in(void *argument) {
 }
 
 static td_status load(const td_catalog_entry *entry, model_swap *swap, td_job *job, char **data_files) {
+    td_writer_pause();
+    td_status status = td_check_override(entry->name, entry->path, &swap->is_overridden, job->error);
+    td_writer_resume();
+    if (status || swap->is_overridden) return status;
     if (!(swap->binding = td_binding_new(entry->name, 0, job->error)))
         return td_allocation_status(job->error);
     TD_TRY(read_model(entry, job, &swap->binding->prepared, data_files));
-    td_on_loop(swap_in, swap);
-    if (!swap->binding) return TD_OK;
+    TD_TRY(td_prepared_set_batch(swap->binding->prepared, entry->batch, job->error));
+    /* A client may have written the name meanwhile. */
+    td_writer_pause();
+    status = td_check_override(entry->name, entry->path, &swap->is_overridden, job->error);
+    if (!status && !swap->is_overridden) td_on_loop(swap_in, swap);
+    td_writer_resume();
+    if (status || swap->is_overridden || !swap->binding) return status;
     return td_fail(job->error, TD_INVALID_CONFIG, "a file of weights has %s too", td_quote(entry->name).text);
 }
 
@@ -119,7 +130,7 @@ td_status td_refresh_model(const td_catalog_entry *entry, bool is_reload, td_job
     td_job_init(job, job->error);
     const td_status status = load(entry, &swap, job, &data_files);
     td_binding_release(swap.binding);
-    if (status) {
+    if (status || swap.is_overridden) {
         free(data_files);
         return status;
     }

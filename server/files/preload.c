@@ -3,8 +3,10 @@
 #include "base/log.h"
 #include "server/files/errand.h"
 #include "server/files/models.h"
+#include "server/files/restore.h"
 #include "server/files/weights.h"
 #include "server/rpc/stats.h"
+#include "server/util/settings.h"
 
 /* Files get their times from a coarse clock. After one tick, a further change cannot look like the last. */
 enum { FILE_CLOCK_TICK_MS = 11 };
@@ -38,6 +40,11 @@ static void load_catalog(const td_catalog *catalog, td_job *job) {
 
 static void load_files(td_job *job) {
     if (loading.is_reload) uv_sleep(FILE_CLOCK_TICK_MS);
+    if (!loading.is_reload && td_settings.data_dir && td_restore(job)) {
+        td_log(TD_LOG_ERROR, "restore_failed", "--data-dir %s: %s", td_settings.data_dir, job->error->message);
+        loading.has_failed = true;
+        return;
+    }
     td_catalog catalog;
     if (td_read_catalog(&catalog, job->error))
         fail("", job->error);

@@ -1,4 +1,4 @@
-/* Fills the store from the operator's files: at the start, and again on SIGHUP. On the loop, which goes on
+/* Fills the store from --data-dir and the operator's files at the start, and from the files again on SIGHUP. On the loop, which goes on
  * serving meanwhile. */
 #pragma once
 

@@ -154,6 +154,7 @@ void td_write_metrics(FILE *out) {
          (double)td_stats.by_status[TD_KERNEL_FAULT]},
         {"tensord_restarts_total", "Times that the supervisor has restarted the server.",
          (double)td_stats.restarts},
+        {"tensord_disk_failures_total", "Writes that --data-dir could not keep.", (double)td_stats.disk_failures},
         {"tensord_reloads_total", "Finished reloads after SIGHUP.", (double)td_stats.reloads},
         {"tensord_reload_failed", "Whether the last reload left a model as it was because of an error.",
          td_stats.has_reload_failed},

@@ -13,7 +13,7 @@
 #include "protocol/address.h"
 #include "server/util/settings.h"
 
-typedef enum { SWITCH, TEXT, TEXTS, COUNT, BYTES, MODE, SECONDS, CHOICE } flag_kind;
+typedef enum { SWITCH, TEXT, TEXTS, NAMED_COUNTS, COUNT, BYTES, MODE, SECONDS, CHOICE } flag_kind;
 
 typedef struct {
     const char *name, *placeholder;
@@ -40,6 +40,10 @@ static const flag flags[] = {
      "load a .onnx model or a graph as /NAME, or .safetensors as /NAME/key; repeatable"},
     {"model-dir", "DIR", TEXTS, &td_settings.model_dir,
      "load each NAME.onnx, NAME/model.onnx and NAME/VERSION/model.onnx; repeatable"},
+    {"batch", "NAME=N", NAMED_COUNTS, &td_settings.batch,
+     "run waiting requests for this preloaded model together, up to N rows; repeatable"},
+    {"data-dir", "DIR", TEXT, &td_settings.data_dir,
+     "keep shared tensors, graphs and models in DIR across restarts"},
     {"shm-dir", "DIR", TEXT, &td_settings.shm_dir, "let unix clients share the files in DIR"},
     {"token-file", "FILE", TEXT, &td_settings.token_file, "require this token from every client"},
     {"no-auth", NULL, SWITCH, &td_settings.no_auth, "listen beyond loopback without a token"},
@@ -142,6 +146,14 @@ static td_status append(td_strings *list, const char *text, td_error *error) {
     return TD_OK;
 }
 
+static bool is_named_count(const char *text) {
+    const char *equals = strrchr(text, '=');
+    if (!equals || equals == text) return false;
+    char *rest;
+    const int64_t count = strtoll(equals + 1, &rest, 10);
+    return !*rest && count >= 1 && count <= INT32_MAX;
+}
+
 /* On failure the message is what was expected. */
 static td_status set_value(const flag *option, const char *text, td_error *error) {
     static const char *const truths[] = {"0", "1", "false", "true", "no", "yes", "off", "on", NULL};
@@ -158,6 +170,10 @@ static td_status set_value(const flag *option, const char *text, td_error *error
         return TD_OK;
     case TEXT: *(const char **)option->value = text; return TD_OK;
     case TEXTS: return append(option->value, text, error);
+    case NAMED_COUNTS:
+        if (!is_named_count(text))
+            return td_fail(error, TD_INVALID_CONFIG, "a name and a whole number above 0, as in embed=32");
+        return append(option->value, text, error);
     case SECONDS: return set_seconds(option, text, error);
     default: return set_number(option, text, error);
     }
@@ -176,7 +192,7 @@ static td_status read_variable(const flag *option, td_error *error) {
         *end++ = (char)(*letter == '-' ? '_' : toupper(*letter));
     const char *text = getenv(variable);
     if (!text || !*text) return TD_OK;
-    if (option->kind != TEXTS) return set_flag(option, variable, text, error);
+    if (option->kind != TEXTS && option->kind != NAMED_COUNTS) return set_flag(option, variable, text, error);
     char *rest = copies[option - flags] = strdup(text);
     if (!rest) return td_fail(error, TD_OVERLOADED, "%s", strerror(errno));
     for (const char *item; (item = strtok_r(rest, ",", &rest));)

@@ -8,6 +8,7 @@
 #include "engine/memory/allocator.h"
 #include "engine/workers/watchdog.h"
 #include "kernels/isa.h"
+#include "server/disk/writer.h"
 #include "server/files/errand.h"
 #include "server/files/preload.h"
 #include "server/net/acceptor.h"
@@ -134,8 +135,15 @@ static void on_jobs_finished(uv_async_t *async) {
 
 static void report_finished(void) { uv_async_send(&server.jobs_finished); }
 
+static _Noreturn void fail_to_start(void) {
+    td_log(TD_LOG_ERROR, "start_failed", "the system refused a thread, a descriptor or memory");
+    _exit(EXIT_FAILURE);
+}
+
 static void on_preloaded(bool succeeded) {
-    if (!succeeded || !td_accept_start(&server.loop, server.listeners, false)) _exit(EXIT_FAILURE);
+    if (!succeeded) _exit(EXIT_FAILURE);
+    if ((td_settings.data_dir && !td_writer_start(&server.loop)) || !td_accept_start(&server.loop, server.listeners, false))
+        fail_to_start();
     server.phase = SERVING;
     td_http_set_unready(NULL);
     td_log(TD_LOG_INFO, "ready",
@@ -178,10 +186,8 @@ int td_serve(td_listeners *listeners, uint64_t restarts, void (*on_ready)(void))
     td_guard_install();
     if (!start_loop() || !td_errands_init(&server.loop) || !td_guard_enter_thread() ||
         !td_workers_start((int)td_settings.workers, report_finished) ||
-        !td_accept_start(&server.loop, listeners, true)) {
-        td_log(TD_LOG_ERROR, "start_failed", "the system refused a thread, a descriptor or memory");
-        _exit(EXIT_FAILURE);
-    }
+        !td_accept_start(&server.loop, listeners, true))
+        fail_to_start();
     td_http_set_unready("preloading");
     td_preload(on_preloaded);
     uv_run(&server.loop, UV_RUN_DEFAULT);
@@ -189,7 +195,7 @@ int td_serve(td_listeners *listeners, uint64_t restarts, void (*on_ready)(void))
     td_log(TD_LOG_INFO, "stopped", "served %" PRIu64 " requests", td_stats.requests);
     td_listeners_close(listeners, true);
     td_dispatch_collect();
-    if (td_dispatch_count().with_workers > 0 || td_errand_is_running())
+    if (td_errand_is_running() || !td_writer_stop() || td_dispatch_count().with_workers > 0)
         _exit(server.exit_status); /* in LAPACK, say, which cannot be stopped */
     td_workers_stop();
     td_store_clear_shared();

@@ -1,7 +1,7 @@
 /* The keys of a body that several methods share. */
 #include "base/clock.h"
 #include "protocol/tensor.h"
-#include "server/rpc/request.h"
+#include "server/rpc/saving.h"
 #include "server/util/settings.h"
 
 static const char *const keys[TD_BODY_KEY_COUNT] = {
@@ -102,7 +102,9 @@ td_status td_decode_body(td_request *request) {
     TD_TRY(read_deadline(request, body[TD_DEADLINE_MS], &request->error));
     if (request->method->computes) TD_TRY(begin_computation(request, body));
     if (request->method->decode) TD_TRY(request->method->decode(request, body));
-    if (request->method->computes) hand_over_payloads(request);
+    if (!request->method->computes) return TD_OK;
+    request->computation->is_durable = td_needs_saving(request);
+    hand_over_payloads(request);
     return TD_OK;
 }
 

@@ -4,6 +4,7 @@
 #include "engine/run/execution.h"
 #include "protocol/message.h"
 #include "server/store/store.h"
+#include "server/store/transcript.h"
 
 typedef enum { TD_TO_REPLY, TD_TO_STORE, TD_TO_SHM } td_destination;
 
@@ -35,6 +36,7 @@ typedef struct {
     td_graph_message message;
     td_targets targets;
     td_definition *definition; /* of what it prepares */
+    td_transcript *transcript; /* of that, if it is durable */
     bool is_preparing, runs_prepared, wants_timing, wants_profile;
     bool has_started;
     int64_t lifetime; /* of what it stores */

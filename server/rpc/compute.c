@@ -169,6 +169,11 @@ static td_status prepare(td_request *request) {
     TD_TRY(make_binding(request->writes, 0, &request->error));
     td_definition *definition = request->computation->definition;
     td_prepared **prepared = &request->writes->binding->prepared;
+    if (request->computation->is_durable) {
+        TD_ALLOCATE(request->computation->transcript, 1, request->arena, &request->error);
+        TD_TRY(
+            td_transcribe(definition, &message->operands, request->computation->transcript, &request->error));
+    }
     TD_TRY(td_prepare(definition, message, &request->job, prepared));
     return td_prepared_set_batch(*prepared, definition->batch, &request->error);
 }

@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "server/rpc/batch.h"
 #include "server/rpc/repeats.h"
+#include "server/rpc/saving.h"
 #include "server/rpc/stats.h"
 #include "server/rpc/updates.h"
 #include "server/util/settings.h"
@@ -26,7 +27,7 @@ static bool is_with_workers(td_request_stage stage) {
     return stage == TD_STAGE_DECODING || stage == TD_STAGE_RUNNING || stage == TD_STAGE_BATCHED;
 }
 static bool is_waiting(td_request_stage stage) {
-    return stage == TD_STAGE_BLOCKED || stage == TD_STAGE_WAITING;
+    return stage == TD_STAGE_BLOCKED || stage == TD_STAGE_WAITING || stage == TD_STAGE_SAVING;
 }
 
 int64_t td_request_alarm(const td_request *request) {
@@ -158,10 +159,19 @@ static void finish(td_request *request, td_status status) {
     destroy(request);
 }
 
-/* A worker has finished with it. */
-static void collect(td_request *request) {
-    if (!request->session->is_closed) td_output_move(&request->session->output, &request->reply);
+static void send_reply(td_request *request) {
+    if (!request->status && !request->session->is_closed)
+        td_output_move(&request->session->output, &request->reply);
     finish(request, request->status);
+}
+
+/* It has run, and holds its reply. */
+static void collect(td_request *request) {
+    if (!request->status && td_needs_saving(request) &&
+        (request->status = td_save(request, send_reply)) == TD_OK)
+        set_stage(request, TD_STAGE_SAVING);
+    else
+        send_reply(request);
 }
 
 static void collect_batch(td_batch *batch) {
@@ -197,7 +207,7 @@ static bool abort_in_batch(td_request *request, const td_error *error) {
 }
 
 bool td_request_abort(td_request *request, const td_error *error) {
-    if (request->is_answered) return false;
+    if (request->is_answered || request->stage == TD_STAGE_SAVING) return false;
     if (request->stage == TD_STAGE_BATCHED) return abort_in_batch(request, error);
     bool is_held = is_with_workers(request->stage) && !td_workers_withdraw(&request->job);
     if (is_held && !td_job_stop(&request->job)) return false;
@@ -282,6 +292,10 @@ static td_status submit(td_request *request, td_request_stage stage, double nano
 
 static void run_on_loop(td_request *request) {
     td_session *session = request->session;
+    if (td_needs_saving(request)) {
+        request->status = perform(request, &request->reply, false);
+        return collect(request);
+    }
     const td_status status = perform(request, &session->output, false);
     conclude(request, status);
     if (!status && !request->was_queued && td_repeats_keep(request))

@@ -242,6 +242,7 @@ void td_commit_names(td_request *request) {
     request->has_committed = true;
     for (int i = 0; i < request->write_count; i++) {
         td_binding *binding = request->writes[i].binding;
+        if (!request->computation) td_store_drop(&request->session->names, request->writes[i].lock.key);
         if (!binding || (request->session->is_closed && !td_name_is_shared(binding->by_name.key))) continue;
         const int64_t lifetime = request->computation->lifetime;
         td_store_bind(&request->session->names, binding,

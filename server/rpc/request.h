@@ -66,6 +66,7 @@ typedef enum {
     TD_STAGE_BLOCKED,  /* behind an earlier request of its connection */
     TD_STAGE_WAITING,  /* in a list: for a shared name, or for the loop */
     TD_STAGE_RUNNING,  /* as DECODING */
+    TD_STAGE_SAVING,   /* with the disk's thread */
     TD_STAGE_BATCHED,  /* the same, in the job of a batch */
 } td_request_stage;
 

@@ -37,7 +37,7 @@ typedef struct {
     uint64_t connections, connections_total, connections_refused;
     uint64_t bytes_received, bytes_sent;
     uint64_t batches[TD_BATCH_BUCKETS], batched_rows; /* bucket i holds runs of up to 2^i rows */
-    uint64_t reloads;
+    uint64_t reloads, disk_failures;
     bool has_reload_failed;
     td_tree_node *models;
     td_stats_row rows[TD_STATS_ROWS];

@@ -135,7 +135,7 @@ td_status td_answer_put(td_request *request, td_reply *reply) {
 
 td_status td_answer_drop(td_request *request, td_reply *reply) {
     msgpack_pack_map(&reply->packer, 1);
-    td_put_bool_field(&reply->packer, "dropped", td_store_drop(&request->session->names, request->name));
+    td_put_bool_field(&reply->packer, "dropped", td_store_find(&request->session->names, request->name));
     return TD_OK;
 }
 

@@ -132,9 +132,11 @@ td_status td_prepare(td_definition *definition, td_graph_message *message, td_jo
     td_onnx_model model;
     job->held_bytes += file_bytes;
     TD_TRY(import(definition, message->operands.arena, job, &model));
-    job->held_bytes -= file_bytes;
-    td_buffer_release_all(definition->payloads);
-    definition->payloads = NULL;
+    if (!definition->keeps_payloads) {
+        job->held_bytes -= file_bytes;
+        td_buffer_release_all(definition->payloads);
+        definition->payloads = NULL;
+    }
     return td_prepare_model(&model, job, prepared);
 }
 

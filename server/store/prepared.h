@@ -28,7 +28,8 @@ typedef struct {
 typedef struct {
     td_item nodes, outputs, constants, onnx, files;
     int64_t batch;
-    td_buffer *payloads; /* a model's diverted bytes, which go as soon as they have been read */
+    td_buffer *payloads; /* the frame's diverted bytes, where they are needed after decoding */
+    bool keeps_payloads; /* else a model's go as soon as they have been read */
 } td_definition;
 
 /* A graph's message has been read from the definition, and its constants bound; a model's is empty. The

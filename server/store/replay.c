@@ -55,8 +55,8 @@ td_status td_replay_feed(td_replay *replay, td_text bytes, td_error *error) {
 }
 
 td_status td_replay_read(td_replay *replay, td_error *error) {
-    enum { NODES, OUTPUTS, CONSTANTS, ONNX, FILES, KEY_COUNT };
-    static const char *const keys[KEY_COUNT] = {"nodes", "outputs", "constants", "onnx", "files"};
+    enum { NODES, OUTPUTS, CONSTANTS, ONNX, FILES, BATCH, KEY_COUNT };
+    static const char *const keys[KEY_COUNT] = {"nodes", "outputs", "constants", "onnx", "files", "batch"};
     if (!replay->is_whole || !replay->scanner.is_notification)
         return td_fail(error, TD_PARSE_ERROR, "it is not a whole notification");
     td_item cursor = (td_item)td_buffer_data(replay->frame), body[KEY_COUNT];
@@ -68,6 +68,9 @@ td_status td_replay_read(td_replay *replay, td_error *error) {
     td_definition *definition = &replay->definition;
     *definition = (td_definition){body[NODES], body[OUTPUTS], body[CONSTANTS],
                                   body[ONNX],  body[FILES],   .payloads = definition->payloads};
+    if (body[BATCH])
+        TD_TRY(td_read_integer(body[BATCH], "batch", 1, &definition->batch,
+                               (td_complaint){error, TD_INVALID_REQUEST}));
 
     td_arena *arena = td_arena_new(TD_NEED_TENSOR);
     if (!arena) return td_memory_refusal(sizeof *arena, error);
@@ -91,7 +94,8 @@ td_status td_replay_prepare(td_replay *replay, td_job *job, td_prepared **prepar
         if (operand->has_raw_bools)
             td_normalize_bools(operand->tensor.data, td_layout_bytes(operand->tensor.layout));
     }
-    return td_prepare(&replay->definition, &replay->message, job, prepared);
+    TD_TRY(td_prepare(&replay->definition, &replay->message, job, prepared));
+    return td_prepared_set_batch(*prepared, replay->definition.batch, job->error);
 }
 
 void td_replay_clear(td_replay *replay) {

@@ -152,13 +152,14 @@ static void put_ports(msgpack_packer *packer, const td_onnx_port *ports, int cou
     }
 }
 
-void td_put_signature(msgpack_packer *packer, const td_signature *signature) {
+void td_put_signature(msgpack_packer *packer, const td_signature *signature, int64_t batch) {
     const td_onnx_classes *classes = &signature->classes;
-    msgpack_pack_map(packer, 2 + (classes->count > 0));
+    msgpack_pack_map(packer, 2 + (batch > 0) + (classes->count > 0));
     td_put_word(packer, "inputs");
     put_ports(packer, signature->inputs, signature->input_count, signature->is_declared);
     td_put_word(packer, "outputs");
     put_ports(packer, signature->outputs, signature->output_count, signature->is_declared);
+    if (batch > 0) td_put_count_field(packer, "batch", (uint64_t)batch);
     if (classes->count == 0) return;
     td_put_word(packer, "classes");
     msgpack_pack_array(packer, (size_t)classes->count);

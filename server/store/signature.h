@@ -26,5 +26,5 @@ td_status td_conform_input(const td_onnx_port *port, td_tensor *tensor, td_arena
  * since exporters reuse names freely. Returns the error's code. */
 td_status td_explain_mismatch(const td_signature *signature, const td_operands *operands, td_error *error);
 
-/* The result of `describe`. */
-void td_put_signature(msgpack_packer *packer, const td_signature *signature);
+/* The result of `describe`. `batch` is 0 for a graph without it. */
+void td_put_signature(msgpack_packer *packer, const td_signature *signature, int64_t batch);

@@ -11,8 +11,8 @@ typedef struct {
 } td_strings;
 
 typedef struct {
-    td_strings listen, preload, model_dir;
-    const char *http, *shm_dir, *token_file;
+    td_strings listen, preload, model_dir, batch;
+    const char *http, *shm_dir, *data_dir, *token_file;
     int64_t workers, max_memory, max_request_bytes, max_run_ms, max_queue, max_connections;
     int64_t socket_mode, slow_ms;
     double io_timeout, drain_timeout, hang_timeout; /* seconds */

@@ -52,6 +52,8 @@ def test_every_flag_is_documented(build):
     [
         (["--worker", "2"], {}, 2, "nearest flag is --workers"),
         (["--workers", "65"], {}, 2, "from 1 to 64"),
+        (["--batch", "m=0"], {}, 2, "as in embed=32"),
+        (["--data-dir", "/dev/null"], {}, 1, "Not a directory"),
         (["--workers"], {}, 2, "needs a value"),
         ([], {"TENSORD_MAX_MEMORY": "lots"}, 2, 'TENSORD_MAX_MEMORY is "lots"'),
         (["--listen", "0.0.0.0:0"], {}, 1, "--no-auth"),
