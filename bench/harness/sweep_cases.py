@@ -164,6 +164,7 @@ class Sizes:
         configs: dict[str, dict[str, Any]] = {
             "reshape": {"shape": [-1]},
             "unsqueeze": {"axes": [1]},
+            "bitcast": {"dtype": "uint" + "".join(filter(str.isdigit, self.dtype))},
             "pad": {"low": [1, 2], "high": [2, 1]},
             "dynamic_slice": {"sizes": half},
         }
@@ -330,7 +331,7 @@ _FAMILIES: dict[Callable[[Sizes, str], Layouts], str] = {
     Sizes.creation: "zeros ones full iota eye",
     Sizes.random: "random_uniform random_normal random_integers",
     Sizes.rearranging: "identity shape reshape squeeze unsqueeze pad tril triu extract_diagonal "
-    "embed_diagonal dynamic_slice dynamic_update_slice",
+    "bitcast embed_diagonal dynamic_slice dynamic_update_slice",
     Sizes.transpose: "transpose",
     Sizes.broadcast: "broadcast_in_dim",
     Sizes.cutting: "concatenate split slice roll reverse index_select index_add take_along_axis",

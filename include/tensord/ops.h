@@ -847,6 +847,13 @@ static inline td_request *td_op_unsqueeze(const td_tensor *x, size_t axes_count,
     return request;
 }
 
+static inline td_request *td_op_bitcast(const td_tensor *x, td_dtype dtype) {
+    td_request *request = td_request_new("bitcast");
+    td_request_input(request, x);
+    td_config_dtype(request, "dtype", dtype);
+    return request;
+}
+
 static inline td_request *td_op_transpose(const td_tensor *x) {
     td_request *request = td_request_new("transpose");
     td_request_input(request, x);

@@ -146,6 +146,7 @@ static void check_shapes(void) {
     check(td_op_reshape(x, LIST(-1, 1)), "[4,1] 1 2 3 4");
     check(td_op_transpose(x), "[2,2] 1 3 2 4");
     check(td_op_broadcast_in_dim(row, LIST(2, 2)), "[2,2] 5 6 5 6");
+    check(td_op_bitcast(real("[0]"), TD_INT64), "[1] 0");
     check(td_op_squeeze(row), "[2] 5 6");
     check(td_op_unsqueeze(line, LIST(1)), "[3,1] 1 2 3");
     check(td_op_concatenate(2, (const td_tensor *[]){x, row}), "[3,2] 1 2 3 4 5 6");

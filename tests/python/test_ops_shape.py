@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import tensord
 from exact import DTYPES, assert_refused, assert_same_bits, noise
+from raw import arrays, graph, node
 
 HUGE = 2**63 - 1
 
@@ -248,6 +249,8 @@ REFUSALS = [
     ("broadcast_in_dim", [X], {"shape": [3]}, "shape_mismatch", "more axes"),
     ("broadcast_in_dim", [X], {"shape": [2, 4]}, "shape_mismatch", "must be 1 or 4"),
     ("broadcast_in_dim", [X], {"shape": [2, 3], "dims": [0]}, "shape_mismatch", "dims [0]"),
+    ("bitcast", [X], {"dtype": "int8"}, "dtype_mismatch", "differ in size"),
+    ("bitcast", [X], {"dtype": "bool"}, "unsupported_dtype", "bool is not supported"),
     ("squeeze", [X], {"axes": [1]}, "shape_mismatch", "axis 1 of shape [2,3]"),
     ("unsqueeze", [X], {"axes": [3]}, "axis_out_of_bounds", "rank 3"),
     ("unsqueeze", [DEEP], {"axes": [0]}, "limit_exceeded", "rank 33"),
@@ -279,3 +282,12 @@ REFUSALS = [
 @pytest.mark.parametrize("refusal", REFUSALS, ids=lambda refusal: f"{refusal[0]}: {refusal[-1]}")
 def test_refusals(client, refusal):
     assert_refused(client, *refusal)
+
+
+@pytest.mark.parametrize(
+    ("source", "target"), [("float32", "int32"), ("uint64", "float64"), ("float16", "uint16"), ("int8", "uint8")]
+)
+def test_bitcast_keeps_the_bits(raw, source, target):
+    x = np.random.default_rng(0).integers(0, 256, (3, 40), np.uint8).view(source)
+    nodes = [node("transpose", "x", "t"), node("bitcast", "t", "y", dtype=target)]
+    assert_same_bits(arrays(raw.call("run", graph(nodes, "y", x=x)))[0], x.T.view(target))

@@ -58,6 +58,7 @@ CASES = {
     "reshape": ((X,), {"shape": [-1, 1]}),
     "transpose": ((X[None],), {"perm": [1, 0, 2]}),
     "broadcast_in_dim": ((N,), {"shape": [3, 2], "dims": [0]}),
+    "bitcast": ((np.float32([1, -2]),), {"dtype": "int32"}),
     "squeeze": ((X[None, None],), {"axes": [1]}),
     "unsqueeze": ((X,), {"axes": [1]}),
     "concatenate": ((X, Y, X), {"axis": 1}),

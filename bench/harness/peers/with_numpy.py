@@ -203,6 +203,7 @@ OPS |= {
     "transpose": lambda x, perm=None: x.transpose(perm),
     "broadcast_in_dim": lambda x, shape: np.broadcast_to(x, shape),
     "squeeze": np.squeeze,
+    "bitcast": lambda x, dtype: x.view(dtype),
     "unsqueeze": lambda x, axes: np.expand_dims(x, axes),
     "concatenate": lambda *parts, axis: np.concatenate(parts, axis),
     "split": lambda x, sizes, axis: np.split(x, np.cumsum(sizes[:-1]), axis),
@@ -259,6 +260,7 @@ _VIEWS = {
     "transpose",
     "broadcast_in_dim",
     "squeeze",
+    "bitcast",
     "unsqueeze",
     "split",
 }

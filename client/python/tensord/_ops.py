@@ -318,6 +318,13 @@ class Ops(ControlFlow, Generic[T]):
         """
         return self._apply("bincount", _given(x, weights), {"minlength": minlength})[0]
 
+    def bitcast(self, x: Operand, dtype: DTypeLike) -> T:
+        """Reads the bits of each element as another dtype of the same size, as NumPy's view does.
+
+        dtype: The result's dtype.
+        """
+        return self._apply("bitcast", [x], {"dtype": dtype})[0]
+
     def broadcast_in_dim(self, x: Operand, shape: Ints, *, dims: Ints | None = None) -> T:
         """Repeats a tensor to fill a larger shape. Each axis of x must have extent 1 or that of the axis
         it becomes.

@@ -1,10 +1,11 @@
-/* The same elements in the same order, under another shape. */
+/* The same elements in the same order, under another shape or dtype. */
 #include "engine/ops/shape/lists.h"
 #include "engine/ops/shape/view_map.h"
 #include "kernels/layout/copy.h"
 
 typedef struct {
     td_ints shape, axes;
+    td_dtype dtype;
 } reshape_config;
 
 static td_status reshape_configure(td_call *call) {
@@ -109,6 +110,22 @@ static td_status unsqueeze_infer(td_call *call) {
     return TD_OK;
 }
 
+static td_status bitcast_infer(td_call *call) {
+    const td_dtype from = call->inputs[0].dtype, to = ((const reshape_config *)call->config)->dtype;
+    TD_TRY(td_require_dtype(call, to, call->op->dtypes));
+    if (td_element_size(from) != td_element_size(to))
+        return td_fail(call->error, TD_DTYPE_MISMATCH, "%s and %s differ in size", td_dtype_text(from),
+                       td_dtype_text(to));
+    TD_TRY(td_view_map_identity(call));
+    call->outputs[0].dtype = to;
+    return TD_OK;
+}
+
+static const td_key bitcast_keys[] = {
+    {"dtype", TD_KEY_DTYPE, offsetof(reshape_config, dtype), TD_REQUIRED, .doc = "The result's dtype."},
+    {0},
+};
+
 static const td_key reshape_keys[] = {
     {"shape", TD_KEY_INTS, offsetof(reshape_config, shape), TD_REQUIRED,
      .doc = "The new extents. One may be -1, and is then worked out from the others."},
@@ -139,5 +156,8 @@ const td_op td_reshape_ops[] = {
      .plan = td_view_map_plan},
     {"unsqueeze", "Inserts axes of extent 1.", TD_SHAPE_OP, .keys = unsqueeze_keys,
      .config_size = sizeof(reshape_config), .infer = unsqueeze_infer, .plan = td_view_map_plan},
+    {"bitcast", "Reads the bits of each element as another dtype of the same size, as NumPy's view does.",
+     .inputs = TD_TAKES({"x"}), .outputs = TD_GIVES("y"), .dtypes = TD_SET_REAL, .keys = bitcast_keys,
+     .config_size = sizeof(reshape_config), .infer = bitcast_infer, .plan = td_view_map_plan},
     {0},
 };

@@ -142,7 +142,9 @@ static const td_symbol *along_axis(td_lowering *node, const td_symbol *x, int64_
 static void lower_softmax(td_lowering *node) {
     const td_symbol *x = td_take(node, 0);
     const int64_t axis = td_int_attribute(node, "axis", td_opset(node) < 13 ? 1 : -1);
-    if (td_opset(node) >= 13 || axis == -1 || axis == x->rank - 1)
+    if (axis == -1 || (x->rank > 0 && axis == x->rank - 1))
+        td_give(node, 0, along_axis(node, x, -1));
+    else if (td_opset(node) >= 13)
         td_give(node, 0, along_axis(node, x, axis));
     else
         td_give(node, 0,

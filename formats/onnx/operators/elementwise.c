@@ -145,6 +145,16 @@ static void lower_cast_like(td_lowering *node) {
     td_give(node, 0, td_cast(node, td_take(node, 0), td_take(node, 1)->dtype));
 }
 
+static void lower_bit_cast(td_lowering *node) {
+    const td_symbol *x = td_take(node, 0);
+    td_require_attribute(node, "to");
+    const td_dtype to = td_dtype_attribute(node, "to", TD_FLOAT32);
+    const td_symbol *bits =
+        TD_EMIT(node, "bitcast", TD_OF(x->dtype == TD_BOOL ? td_cast(node, x, TD_UINT8) : x),
+                td_with_int("dtype", to == TD_BOOL ? TD_UINT8 : to));
+    td_give(node, 0, td_cast(node, bits, to));
+}
+
 const td_operator td_onnx_elementwise[] = {
     {"Abs", lower_unary, "abs"},
     {"Acos", lower_unary, "acos"},
@@ -155,6 +165,7 @@ const td_operator td_onnx_elementwise[] = {
     {"Asinh", lower_unary, "asinh"},
     {"Atan", lower_unary, "atan"},
     {"Atanh", lower_unary, "atanh"},
+    {"BitCast", lower_bit_cast, .note = "Complex dtypes are refused."},
     {"BitShift", lower_bit_shift},
     {"BitwiseAnd", lower_binary, "and"},
     {"BitwiseNot", lower_unary, "not"},

@@ -15,6 +15,8 @@ static const td_symbol *reduced_axes(td_lowering *node) {
 static const td_symbol *reduce(td_lowering *node, const char *op, const td_symbol *x) {
     const bool keeps_axes = td_int_attribute(node, "keepdims", 1);
     const td_symbol *axes = reduced_axes(node);
+    if (axes && x->rank > 0 && td_is_number(node, axes, x->rank - 1))
+        axes = td_integer(node, -1); /* as patterns expect */
     const td_symbol *y =
         TD_EMIT(node, op, TD_OF(x), td_with_value("axes", axes), td_with_int("keepdims", keeps_axes));
     return keeps_axes || !axes ? td_declare(node, y, y->dtype, keeps_axes ? x->rank : 0) : y;
