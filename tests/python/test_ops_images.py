@@ -93,6 +93,14 @@ def test_each_method_finishes_its_sums(client, groups, size):
         assert_allclose(got, function(sums + bias[:, None, None] + residual), atol=5e-5)
 
 
+@pytest.mark.parametrize("shape", [(2, 5, 3), (4, 1, 1, 6)])
+def test_a_residual_may_be_the_larger(client, shape):
+    rng = np.random.default_rng(8)
+    x, w, bias, residual = whole(rng, 1, 3, 1), whole(rng, 5, 3, 1), whole(rng, 5), whole(rng, *shape)
+    want = np.maximum(w[..., 0] @ x + bias[:, None] + residual, 0)
+    assert_array_equal(client.call("conv", x, w, bias, residual, activation="relu"), want, strict=True)
+
+
 @pytest.mark.parametrize("shape", [(70, 40, 3, 3), (70, 300, 1, 1), (70, 600, 2, 1), (70, 1, 5, 5)])
 def test_bits_depend_on_neither_batch_nor_workers(worker_clients, shape):
     rng = np.random.default_rng(3)

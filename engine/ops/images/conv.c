@@ -2,6 +2,7 @@
 #include "engine/ops/images/window.h"
 #include "engine/ops/products/finish.h"
 #include "kernels/images/filters.h"
+#include "kernels/images/sliding.h"
 
 enum { X, W, BIAS, RESIDUAL };
 
@@ -41,18 +42,15 @@ static td_status count_output_channels(const td_call *call, int64_t *channels) {
         config->window.transposed ? "[channels, outputs / groups]" : "[outputs, channels / groups]");
 }
 
-static td_status check_addends(const td_call *call) {
-    const td_view *bias = &call->inputs[BIAS], *residual = &call->inputs[RESIDUAL], *y = call->outputs;
+static td_status infer_addends(const td_call *call) {
+    const td_view *bias = &call->inputs[BIAS], *residual = &call->inputs[RESIDUAL];
+    td_view *y = call->outputs;
     if (td_has_input(call, BIAS) && (bias->rank != 1 || bias->shape[0] != y->shape[1]))
         return td_fail(call->error, TD_SHAPE_MISMATCH,
                        "bias has shape %s, but there are %" PRId64 " output channels",
                        td_shape_text(bias).text, y->shape[1]);
-    if (!td_has_input(call, RESIDUAL)) return TD_OK;
-    td_view joint = *y;
-    if (td_broadcast_shape(&joint, residual->rank, residual->shape) && joint.rank == y->rank &&
-        memcmp(joint.shape, y->shape, (size_t)y->rank * sizeof *y->shape) == 0)
-        return TD_OK;
-    return td_fail(call->error, TD_SHAPE_MISMATCH, "residual has shape %s, which does not broadcast to %s",
+    if (!td_has_input(call, RESIDUAL) || td_broadcast_shape(y, residual->rank, residual->shape)) return TD_OK;
+    return td_fail(call->error, TD_SHAPE_MISMATCH, "residual has shape %s, which does not broadcast with %s",
                    td_shape_text(residual).text, td_shape_text(y).text);
 }
 
@@ -68,10 +66,10 @@ static td_status conv_infer(td_call *call) {
     *conv = (td_convolution){.groups = config->groups,
                              .is_transposed = config->window.transposed,
                              .x = {NULL, dtype, x->shape[0], x->shape[1]},
-                             .y = {NULL, dtype, x->shape[0], channels}};
+                             .y = {NULL, dtype, x->shape[0], channels, channels}};
     TD_TRY(td_infer_window(call, &config->window, (td_ints){w->shape + 2, w->rank - 2}, &conv->window));
     call->outputs->shape[1] = channels;
-    return check_addends(call);
+    return infer_addends(call);
 }
 
 static td_status conv_plan(td_call *call) {
@@ -91,24 +89,45 @@ static const void *find_filters(const td_call *call) {
     return filters;
 }
 
+static td_image read_broadcast(const td_call *call, td_view view) {
+    td_view_broadcast(&view, call->outputs->rank, call->outputs->shape);
+    td_view_move_channels_last(&view);
+    const td_view dense = td_dense_as(call->runtime, &view, td_image_dtype(view.dtype));
+    return (td_image){dense.data, dense.dtype, 1, call->outputs->shape[1], call->outputs->shape[1]};
+}
+
+/* Where the residual is the larger, the sums are spread over it afterwards by a window of one tap. */
+static void convolve_and_spread(const td_call *call, td_convolution *conv, td_finish finish) {
+    const td_view *x = &call->inputs[X];
+    td_view sums = {.dtype = conv->y.dtype, x->rank, {conv->y.batch, conv->y.channels}};
+    for (int axis = 2; axis < x->rank; axis++)
+        sums.shape[axis] = conv->window.axes[TD_SPATIAL_AXES - x->rank + axis].output;
+    td_view_set_channels_last(&sums);
+    conv->y.data = sums.data = td_borrow(call->runtime, td_view_bytes(&sums));
+    conv->finish = (td_finish){sums.dtype, sums.data, finish.bias};
+    td_choose_conv_method(conv)->run(call->runtime, conv);
+    finish.bias = NULL;
+    const int64_t pixels = td_view_count(call->outputs) / call->outputs->shape[1];
+    const td_window one_tap = {{{1, 1, 1, 1, 1}, {1, 1, 1, 1, 1}, {pixels, pixels, 1, 1, 1}}};
+    td_slide(call->runtime, &(td_sliding){TD_SLIDE_MAX, one_tap, read_broadcast(call, sums), finish.result, .finish = &finish});
+}
+
 static td_status conv_run(const td_call *call) {
-    const td_finish_config *finish = &((const conv_config *)call->config)->finish;
+    const td_finish_config *config = &((const conv_config *)call->config)->finish;
+    const td_image y = td_begin_image(call->runtime, call->outputs);
     td_convolution conv = *(const td_convolution *)call->state;
     conv.x = td_read_image(call->runtime, &call->inputs[X]);
-    conv.y = td_begin_image(call->runtime, call->outputs);
+    conv.y.data = y.data;
     conv.filters = find_filters(call);
-    conv.finish =
-        (td_finish){conv.y.dtype, conv.y.data, .activation = finish->activation, finish->alpha, finish->beta};
-    if (td_has_input(call, BIAS))
-        conv.finish.bias = td_dense_as(call->runtime, &call->inputs[BIAS], conv.y.dtype).data;
-    if (td_has_input(call, RESIDUAL)) {
-        td_view residual = call->inputs[RESIDUAL];
-        td_view_broadcast(&residual, call->outputs->rank, call->outputs->shape);
-        td_view_move_channels_last(&residual);
-        conv.finish.residual = td_dense_as(call->runtime, &residual, conv.y.dtype).data;
-    }
-    td_choose_conv_method(&conv)->run(call->runtime, &conv);
-    td_end_image(call->runtime, &conv.y, call->outputs);
+    conv.finish = (td_finish){y.dtype, y.data, .activation = config->activation, config->alpha, config->beta};
+    if (td_has_input(call, BIAS)) conv.finish.bias = td_dense_as(call->runtime, &call->inputs[BIAS], y.dtype).data;
+    if (td_has_input(call, RESIDUAL)) conv.finish.residual = read_broadcast(call, call->inputs[RESIDUAL]).data;
+    if (call->outputs->rank == call->inputs[X].rank &&
+        td_view_count(call->outputs) == conv.y.batch * conv.y.channels * td_window_outputs(&conv.window))
+        td_choose_conv_method(&conv)->run(call->runtime, &conv);
+    else
+        convolve_and_spread(call, &conv, conv.finish);
+    td_end_image(call->runtime, &y, call->outputs);
     return TD_OK;
 }
 
@@ -131,12 +150,9 @@ static const td_key conv_keys[] = {
 const td_op td_conv_ops[] = {
     {"conv",
      "Convolves x, of shape [batch, channels, spatial...] with 1 to 3 spatial axes, as neural networks do: w "
-     "is "
-     "[outputs, channels / groups, taps...] and is not flipped, and the padding is zeros. Then it adds bias, "
-     "one "
-     "for each output channel, and residual, which broadcasts to the result. It is faster in a prepared "
-     "graph "
-     "in which w is constant.",
+     "is [outputs, channels / groups, taps...] and is not flipped, and the padding is zeros. Then it adds "
+     "bias, one for each output channel, and residual, which broadcasts as in add. It is faster in a "
+     "prepared graph in which w is constant.",
      .inputs = TD_TAKES({"x"}, {"w"}, {"bias", .optional = true}, {"residual", .optional = true}),
      .outputs = TD_GIVES("y"), .dtypes = TD_SET_FLOAT, .keys = conv_keys, .config_size = sizeof(conv_config),
      .configure = conv_configure, .infer = conv_infer, .plan = conv_plan, .run = conv_run,
