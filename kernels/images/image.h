@@ -30,5 +30,11 @@ void td_end_image(td_runtime *runtime, const td_image *image, const td_view *out
 /* Between two views of one shape; `to` is row-major. */
 void td_convert(td_runtime *runtime, const td_view *to, const td_view *from);
 
+/* The least multiple of `unit` that cuts `count` into as few blocks as `most` does. */
+static inline int64_t td_even_block(int64_t count, int64_t most, int64_t unit) {
+    const int64_t units = td_ceil_div(count, unit);
+    return td_ceil_div(units, td_ceil_div(units, td_max(most / unit, 1))) * unit;
+}
+
 /* How many of `count` items, each of that cost, make a tile. */
 int64_t td_items_per_tile(int64_t count, double nanoseconds);

@@ -1,6 +1,9 @@
-kernel_sources += files('conv.c', 'filters.c', 'image.c', 'resize.c', 'sampling.c', 'sliding.c', 'suppression.c')
+kernel_sources += files('conv.c', 'filters.c', 'image.c', 'patches.c', 'pooling.c', 'resize.c', 'sampling.c',
+  'suppression.c')
 
-# Images in float64 are rare, and spend their time in the product's macrokernel.
-image_templates = files('blend_tmpl.c', 'patches_tmpl.c', 'sliding_tmpl.c')
-baseline_templates += [[image_templates, ['float64']]]
-wide_templates += [[image_templates + files('winograd_tmpl.c'), ['float32']]]
+# Images in float64 are rare, except as the exact form of integer convolutions.
+baseline_templates += [[files('blend_tmpl.c', 'pooling_tmpl.c'), ['float64']]]
+wide_templates += [
+  [files('depthwise_tmpl.c', 'patches_tmpl.c'), native_float_dtypes],
+  [files('blend_tmpl.c', 'pooling_tmpl.c', 'winograd_tmpl.c'), ['float32']],
+]

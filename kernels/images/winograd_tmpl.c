@@ -3,13 +3,11 @@
  * Input and filters are evaluated at the points 0, +-A, +-B and infinity along both axes. At each of the 36
  * pairs of points, the squares are then the rows of an ordinary product. The filters are transformed anew for
  * each tile, in the cache: kept, they would take four times the memory, and as much longer to fetch. */
-#include "kernels/cpu.h"
 #include "kernels/images/conv.h"
 #include "kernels/images/filters.h"
-#include "kernels/simd.h"
-#include "kernels/template.h"
+#include "kernels/products/finish_microtile.h"
 
-enum { LANES = TD_VECTOR_BYTES / sizeof(elem), TAPS = 3, SIDE = 4, POINTS = 6, PAIRS = POINTS * POINTS };
+enum { TAPS = 3, SIDE = 4, POINTS = 6, PAIRS = POINTS * POINTS };
 enum { MOST_SQUARES = 96 };
 
 /* These lose a few times less to rounding than 1 and 2. */
@@ -103,7 +101,7 @@ static void transform_square(const winograd_job *job, output_square square, vect
 
 /* `depth` channels of one panel. Its rows are as wide in `to`. */
 static void transform_panel(const winograd_job *job, const vector *from, int64_t depth, vector *to) {
-    const int64_t nr = job->arithmetic->nr / LANES, tap = job->conv->x.channels * nr, size = job->filter_size;
+    const int64_t nr = NR / LANES, tap = job->conv->x.channels * nr, size = job->filter_size;
     for (int64_t at = 0; at < depth * nr; at++) {
         vector half[POINTS * TAPS];
         for (int j = 0; j < TAPS; j++) transform_filter(from + at + j * tap, TAPS * tap, half + j, TAPS);
@@ -121,33 +119,30 @@ static void deliver_square(const winograd_job *job, output_square square, const 
     const td_window_axis *down = &conv->window.axes[TD_ROW_AXIS], *across = down + 1;
     const int64_t height = td_min(SIDE, down->output - square.row), size = job->product_size;
     const int64_t width = td_min(SIDE, across->output - square.column);
-    int64_t rows[SIDE * SIDE];
-    for (int64_t i = 0; i < height; i++)
-        for (int64_t j = 0; j < width; j++)
-            rows[i * width + j] =
-                ((square.image * down->output + square.row + i) * across->output + square.column + j) *
-                conv->y.pitch;
+    int64_t rows[SIDE][SIDE], listed[SIDE * SIDE], count = 0;
+    for (int64_t i = 0; i < height; i++) {
+        const int64_t line = (square.image * down->output + square.row + i) * across->output + square.column;
+        for (int64_t j = 0; j < SIDE; j++) rows[i][j] = (line + td_min(j, width - 1)) * conv->y.pitch;
+        for (int64_t j = 0; j < width; j++) listed[count++] = rows[i][j];
+    }
     for (int64_t c = 0; c < columns; c += LANES, from++) {
         vector half[SIDE * POINTS];
 #pragma GCC unroll 1
         for (int j = 0; j < POINTS; j++) transform_output(from + j * size, POINTS * size, half + j, POINTS);
+#pragma GCC unroll 1
         for (int64_t i = 0; i < height; i++) {
             vector y[SIDE];
             transform_output(half + i * POINTS, 1, y, 1);
-            for (int j = 0; j < SIDE && j < width; j++) {
-                elem *to = (elem *)conv->y.data + rows[i * width + j] + first + c;
-                if (columns - c < LANES)
-                    td_store_first(to, columns - c, y[j]);
-                else
-                    td_store(to, y[j]);
-            }
+            finish_microtile(&conv->finish,
+                             (result_microtile){SIDE, 1, (int)td_min(LANES, columns - c), rows[i], first + c},
+                             y);
         }
     }
-    td_finish_block(&conv->finish, &(td_result_block){rows, height * width, first, columns});
+    td_finish_smoothly(&conv->finish, &(td_result_block){listed, count, first, columns});
 }
 
 static void multiply(const winograd_job *job, vector *inputs, int64_t rows, int64_t first, int64_t columns) {
-    const int64_t nr = job->arithmetic->nr, channels = job->conv->x.channels;
+    const int64_t nr = NR, channels = job->conv->x.channels;
     vector *filters = inputs + PAIRS * job->input_size, *products = filters + PAIRS * job->filter_size;
     td_gemm_args args = {.a_rows = job->a_rows,
                          .c_rows = job->c_rows,

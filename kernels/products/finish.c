@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/checked.h"
 #include "kernels/elementwise/functions.h"
 #include "kernels/isa.h"
 
@@ -18,16 +19,13 @@ static void apply_in_place(const td_loop *loop, char *data, int64_t count, size_
     memcpy(data + (size_t)whole * size, rest, (size_t)(count - whole) * size);
 }
 
-void td_finish_block(const td_finish *finish, const td_result_block *block) {
+void td_finish_smoothly(const td_finish *finish, const td_result_block *block) {
     static const td_function functions[] = {[TD_SIGMOID] = TD_FN_SIGMOID,
                                             [TD_SILU] = TD_FN_SILU,
                                             [TD_TANH] = TD_FN_TANH,
                                             [TD_GELU] = TD_FN_GELU,
                                             [TD_GELU_TANH] = TD_FN_GELU_TANH};
-    const bool is_smooth = finish->activation >= TD_SIGMOID;
-    if (finish->bias || finish->residual || (finish->activation && !is_smooth))
-        finish_kernel_for(finish->dtype)->run(finish, block);
-    if (!is_smooth) return;
+    if (finish->activation < TD_SIGMOID) return;
     const td_loop loop = td_function_loop(functions[finish->activation], finish->dtype);
     const size_t size = td_element_size(finish->dtype);
     for (int64_t i = 0; i < block->row_count;) {
@@ -37,4 +35,27 @@ void td_finish_block(const td_finish *finish, const td_result_block *block) {
         apply_in_place(&loop, (char *)finish->result + (size_t)(start + block->first_column) * size, count,
                        size);
     }
+}
+
+void td_finish_block(const td_finish *finish, const td_result_block *block) {
+    if (finish->bias || finish->residual || (finish->activation && finish->activation < TD_SIGMOID))
+        finish_kernel_for(finish->dtype)->run(finish, block);
+    td_finish_smoothly(finish, block);
+}
+
+enum { TILE_ELEMENTS = 1 << 14 };
+
+typedef struct {
+    const td_finish *finish;
+    int64_t count;
+} finish_job;
+
+static void finish_tile(const void *context, int64_t tile, __attribute__((unused)) void *scratch) {
+    const finish_job *job = context;
+    const int64_t first = tile * TILE_ELEMENTS;
+    td_finish_block(job->finish, &(td_result_block){&first, 1, 0, td_min(TILE_ELEMENTS, job->count - first)});
+}
+
+void td_finish_elements(td_runtime *runtime, const td_finish *finish, int64_t count) {
+    td_for_tiles(runtime, td_ceil_div(count, TILE_ELEMENTS), 0, finish_tile, &(finish_job){finish, count});
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/dtype.h"
+#include "kernels/runtime.h"
 
 typedef enum {
     TD_NO_ACTIVATION,
@@ -33,6 +34,12 @@ typedef struct {
 } td_result_block;
 
 void td_finish_block(const td_finish *finish, const td_result_block *block);
+
+/* The same for a dense result of that many elements, with no bias. */
+void td_finish_elements(td_runtime *runtime, const td_finish *finish, int64_t count);
+
+/* Only the activations from TD_SIGMOID on, which finish_microtile.h leaves out. */
+void td_finish_smoothly(const td_finish *finish, const td_result_block *block);
 
 /* The inner loop, which leaves out the activations from TD_SIGMOID on. */
 typedef struct {

@@ -285,7 +285,7 @@ class Ops(ControlFlow, Generic[T]):
         count_padding: bool = False,
         divisor: Int = 0,
     ) -> T:
-        """The mean of the elements under a window that slides over x, of shape [batch, channels,
+        """The mean of the elements under a window that pools over x, of shape [batch, channels,
         spatial...] with 1 to 3 spatial axes. The mean of none is NaN.
 
         window: For each spatial axis, how many taps the window has.
@@ -410,8 +410,8 @@ class Ops(ControlFlow, Generic[T]):
     ) -> T:
         """Convolves x, of shape [batch, channels, spatial...] with 1 to 3 spatial axes, as neural networks
         do: w is [outputs, channels / groups, taps...] and is not flipped, and the padding is zeros. Then
-        it adds bias, one for each output channel, and residual, which broadcasts to the result. It is
-        faster in a prepared graph in which w is constant.
+        it adds bias, one for each output channel, and residual, which broadcasts as in add. It is faster
+        in a prepared graph in which w is constant.
 
         strides: For each spatial axis, how far the window moves; if empty, 1.
         dilations: For each spatial axis, how far apart the window's taps are; if empty, 1.
@@ -1012,7 +1012,7 @@ class Ops(ControlFlow, Generic[T]):
         auto_pad: Auto_Pad = "none",
         ceil_mode: bool = False,
     ) -> T:
-        """The largest element under a window that slides over x, of shape [batch, channels, spatial...]
+        """The largest element under a window that pools over x, of shape [batch, channels, spatial...]
         with 1 to 3 spatial axes. A NaN wins. Padding never does, and a window of padding alone gives the
         dtype's lowest value.
 

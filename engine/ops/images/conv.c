@@ -2,7 +2,7 @@
 #include "engine/ops/images/window.h"
 #include "engine/ops/products/finish.h"
 #include "kernels/images/filters.h"
-#include "kernels/images/sliding.h"
+#include "kernels/layout/copy.h"
 
 enum { X, W, BIAS, RESIDUAL };
 
@@ -89,14 +89,14 @@ static const void *find_filters(const td_call *call) {
     return filters;
 }
 
-static td_image read_broadcast(const td_call *call, td_view view) {
+/* Dense, and in the order of the result. */
+static char *read_broadcast(const td_call *call, td_view view) {
     td_view_broadcast(&view, call->outputs->rank, call->outputs->shape);
     td_view_move_channels_last(&view);
-    const td_view dense = td_dense_as(call->runtime, &view, td_image_dtype(view.dtype));
-    return (td_image){dense.data, dense.dtype, 1, call->outputs->shape[1], call->outputs->shape[1]};
+    return td_dense_as(call->runtime, &view, td_image_dtype(view.dtype)).data;
 }
 
-/* Where the residual is the larger, the sums are spread over it afterwards by a window of one tap. */
+/* Where the residual is the larger, the sums are spread over it and then finished. */
 static void convolve_and_spread(const td_call *call, td_convolution *conv, td_finish finish) {
     const td_view *x = &call->inputs[X];
     td_view sums = {.dtype = conv->y.dtype, x->rank, {conv->y.batch, conv->y.channels}};
@@ -107,9 +107,10 @@ static void convolve_and_spread(const td_call *call, td_convolution *conv, td_fi
     conv->finish = (td_finish){sums.dtype, sums.data, finish.bias};
     td_choose_conv_method(conv)->run(call->runtime, conv);
     finish.bias = NULL;
-    const int64_t pixels = td_view_count(call->outputs) / call->outputs->shape[1];
-    const td_window one_tap = {{{1, 1, 1, 1, 1}, {1, 1, 1, 1, 1}, {pixels, pixels, 1, 1, 1}}};
-    td_slide(call->runtime, &(td_sliding){TD_SLIDE_MAX, one_tap, read_broadcast(call, sums), finish.result, .finish = &finish});
+    const int64_t count = td_view_count(call->outputs);
+    td_copy(call->runtime, &(td_view){finish.result, sums.dtype, 1, {count}, {1}},
+            &(td_view){read_broadcast(call, sums), sums.dtype, 1, {count}, {1}});
+    td_finish_elements(call->runtime, &finish, count);
 }
 
 static td_status conv_run(const td_call *call) {
@@ -120,8 +121,9 @@ static td_status conv_run(const td_call *call) {
     conv.y.data = y.data;
     conv.filters = find_filters(call);
     conv.finish = (td_finish){y.dtype, y.data, .activation = config->activation, config->alpha, config->beta};
-    if (td_has_input(call, BIAS)) conv.finish.bias = td_dense_as(call->runtime, &call->inputs[BIAS], y.dtype).data;
-    if (td_has_input(call, RESIDUAL)) conv.finish.residual = read_broadcast(call, call->inputs[RESIDUAL]).data;
+    if (td_has_input(call, BIAS))
+        conv.finish.bias = td_dense_as(call->runtime, &call->inputs[BIAS], y.dtype).data;
+    if (td_has_input(call, RESIDUAL)) conv.finish.residual = read_broadcast(call, call->inputs[RESIDUAL]);
     if (call->outputs->rank == call->inputs[X].rank &&
         td_view_count(call->outputs) == conv.y.batch * conv.y.channels * td_window_outputs(&conv.window))
         td_choose_conv_method(&conv)->run(call->runtime, &conv);

@@ -1,5 +1,5 @@
+#include "kernels/images/pooling.h"
 #include "engine/ops/images/window.h"
-#include "kernels/images/sliding.h"
 
 typedef struct {
     td_ints taps;
@@ -20,25 +20,25 @@ static td_status pool_infer(td_call *call) {
     TD_TRY(td_require_image(call));
     if (!(call->state = td_call_allocate(call, 1, sizeof(td_window)))) return call->error->code;
     TD_TRY(td_infer_window(call, &config->window, config->taps, call->state));
-    if (call->op->variant == TD_SLIDE_ARGMAX) call->outputs->dtype = TD_INT64;
+    if (call->op->variant == TD_POOL_ARGMAX) call->outputs->dtype = TD_INT64;
     return TD_OK;
 }
 
 static td_status pool_plan(td_call *call) {
-    const double count = (double)td_view_count(call->outputs);
-    const int64_t lanes = call->op->variant == TD_SLIDE_ARGMAX ? 1 : td_min(call->outputs->shape[1], 16);
-    if (count > 0) call->nanoseconds += count * 16 / (double)lanes * td_sliding_nanoseconds(call->state);
+    const int64_t count = td_view_count(call->outputs), channels = call->outputs->shape[1];
+    const int64_t pixels = count ? count / channels : 0;
+    call->nanoseconds += (double)pixels * td_pool_nanoseconds(call->op->variant, call->state, channels);
     return TD_OK;
 }
 
 static td_status pool_run(const td_call *call) {
     const pool_config *config = call->config;
-    const bool gives_values = call->op->variant != TD_SLIDE_ARGMAX;
+    const bool gives_values = call->op->variant != TD_POOL_ARGMAX;
     const td_image y =
         gives_values ? td_begin_image(call->runtime, call->outputs) : (td_image){call->outputs->data};
-    td_slide(call->runtime, &(td_sliding){call->op->variant, *(const td_window *)call->state,
-                                          td_read_image(call->runtime, call->inputs), y.data,
-                                          .counts_padding = config->counts_padding, config->divisor});
+    td_pool(call->runtime, &(td_pooling){call->op->variant, *(const td_window *)call->state,
+                                         td_read_image(call->runtime, call->inputs), y.data,
+                                         .counts_padding = config->counts_padding, config->divisor});
     td_end_image(call->runtime, &y, call->outputs);
     return TD_OK;
 }
@@ -71,20 +71,20 @@ enum { ORDERED_DTYPES = TD_SET_FLOAT | 1 << TD_INT8 | 1 << TD_UINT8 };
 
 const td_op td_pooling_ops[] = {
     {"max_pool",
-     "The largest element under a window that slides over x, of shape [batch, channels, spatial...] with 1 "
+     "The largest element under a window that pools over x, of shape [batch, channels, spatial...] with 1 "
      "to 3 "
      "spatial axes. A NaN wins. Padding never does, and a window of padding alone gives the dtype's lowest "
      "value.",
-     POOL_OP, .outputs = TD_GIVES("y"), .dtypes = ORDERED_DTYPES, .keys = max_keys, .variant = TD_SLIDE_MAX},
+     POOL_OP, .outputs = TD_GIVES("y"), .dtypes = ORDERED_DTYPES, .keys = max_keys, .variant = TD_POOL_MAX},
     {"argmax_pool",
      "Where max_pool finds each result: the row-major position among the spatial axes, as int64. Of equal "
      "elements it is the first, and for a window of padding alone -1.",
      POOL_OP, .outputs = TD_GIVES("positions"), .dtypes = ORDERED_DTYPES, .keys = max_keys,
-     .variant = TD_SLIDE_ARGMAX},
+     .variant = TD_POOL_ARGMAX},
     {"avg_pool",
-     "The mean of the elements under a window that slides over x, of shape [batch, channels, spatial...] "
+     "The mean of the elements under a window that pools over x, of shape [batch, channels, spatial...] "
      "with 1 "
      "to 3 spatial axes. The mean of none is NaN.",
-     POOL_OP, .outputs = TD_GIVES("y"), .dtypes = TD_SET_FLOAT, .keys = mean_keys, .variant = TD_SLIDE_MEAN},
+     POOL_OP, .outputs = TD_GIVES("y"), .dtypes = TD_SET_FLOAT, .keys = mean_keys, .variant = TD_POOL_MEAN},
     {0},
 };
