@@ -53,6 +53,7 @@ fft.fft(i, n=5); fft.irfft(z, axis=0); fft.hfft(z, norm="forward"); fft.ihfft(x)
 fft.irfftn(z, s=(3, 4), axes=(0, 1)); fft.fftfreq(5, d=0.5); fft.rfftfreq(4)
 """
 FOR_KNOWN_INPUTS = """
+where(b); diff(x, 2); sum(x, 0); zeros(2, int8)
 moveaxis(s, 0, -1); tile(f, (2, 2)); unstack(x, axis=1) => tuple(x.T); broadcast_arrays(x, b); nonzero(i)
 argmax(n[::2]); floor(i) => i; diff(b); diff(i, prepend=0); asarray(i, dtype=x.dtype); add(b, b); fft.rfftn(x)
 fft.fftshift(i); linalg.pinv(z); linalg.matrix_rank(i); linalg.matrix_power(s, 0)

@@ -95,7 +95,9 @@ def searchsorted(
 
 
 @function
-def where(condition: AnyArray, x1: AnyArray, x2: AnyArray, /) -> AnyArray:
+def where(condition: AnyArray, x1: AnyArray = None, x2: AnyArray = None, /) -> AnyArray:
+    if x1 is None and x2 is None:  # NumPy's short form, which scikit-learn uses
+        return nonzero(condition)
     inputs, dtype = promoted(x1, x2)
     return with_dtype(emit("select", array_operand(condition), *inputs), dtype)
 
