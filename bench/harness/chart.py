@@ -1,4 +1,4 @@
-"""The README's chart: a bar per kernel, from parity with the best peer, on a logarithmic scale."""
+"""The README's chart: a bar per row, from parity with the best peer, on a logarithmic scale."""
 
 from __future__ import annotations
 
@@ -41,7 +41,7 @@ def svg(results: Sequence[tuple[Row, Figures]], threads: int) -> str:
         return LEFT + (RIGHT - LEFT) * (math.log2(ratio) - low) / (high - low)
 
     peers = dict.fromkeys(name for _, figures in results for name in figures.seconds if name != OURS)
-    title = f"tensord, round trip included, against the fastest of {', '.join(peers)}"
+    title = f"tensord, round trip included, against {'the fastest of ' * (len(peers) > 1)}{', '.join(peers)}"
     detail = f"{threads} threads each; float32 unless marked; geometric mean {mean:.2f}×"
     parts = [
         f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {WIDTH} {bottom + 36}" role="img">',

@@ -26,7 +26,9 @@ GROUPS: dict[str, tuple[str, float | None]] = {
     "einsum": ("Contractions with a given path", 1.3),
     "planner": ("Contractions without a path", None),
     "transposes": ("Transposes", 2),
-    "minilm": ("all-MiniLM-L6-v2", None),
+    "models": ("Models", 1.1),
+    "starts": ("From a model's file to its first answer", None),
+    "batches": ("Single rows from 64 callers, with `batch`", None),
 }
 
 

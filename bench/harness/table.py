@@ -10,7 +10,7 @@ from pathlib import Path
 
 import tensord
 
-from . import chart, encoder, kernels, loops, peers, report, resident, scientific, transport, workloads
+from . import chart, kernels, loops, models, peers, report, resident, scientific, transport, workloads
 from .session import Figures, Row, Session
 
 PEER_FLAGS = dict(zip(("numpy", "torch", "jax", "ort", "scipy"), peers.MODULES, strict=True))
@@ -42,12 +42,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--transposes", type=Path, metavar="FILE", help="JSON lines of {name, shape, perm}")
     parser.add_argument(
-        "--minilm",
-        type=Path,
-        metavar="ONNX",
-        help="onnx/model.onnx of all-MiniLM-L6-v2",
+        "--models", type=Path, metavar="FOLDER", help="NAME/model.onnx, with inputs in NAME/CASE.npz"
     )
-    parser.add_argument("--chart", type=Path, metavar="FILE", help="draw the kernel rows as an SVG")
+    parser.add_argument(
+        "--batch", action="append", default=[], metavar="NAME", help="one of them to time in batches"
+    )
+    parser.add_argument(
+        "--chart", type=Path, metavar="FILE", help="draw the rows of the kernels or the models as an SVG"
+    )
 
 
 def chosen_rows(arguments: argparse.Namespace) -> list[Row]:
@@ -56,8 +58,8 @@ def chosen_rows(arguments: argparse.Namespace) -> list[Row]:
         rows += workloads.einsum_rows(arguments.einsum)
     if arguments.transposes:
         rows += workloads.transpose_rows(arguments.transposes)
-    if arguments.minilm:
-        rows += encoder.rows(arguments.minilm)
+    if arguments.models:
+        rows += models.rows(arguments.models, arguments.batch)
 
     def matches(row: Row, pattern: str) -> bool:
         return pattern == row.group or fnmatch.fnmatchcase(row.name, pattern)
@@ -94,7 +96,8 @@ def run(session: Session, rows: Sequence[Row], chart_path: Path | None) -> bool:
             sound &= not figures.disagreements
         print(report.summary(group, results))
     if chart_path:
-        if not any(figures.ratio for _, figures in measured.get("kernels", [])):
-            raise SystemExit("the chart needs a row of the group kernels, and a peer")
-        chart_path.write_text(chart.svg(measured["kernels"], session.threads))
+        drawn = measured.get("kernels") or measured.get("models", [])
+        if not any(figures.ratio for _, figures in drawn):
+            raise SystemExit("the chart needs a row of the group kernels or models, and a peer")
+        chart_path.write_text(chart.svg(drawn, session.threads))
     return sound

@@ -69,8 +69,9 @@ TD_INLINE sum_vector totals(sum_vector vectors[LANES]) {
         td_i32v is_odd = {0};
 #pragma GCC unroll 16
         for (int word = 0; word < TD_F32_LANES; word++) is_odd[word] = -(word / WORDS >> round & 1);
+        const int pairs = LANES >> (round + 1);
 #pragma GCC unroll 8
-        for (int i = 0; i < LANES >> (round + 1); i++) {
+        for (int i = 0; i < pairs; i++) {
             const td_f32v a = (td_f32v)vectors[2 * i], b = (td_f32v)vectors[2 * i + 1];
             vectors[i] = (sum_vector)td_select(is_odd, b, a) +
                          (sum_vector)td_swap_groups((td_i32v)td_select(is_odd, a, b), sizeof(wide) << round);

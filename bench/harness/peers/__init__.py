@@ -53,7 +53,8 @@ class _Runner:
         return turn(lambda: timed(self._run))
 
     def save_answer(self, path: Path) -> None:
-        np.savez(path, *(self._result if isinstance(self._result, tuple | list) else [self._result]))
+        results = self._result if isinstance(self._result, tuple | list) else [self._result]
+        np.savez(path, *([list(row.values()) for row in x] if isinstance(x, list) else x for x in results))
 
     def _run(self) -> None:
         assert self._call is not None

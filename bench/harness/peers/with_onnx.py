@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -68,6 +69,8 @@ def load(case: Case, arrays: Sequence[Array], threads: int) -> Callable[[], Any]
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
     session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+    if last.op == "model":  # its outputs' shapes may follow from the data, and ZipMap's are no tensors
+        return partial(session.run, None, feed)
     results = [np.array(result) for result in session.run(None, feed)]
     binding = session.io_binding()
     for name, array in feed.items():
