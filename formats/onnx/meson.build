@@ -27,3 +27,4 @@ onnx_dependencies = [engine, cc.find_library('protobuf-nanopb')]
 onnx = declare_dependency(dependencies: onnx_dependencies,
   link_with: static_library('td_onnx', onnx_sources, dependencies: onnx_dependencies,
     override_options: ['optimization=1']))
+executable('list_operators', 'list_operators.c', dependencies: onnx)

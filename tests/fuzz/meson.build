@@ -2,4 +2,5 @@ fuzz_targets += {
   'scanner': {'sources': files('scanner.c'), 'dependencies': protocol},
   'request': {'sources': files('request.c'), 'dependencies': server},
   'safetensors': {'sources': files('safetensors.c'), 'dependencies': formats},
+  'onnx': {'sources': files('onnx.c'), 'dependencies': onnx},
 }

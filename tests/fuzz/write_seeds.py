@@ -12,6 +12,8 @@ ROOT = Path(__file__).resolve().parents[2]
 sys.path[:0] = [str(ROOT / "client" / "python"), str(ROOT / "tests" / "python")]
 
 from daemons import Daemon  # noqa: E402
+from model_files import scaler  # noqa: E402
+from onnx_cases import CASES  # noqa: E402
 
 EXAMPLES = {
     "int": 0, "count": 1, "float": 0.5, "bool": True, "dtype": "int32", "text": "ij->i", "scalar": 2,
@@ -116,6 +118,10 @@ def main():
         daemon.finish()
     methods = list(method_seeds())
     seeds = {
+        "onnx": [
+            scaler(2, "w.bin"),
+            *(case.file(known) for case in CASES.values() for known in ("values", "ranks")),
+        ],
         "scanner": methods,
         "request": methods + [op_seed(op) for op in ops] + list(sized_seeds()),
         "safetensors": [safetensors_seed(), b'{"weight_map": {"a": "shard"}}'],

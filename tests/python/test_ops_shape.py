@@ -285,7 +285,8 @@ def test_refusals(client, refusal):
 
 
 @pytest.mark.parametrize(
-    ("source", "target"), [("float32", "int32"), ("uint64", "float64"), ("float16", "uint16"), ("int8", "uint8")]
+    ("source", "target"),
+    [("float32", "int32"), ("uint64", "float64"), ("float16", "uint16"), ("int8", "uint8")],
 )
 def test_bitcast_keeps_the_bits(raw, source, target):
     x = np.random.default_rng(0).integers(0, 256, (3, 40), np.uint8).view(source)
