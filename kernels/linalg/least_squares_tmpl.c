@@ -124,6 +124,12 @@ static void factor_blocks(const void *context, int first, int count) {
         const int top = block * height, rows = f->rows - top < 2 * height ? f->rows - top : height;
         elem *a = entry(task, task->a, top, 0), *t = (elem *)task->v + block * td_tsqr_work(n, f->sides);
         elem *work = t + (ptrdiff_t)panel * n;
+        if (n < TD_TSQR_PANEL / 2) { /* too narrow to pay for the calls of level 3 BLAS */
+            LAPACK(geqr2, rows, n, a, task->lda, t, work);
+            LAPACK(REAL_OR_COMPLEX(ormqr, unmqr), 'L', ADJOINT, rows, f->sides, n, a, task->lda, t,
+                   b_column(f, 0) + top, f->ldb, work, f->sides);
+            continue;
+        }
         LAPACK(geqrt, rows, n, panel, a, task->lda, t, panel, work);
         LAPACK(gemqrt, 'L', ADJOINT, rows, f->sides, n, panel, a, task->lda, t, panel, b_column(f, 0) + top,
                f->ldb, work);

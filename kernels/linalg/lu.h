@@ -72,10 +72,11 @@ static elem dot_and_squares(const elem *u, const elem *w, int64_t count, part *s
         straight = td_fma(x, y, straight), own = td_fma(x, x, own);
         if (PARTS == 2) crossed = td_fma(x, td_swap_pairs(y), crossed);
     }
-    straight = fold_pairs(straight), crossed = fold_pairs(crossed), own = fold_pairs(own);
+    straight = fold_pairs(straight), own = fold_pairs(own);
     *squares = own[0] + own[1];
-    return REAL_OR_COMPLEX(straight[0] + straight[1],
-                           __builtin_complex(straight[0] - straight[1], crossed[0] + crossed[1]));
+    elem sum = straight[0] + (PARTS == 2 ? -straight[1] : straight[1]);
+    if (PARTS == 2) ((part *)&sum)[PARTS - 1] = fold_pairs(crossed)[0] + fold_pairs(crossed)[1];
+    return sum;
 }
 
 /* LINPACK's estimate of the condition number, for columns of length 1: it solves the transposed system, for

@@ -165,7 +165,7 @@ static unsigned with_doubtful_pivots(grid a, int n) {
     return doubtful | not_below(total, SOUND_CONDITION);
 }
 
-static unsigned solve(const group *g, grid a, grid x, int n, int sides) {
+static unsigned solve_in_place(const group *g, grid a, grid x, int n, int sides) {
     elimination step;
     step.rows = n;
     for (int j = 0; j < n; j++) {
@@ -176,10 +176,46 @@ static unsigned solve(const group *g, grid a, grid x, int n, int sides) {
     }
     const unsigned doubtful = with_doubtful_pivots(a, n);
     substitute(a, x, n, sides, false);
-    store_group(g, 0, x.data, n * sides);
 
     /* The first row is solved last, from all the others. */
     return doubtful | not_finite(x.data, sides);
+}
+
+/* Divides each equation by a power of two near its largest coefficient. */
+static unsigned equilibrate_rows(grid a, grid x, int n, int sides) {
+    unsigned doubtful = 0;
+    for (int i = 0; i < n; i++) {
+        pack largest = real_constant(0);
+        for (int j = 0; j < n; j++) largest = greater_of(magnitude(*cell(a, i, j)), largest);
+        doubtful |= not_within(largest, MODERATE);
+        const pack unit = PACK_BITS(largest, &, real_constant(INFINITY));
+        for (int j = 0; j < n; j++) *cell(a, i, j) = over_real(*cell(a, i, j), unit);
+        for (int j = 0; j < sides; j++) *cell(x, i, j) = over_real(*cell(x, i, j), unit);
+    }
+    return doubtful;
+}
+
+/* Rows in different units look ill-conditioned, and are too common to be left to the LAPACK path. */
+static unsigned solve(const group *g, grid a, grid x, int n, int sides) {
+    const bool inverts = !g->job->problem->b;
+    if (inverts) set_identity(x, n, n);
+    const unsigned doubtful = solve_in_place(g, a, x, n, sides);
+    store_group(g, 0, x.data, n * sides);
+    if (!doubtful) return 0;
+
+    load_group(a.data, g, &g->job->a);
+    if (inverts)
+        set_identity(x, n, n);
+    else
+        load_group(x.data, g, &g->job->b);
+    unsigned still_doubtful = equilibrate_rows(a, x, n, sides);
+    still_doubtful |= solve_in_place(g, a, x, n, sides);
+    for (unsigned lanes = doubtful & ~still_doubtful; lanes; lanes &= lanes - 1) {
+        const int lane = __builtin_ctz(lanes);
+        part *out = td_job_output(g->job, 0, group_index(g, lane));
+        for (int i = 0; i < n * sides * PARTS; i++) out[i] = *lane_part(x.data + i / PARTS, lane, i % PARTS);
+    }
+    return doubtful & still_doubtful;
 }
 
 /* For a lane whose plain product has left the range. False if that may have spoilt the pivots too. */
@@ -351,7 +387,7 @@ static unsigned run_group(const group *g, grid a, grid b, int m, int n) {
     case TD_LINALG_TRIANGULAR_SOLVE: return triangular_solve(g, a, b, n);
     case TD_LINALG_LU: return lu(g, a, b.data, m, n);
     case TD_LINALG_QR: return qr(g, a, b.data, m, n);
-    case TD_LINALG_INV: set_identity(b, n, n); return solve(g, a, b, n, n);
+    case TD_LINALG_INV:
     case TD_LINALG_SOLVE: return solve(g, a, b, n, b.down);
     default: return determinant(g, a, n);
     }

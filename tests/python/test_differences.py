@@ -141,3 +141,10 @@ def test_oxmera_functions(client):
     y = np.array([np.nan, 3, 1])
     unless_y = call("select", call("is_nan", y), x, call("maximum", x, y))
     assert_array_equal(call("select", call("is_nan", x), y, unless_y), np.fmax(x, y))
+
+
+def test_numpys_cutoff_in_lstsq(client):
+    a, b = np.diag([1, 1e-17]), np.ones(2)
+    assert client.call("lstsq", a, b) == pytest.approx([1, 1e17])
+    want = np.linalg.lstsq(a, b, rcond=None)[0]
+    assert client.call("lstsq", a, b, rcond=2 * np.finfo(float).eps).tolist() == want.tolist()

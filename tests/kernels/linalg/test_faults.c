@@ -82,6 +82,26 @@ static void names_the_first_bad_pivot(td_dtype dtype, int64_t count, int64_t n) 
 }
 Test(faults, pivots) { in_every_setting(names_the_first_bad_pivot); }
 
+static void tells_singular_from_badly_scaled(td_dtype dtype, int64_t count, int64_t n) {
+    td_view a = definite_batch(dtype, count, n, COLUMN_MAJOR),
+            b = random_batch(dtype, count, n, 2, ROW_MAJOR);
+    const results plain = run(TD_LINALG_SOLVE, &a, &b);
+    for (int64_t i = 0; i < n; i++) {
+        const double scale = exp2((double)(i % 3 - 1) * 30);
+        for (int64_t j = 0; j < n; j++) set(&a, count - 1, i, j, get(&a, count - 1, i, j) * scale);
+        for (int64_t j = 0; j < 2; j++) set(&b, count - 1, i, j, get(&b, count - 1, i, j) * scale);
+    }
+    const results scaled = run(TD_LINALG_SOLVE, &a, &b);
+    cr_assert_eq(scaled.report.fault, TD_LINALG_DONE);
+    cr_assert_lt(distance(scaled.outputs[0], plain.outputs[0]), is_single(dtype) ? 1e-5 : 1e-14);
+
+    for (int64_t i = 0; i < n; i++)
+        set(&a, count - 1, i, 2, 0.3 * get(&a, count - 1, i, 0) + 0.7 * get(&a, count - 1, i, 1));
+    const td_linalg_report report = run(TD_LINALG_SOLVE, &a, &b).report;
+    cr_assert(report.fault == TD_LINALG_SINGULAR && report.batch == count - 1);
+}
+Test(faults, singular_to_within_rounding) { in_every_setting(tells_singular_from_badly_scaled); }
+
 static void keeps_a_nan(td_dtype dtype, int64_t count, int64_t n) {
     td_view a = definite_batch(dtype, count, n, ROW_MAJOR), b = random_batch(dtype, count, n, 1, ROW_MAJOR);
     set(&a, count - 1, n - 1, 0, NAN);
