@@ -1,7 +1,6 @@
 /* What is built from reflections: QR, singular values and eigenvalues. */
 #include "kernels/linalg/bidiagonal.h"
 #include "kernels/linalg/reflectors.h"
-#include "kernels/linalg/schur.h"
 #include "kernels/linalg/tridiagonal.h"
 
 /* A size comes back as a number of the dtype, and float32 has rounded it, perhaps down. */
@@ -270,12 +269,7 @@ static double eig_query(const td_matrix_task *task) {
 
 static td_linalg_fault eig(td_matrix_task *task) {
     if (!load_a(task, 0)) return TD_LINALG_A_NOT_FINITE;
-#ifdef TD_IS_COMPLEX
-    int info = task->job->sizes.in_steps && is_moderate(task, false) ? eig_in_steps(task)
-                                                                     : geev(task, task->work, task->lwork);
-#else
     int info = geev(task, task->work, task->lwork);
-#endif
     store_eigenpairs(task);
     return converged(info);
 }

@@ -28,8 +28,7 @@ td_linalg_sizes td_linalg_measure(const td_linalg_problem *problem) {
     if (singular_vectors || kind == TD_LINALG_QR)
         sizes.q_columns = options->full_matrices ? sizes.m : sizes.k;
     if (singular_vectors) sizes.v_rows = options->full_matrices ? sizes.n : sizes.k;
-    bool complex_eig = kind == TD_LINALG_EIG && td_dtype_in(a->dtype, TD_SET_COMPLEX);
-    sizes.in_steps = (singular_vectors || kind == TD_LINALG_EIGH || complex_eig) && sizes.k > TD_SINGLE_PANEL;
+    sizes.in_steps = (singular_vectors || kind == TD_LINALG_EIGH) && sizes.k > TD_SINGLE_PANEL;
     sizes.in_lanes = kind <= TD_LINALG_QR && td_max(sizes.m, sizes.n) <= TD_LANE_ORDER &&
                      td_max(sizes.b_rows, sizes.b_columns) <= TD_LANE_SIDES;
     return sizes;
@@ -87,8 +86,7 @@ td_linalg_workspace td_linalg_minimum(const td_linalg_problem *problem, const td
     case TD_LINALG_EIG:
         space.u = lda * n;
         space.values = space.rwork = 2 * n;
-        space.work = (sizes->in_steps ? panel : 4) * n;
-        if (sizes->in_steps) space.v = lda * n, space.b = (1 + panel) * n;
+        space.work = 4 * n;
         break;
     case TD_LINALG_LSTSQ: {
         double levels = k > TD_LEAF_ORDER ? floor(log2(k / TD_LEAF_ORDER)) + 2 : 1;

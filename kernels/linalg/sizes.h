@@ -27,7 +27,7 @@ typedef struct {
     int64_t q_columns, v_rows; /* of Q or U, and of Vh; 0 when there is none */
     int64_t panel;             /* columns factored at a time */
     bool in_lanes;
-    bool in_steps; /* svd, eigh and a complex eig call the routines behind LAPACK's driver */
+    bool in_steps; /* svd and eigh call the routines behind LAPACK's driver */
 } td_linalg_sizes;
 
 /* Element counts of the arrays that one matrix needs on the LAPACK path; doubles, so none can overflow. */
