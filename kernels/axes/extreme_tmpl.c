@@ -241,17 +241,10 @@ TD_INLINE int64_t find_best_block(bool largest, const elem *x, int64_t count, in
     return best_block;
 }
 
-#if defined TD_IS_INT32 || defined TD_IS_UINT32 || defined TD_IS_FLOAT32
-#include "kernels/axes/short_rows.h"
-#else
-#define locate_in_short_rows(largest, totals, patch) false
-#endif
-
 /* Only the block that holds a row's best is searched. A search ends where no predictor can guess, so a few
  * rows are read before any is searched, and the processor can read on meanwhile. */
 TD_INLINE void locate_in_rows(bool largest, td_totals totals, td_patch patch) {
     enum { BLOCK = 4096 / sizeof(elem), ROWS = 4 };
-    if (locate_in_short_rows(largest, totals, patch)) return;
     score *best = totals.value;
     for (int64_t first = 0; first < patch.outputs; first += ROWS) {
         const int64_t end = td_min(first + ROWS, patch.outputs);
@@ -286,20 +279,28 @@ static NOINLINE void place_marks(int64_t *restrict positions, const mark *restri
 
 /* Within a band of rows the positions are as narrow as the scores, which lets them share vector lanes. */
 TD_INLINE void locate_in_columns(bool largest, td_totals totals, td_patch patch) {
-    enum { BAND = 127, WIDTH = 4096 / sizeof(score) };
+    enum { BAND = 124, WIDTH = 4096 / sizeof(score) };
     for (int64_t column = 0; column < patch.outputs; column += WIDTH) {
         int64_t width = td_min(WIDTH, patch.outputs - column), *positions = (int64_t *)totals.extra + column;
         score *restrict best = (score *)totals.value + column;
         for (int64_t band = 0; band < patch.count; band += BAND) {
             mark marks[WIDTH]; /* 1 for the band's first row, or 0 for none */
             memset(marks, 0, (size_t)width * sizeof *marks);
-            for (int64_t row = 0; row < td_min(BAND, patch.count - band); row++) {
-                const elem *restrict x = (const elem *)patch.x + (band + row) * patch.stride + column;
+            const int64_t rows = td_min(BAND, patch.count - band);
+            for (int64_t row = 0; row < rows; row += 4) { /* the last may be read more than once */
+                const elem *x = (const elem *)patch.x + band * patch.stride + column;
                 for (int64_t i = 0; i < width; i++) {
-                    score next = score_of(x[i]), so_far = best[i];
-                    mark wins = (mark)-beats(largest, next, so_far);
-                    marks[i] = (mark)((marks[i] & ~wins) | ((mark)(row + 1) & wins));
-                    best[i] = better(largest, next, so_far);
+                    score so_far = best[i];
+                    mark place = marks[i];
+#pragma GCC unroll 4
+                    for (int k = 0; k < 4; k++) {
+                        const int64_t own = td_min(row + k, rows - 1);
+                        const score next = score_of(x[own * patch.stride + i]);
+                        const mark wins = (mark)-beats(largest, next, so_far);
+                        place = (mark)((place & ~wins) | ((mark)(own + 1) & wins));
+                        so_far = better(largest, next, so_far);
+                    }
+                    marks[i] = place, best[i] = so_far;
                 }
             }
             place_marks(positions, marks, width, patch.first + band - 1);

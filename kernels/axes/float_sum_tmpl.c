@@ -13,7 +13,7 @@ typedef enum { SUM, SCALED_SUM, PRODUCT } fold;
 
 typedef struct {
     td_f64v value, extra;
-} sum_tally;
+} partial_result;
 
 #ifdef PART_IS_DOUBLE
 enum { COMPENSATES = 1 };
@@ -23,20 +23,20 @@ enum { COMPENSATES = 0 };
 
 TD_INLINE bool has_extra(fold kind) { return kind == PRODUCT || COMPENSATES; }
 TD_INLINE part neutral(fold kind) { return kind == PRODUCT ? 1 : -0.0F; }
-TD_INLINE sum_tally empty(fold kind) { return (sum_tally){td_splat((double)neutral(kind)), {0}}; }
+TD_INLINE partial_result empty(fold kind) { return (partial_result){td_splat((double)neutral(kind)), {0}}; }
 
 /* Knuth's two-sum. Some of its subtractions are written as products, to share the work with the multipliers.
  */
-TD_INLINE sum_tally add(sum_tally total, td_f64v x) {
+TD_INLINE partial_result add(partial_result total, td_f64v x) {
     td_f64v sum = total.value + x;
-    if (!COMPENSATES) return (sum_tally){sum, total.extra};
+    if (!COMPENSATES) return (partial_result){sum, total.extra};
     td_f64v minus_one = td_splat(-1.0);
     td_f64v share = sum - total.value, lost = td_fma(td_fma(share, minus_one, sum), minus_one, total.value);
-    return (sum_tally){sum, total.extra + (lost + td_fma(share, minus_one, x))};
+    return (partial_result){sum, total.extra + (lost + td_fma(share, minus_one, x))};
 }
 
 /* Leaves the value in [0.5, 1), unless it is 0 or not finite. */
-TD_INLINE sum_tally multiply(sum_tally total, td_f64v x) {
+TD_INLINE partial_result multiply(partial_result total, td_f64v x) {
 #ifdef PART_IS_DOUBLE
     td_i64v is_tiny = td_vabs(x) < 0x1p-900; /* the product could be subnormal, and lose bits */
     x = td_select(is_tiny, x * 0x1p128, x);
@@ -47,11 +47,11 @@ TD_INLINE sum_tally multiply(sum_tally total, td_f64v x) {
     td_i64v is_normal = (power > 0) & (power < INFINITY);
     td_f64v fraction = (td_f64v)(((td_u64v)product & ~exponent_bits) | 0x3feULL << 52);
     td_f64v exponent = (td_f64v)((td_u64v)power >> 52 | (td_u64v)td_splat(0x1p52)) - (0x1p52 + 0x3fe);
-    return (sum_tally){td_select(is_normal, fraction, product),
-                       total.extra + (td_f64v)((td_i64v)exponent & is_normal)};
+    return (partial_result){td_select(is_normal, fraction, product),
+                            total.extra + (td_f64v)((td_i64v)exponent & is_normal)};
 }
 
-TD_INLINE sum_tally take_in(fold kind, sum_tally total, td_f64v x) {
+TD_INLINE partial_result take_in(fold kind, partial_result total, td_f64v x) {
     return kind == PRODUCT ? multiply(total, x) : add(total, x);
 }
 
@@ -74,8 +74,8 @@ TD_INLINE bool multiply_plainly(const number *x, int count, int64_t step, int64_
 }
 
 /* Takes in `count` vectors that are `step` apart. */
-TD_INLINE sum_tally take_in_several(fold kind, sum_tally total, const number *x, int count, int64_t step,
-                                    int64_t present) {
+TD_INLINE partial_result take_in_several(fold kind, partial_result total, const number *x, int count,
+                                         int64_t step, int64_t present) {
     td_f64v product;
     if (kind == PRODUCT && count > 1 && multiply_plainly(x, count, step, present, &product))
         return multiply(total, product);
@@ -83,25 +83,25 @@ TD_INLINE sum_tally take_in_several(fold kind, sum_tally total, const number *x,
     return total;
 }
 
-TD_INLINE sum_tally combine(fold kind, sum_tally a, sum_tally b) {
+TD_INLINE partial_result combine(fold kind, partial_result a, partial_result b) {
     if (has_extra(kind)) a.extra += b.extra;
     return take_in(kind, a, b.value);
 }
 
 /* An infinite sum has a NaN for its error, and an error of 0 must not turn -0 into 0. */
-TD_INLINE td_f64v sum_of(sum_tally total) {
+TD_INLINE td_f64v sum_of(partial_result total) {
     if (!COMPENSATES) return total.value;
     return td_select(td_vabs(total.extra) > 0, total.value + total.extra, total.value);
 }
 
 /* The exponent is applied in two halves, each of which a double can hold. */
-TD_INLINE td_f64v product_of(sum_tally total) {
+TD_INLINE td_f64v product_of(partial_result total) {
     td_f64v exponent = td_vmax(td_vmin(total.extra, td_splat(2044.0)), td_splat(-2044.0));
     td_u64v biased = (td_u64v)(exponent + (0x1p52 + 2 * 1023)) & 0xfff, half = biased >> 1;
     return total.value * (td_f64v)(half << 52) * (td_f64v)((biased - half) << 52);
 }
 
-TD_INLINE td_f64v result_of(fold kind, sum_tally total) {
+TD_INLINE td_f64v result_of(fold kind, partial_result total) {
     return kind == PRODUCT ? product_of(total) : sum_of(total);
 }
 
@@ -115,47 +115,48 @@ TD_INLINE td_i64v store_results(fold kind, number *out, int64_t present, td_f64v
     return kind == SUM && COMPENSATES ? ~(td_vabs(results) < INFINITY) : (td_i64v){0};
 }
 
-TD_INLINE sum_tally load_tally(fold kind, td_totals totals, int64_t at, int64_t present) {
-    sum_tally total = {load_doubles((double *)totals.value + at, present, 0), {0}};
+TD_INLINE partial_result load_partial(fold kind, td_totals totals, int64_t at, int64_t present) {
+    partial_result total = {load_doubles((double *)totals.value + at, present, 0), {0}};
     if (has_extra(kind)) total.extra = load_doubles((double *)totals.extra + at, present, 0);
     return total;
 }
 
-TD_INLINE void store_tally(fold kind, td_totals totals, int64_t at, int64_t present, sum_tally total) {
+TD_INLINE void store_partial(fold kind, td_totals totals, int64_t at, int64_t present, partial_result total) {
     store_doubles((double *)totals.value + at, present, total.value);
     if (has_extra(kind)) store_doubles((double *)totals.extra + at, present, total.extra);
 }
 
 TD_INLINE void start(fold kind, td_totals totals, int64_t outputs) {
-    FOR_EACH_VECTOR(DOUBLES, outputs * PARTS, store_tally(kind, totals, at, present, empty(kind)));
+    FOR_EACH_VECTOR(DOUBLES, outputs * PARTS, store_partial(kind, totals, at, present, empty(kind)));
 }
 
 TD_INLINE void merge(fold kind, td_totals totals, td_totals later, int64_t outputs) {
     for (int64_t at = 0, count = outputs * PARTS; at < count; at += DOUBLES) {
-        sum_tally total =
-            combine(kind, load_tally(kind, totals, at, count - at), load_tally(kind, later, at, count - at));
-        store_tally(kind, totals, at, count - at, total);
+        partial_result total = combine(kind, load_partial(kind, totals, at, count - at),
+                                       load_partial(kind, later, at, count - at));
+        store_partial(kind, totals, at, count - at, total);
     }
 }
 
 /* The result is in the first PARTS lanes. */
-TD_INLINE sum_tally fold_row(fold kind, const number *x, int64_t count) {
+TD_INLINE partial_result fold_row(fold kind, const number *x, int64_t count) {
     const int each = kind == PRODUCT ? 4 : COMPENSATES ? 1 : 2;
     four_pieces pieces = in_four_pieces(count, each * DOUBLES);
-    sum_tally chains[4] = {empty(kind), empty(kind), empty(kind), empty(kind)};
+    partial_result chains[4] = {empty(kind), empty(kind), empty(kind), empty(kind)};
     for (int64_t at = 0; at < pieces.end; at += pieces.step) {
 #pragma GCC unroll 4
         for (int i = 0; i < 4; i++)
             chains[i] = take_in_several(kind, chains[i], x + at + i * pieces.gap, each, DOUBLES, DOUBLES);
     }
-    sum_tally total = combine(kind, combine(kind, chains[0], chains[1]), combine(kind, chains[2], chains[3]));
+    partial_result total =
+        combine(kind, combine(kind, chains[0], chains[1]), combine(kind, chains[2], chains[3]));
     x += pieces.done;
     count -= pieces.done;
     FOR_EACH_VECTOR(DOUBLES, count, total = take_in(kind, total, load_terms(kind, x + at, present)));
 #pragma GCC unroll 3
     for (size_t bytes = TD_VECTOR_BYTES / 2; bytes >= PARTS * sizeof(double); bytes /= 2) {
-        sum_tally swapped = {(td_f64v)td_swap_groups((td_i32v)total.value, bytes),
-                             (td_f64v)td_swap_groups((td_i32v)total.extra, bytes)};
+        partial_result swapped = {(td_f64v)td_swap_groups((td_i32v)total.value, bytes),
+                                  (td_f64v)td_swap_groups((td_i32v)total.extra, bytes)};
         total = combine(kind, total, swapped);
     }
     return total;
@@ -163,23 +164,23 @@ TD_INLINE sum_tally fold_row(fold kind, const number *x, int64_t count) {
 
 TD_INLINE void add_rows(fold kind, td_totals totals, td_patch patch) {
     for (int64_t row = 0; row < patch.outputs; row++) {
-        sum_tally before = empty(kind);
+        partial_result before = empty(kind);
         for (int i = 0; i < PARTS; i++) {
             before.value[i] = ((double *)totals.value)[row * PARTS + i];
             if (has_extra(kind)) before.extra[i] = ((double *)totals.extra)[row * PARTS + i];
         }
-        sum_tally total =
+        partial_result total =
             fold_row(kind, (const number *)patch.x + row * patch.stride * PARTS, patch.count * PARTS);
-        store_tally(kind, totals, row * PARTS, PARTS, combine(kind, before, total));
+        store_partial(kind, totals, row * PARTS, PARTS, combine(kind, before, total));
     }
 }
 
 TD_INLINE void add_whole_rows(fold kind, td_totals totals, const number *x, int64_t width, int64_t stride,
                               int rows) {
     FOR_EACH_VECTOR(DOUBLES, width, {
-        sum_tally total =
-            take_in_several(kind, load_tally(kind, totals, at, present), x + at, rows, stride, present);
-        store_tally(kind, totals, at, present, total);
+        partial_result total =
+            take_in_several(kind, load_partial(kind, totals, at, present), x + at, rows, stride, present);
+        store_partial(kind, totals, at, present, total);
     });
 }
 
@@ -209,7 +210,7 @@ TD_INLINE bool finish(fold kind, bool is_mean, td_totals totals, int64_t outputs
                       number *out) {
     td_i64v overflowed = {0};
     FOR_EACH_VECTOR(DOUBLES, outputs * PARTS, {
-        td_f64v results = result_of(kind, load_tally(kind, totals, at, present));
+        td_f64v results = result_of(kind, load_partial(kind, totals, at, present));
         if (is_mean) results /= (double)count;
         if (!is_mean && kind == SUM && count == 0) results = (td_f64v){0};
         overflowed |= store_results(kind, out + at, present, results);
@@ -282,22 +283,23 @@ TD_INLINE td_f64v spread_last(td_f64v x) {
 }
 
 /* Each vector's own running totals are found apart from the total before it, which keeps the chain short. */
-TD_INLINE td_i64v scan_run(fold kind, sum_tally before, const number *x, int64_t count, number *out) {
+TD_INLINE td_i64v scan_run(fold kind, partial_result before, const number *x, int64_t count, number *out) {
     td_i64v overflowed = {0};
     FOR_EACH_VECTOR(DOUBLES, count, {
-        sum_tally own = {load_terms(kind, x + at, present), {0}};
+        partial_result own = {load_terms(kind, x + at, present), {0}};
         if (kind == PRODUCT) own = multiply(empty(kind), own.value);
         _Pragma("GCC unroll 3") for (int steps = PARTS; steps < DOUBLES; steps *= 2) own = combine(
-            kind, own, (sum_tally){shift_up(own.value, steps, neutral(kind)), shift_up(own.extra, steps, 0)});
+            kind, own,
+            (partial_result){shift_up(own.value, steps, neutral(kind)), shift_up(own.extra, steps, 0)});
         overflowed |= store_results(kind, out + at, present, result_of(kind, combine(kind, before, own)));
-        before = combine(kind, before, (sum_tally){spread_last(own.value), spread_last(own.extra)});
+        before = combine(kind, before, (partial_result){spread_last(own.value), spread_last(own.extra)});
     });
     return overflowed;
 }
 
 /* The rows go on from the totals, of which there is one or none. */
 TD_INLINE void scan_rows(fold kind, const td_totals *totals, const td_sweep_patch *sweep) {
-    sum_tally before = empty(kind);
+    partial_result before = empty(kind);
     for (int i = 0; totals && i < DOUBLES; i++) {
         before.value[i] = ((double *)totals->value)[i % PARTS];
         if (has_extra(kind)) before.extra[i] = ((double *)totals->extra)[i % PARTS];
@@ -321,12 +323,12 @@ TD_INLINE void scan_columns(fold kind, td_totals totals, const td_sweep_patch *s
         number *out = (number *)sweep->out + first * stride;
         int64_t end = td_min(band, patch.count - first) * stride;
         FOR_EACH_VECTOR(DOUBLES, width, {
-            sum_tally total = load_tally(kind, totals, at, present);
+            partial_result total = load_partial(kind, totals, at, present);
             for (int64_t i = at; i < end; i += stride) {
                 total = take_in(kind, total, load_terms(kind, x + i, present));
                 overflowed |= store_results(kind, out + i, present, result_of(kind, total));
             }
-            store_tally(kind, totals, at, DOUBLES, total);
+            store_partial(kind, totals, at, DOUBLES, total);
         });
     }
     if (td_any(overflowed)) *sweep->overflowed = true;

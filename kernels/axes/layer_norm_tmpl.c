@@ -25,11 +25,11 @@ typedef struct {
 typedef struct {
     double count, squares; /* of the distances from the mean */
     double scale;          /* that the elements were multiplied by, for this and the mean */
-} scatter;
+} dispersion;
 
 typedef struct {
     mean mean;
-    scatter scatter;
+    dispersion dispersion;
 } moments;
 
 TD_INLINE moments moments_about(const elem *x, int64_t count, part scale, part pivot) {
@@ -69,7 +69,7 @@ TD_INLINE void moments_at_scale(const elem *x, int64_t count, part scale, moment
 #pragma GCC unroll 1
     for (int pass = 0; pass < 2; pass++) {
         *found = moments_about(x, count, scale, pivot);
-        if (found->mean.offset * found->mean.offset * (double)count <= found->scatter.squares) break;
+        if (found->mean.offset * found->mean.offset * (double)count <= found->dispersion.squares) break;
         pivot = (part)(pivot + found->mean.offset);
     }
 }
@@ -86,7 +86,7 @@ static __attribute__((noinline)) void find_scaled_moments(const elem *x, int64_t
 /* Near a moderate pivot, a distance is zero or large enough to be squared. */
 static __attribute__((noinline)) void find_moments(const elem *x, int64_t count, moments *found) {
     moments_at_scale(x, count, 1, found);
-    const double size = fabs(found->mean.pivot), squares = found->scatter.squares;
+    const double size = fabs(found->mean.pivot), squares = found->dispersion.squares;
     const bool has_no_underflow = squares > (double)count / (MODERATE * MODERATE) || size > 0x1p26 / MODERATE;
     if (!(size < MODERATE && squares < MODERATE * MODERATE && has_no_underflow))
         find_scaled_moments(x, count, found);
@@ -94,60 +94,61 @@ static __attribute__((noinline)) void find_moments(const elem *x, int64_t count,
 
 static void start(td_totals totals, int64_t outputs) {
     memset(totals.value, 0, (size_t)outputs * sizeof(mean));
-    memset(totals.extra, 0, (size_t)outputs * sizeof(scatter));
+    memset(totals.extra, 0, (size_t)outputs * sizeof(dispersion));
 }
 
-static void rescale(mean *centre, scatter *spread, double scale) {
+static void rescale(mean *centre, dispersion *spread, double scale) {
     const double ratio = scale / spread->scale;
     *centre = (mean){centre->pivot * ratio, centre->offset * ratio};
-    *spread = (scatter){spread->count, spread->squares * ratio * ratio, scale};
+    *spread = (dispersion){spread->count, spread->squares * ratio * ratio, scale};
 }
 
-static void absorb(mean *centre, scatter *spread, moments more) {
-    if (spread->count == 0) centre->pivot = more.mean.pivot, spread->scale = more.scatter.scale;
-    if (more.scatter.scale < spread->scale) rescale(centre, spread, more.scatter.scale);
-    rescale(&more.mean, &more.scatter, spread->scale);
+static void absorb(mean *centre, dispersion *spread, moments more) {
+    if (spread->count == 0) centre->pivot = more.mean.pivot, spread->scale = more.dispersion.scale;
+    if (more.dispersion.scale < spread->scale) rescale(centre, spread, more.dispersion.scale);
+    rescale(&more.mean, &more.dispersion, spread->scale);
     double gap = (more.mean.pivot - centre->pivot) + (more.mean.offset - centre->offset);
-    double share = more.scatter.count / (spread->count + more.scatter.count);
+    double share = more.dispersion.count / (spread->count + more.dispersion.count);
     centre->offset += gap * share;
-    spread->squares += more.scatter.squares + gap * gap * share * spread->count;
-    spread->count += more.scatter.count;
+    spread->squares += more.dispersion.squares + gap * gap * share * spread->count;
+    spread->count += more.dispersion.count;
 }
 
 static void add_rows(td_totals totals, const td_patch *patch) {
     for (int64_t row = 0; row < patch->outputs; row++) {
         moments found;
         find_moments((const elem *)patch->x + row * patch->stride, patch->count, &found);
-        absorb((mean *)totals.value + row, (scatter *)totals.extra + row, found);
+        absorb((mean *)totals.value + row, (dispersion *)totals.extra + row, found);
     }
 }
 
 static void merge(td_totals totals, td_totals later, int64_t outputs) {
     for (int64_t i = 0; i < outputs; i++)
-        absorb((mean *)totals.value + i, (scatter *)totals.extra + i,
-               (moments){((mean *)later.value)[i], ((scatter *)later.extra)[i]});
+        absorb((mean *)totals.value + i, (dispersion *)totals.extra + i,
+               (moments){((mean *)later.value)[i], ((dispersion *)later.extra)[i]});
 }
 
 /* A result is (x * scale - centre) * factor + rest, before the caller's scale and bias. */
 typedef struct {
     part scale, centre, factor, rest;
-} standard;
+} normalization;
 
-TD_INLINE standard standard_of(const moments *line, const td_layer_norm_parameters *given) {
-    double variance = line->scatter.squares < 0 ? 0 : line->scatter.squares * (1 / line->scatter.count);
-    const double scale = line->scatter.scale;
+TD_INLINE normalization normalization_of(const moments *line, const td_layer_norm_parameters *given) {
+    double variance =
+        line->dispersion.squares < 0 ? 0 : line->dispersion.squares * (1 / line->dispersion.count);
+    const double scale = line->dispersion.scale;
     double factor = 1 / (scale == 1 ? sqrt(variance + given->epsilon)
                                     : hypot(sqrt(variance), sqrt(given->epsilon) * scale));
     if (factor > PART_MAX && given->epsilon > 0) factor = 0; /* only for a constant line */
     part centre = (part)(line->mean.pivot + line->mean.offset);
-    return (standard){(part)scale, centre, (part)factor,
-                      (part)(((centre - line->mean.pivot) - line->mean.offset) * factor)};
+    return (normalization){(part)scale, centre, (part)factor,
+                           (part)(((centre - line->mean.pivot) - line->mean.offset) * factor)};
 }
 
 typedef struct {
     const elem *x, *scale, *bias, *upcoming;
     elem *out;
-    standard by;
+    normalization by;
 } row_job;
 
 TD_INLINE vector result_at(row_job row, int64_t at, int64_t present) {
@@ -179,12 +180,13 @@ static __attribute__((noinline)) void stream_row(const row_job *given, int64_t c
 }
 
 /* Writes `rows` rows of the patch from `row` on, and fetches as many more into the cache. */
-static void normalize(const td_sweep_patch *sweep, int64_t row, int64_t rows, const standard *standards) {
+static void normalize(const td_sweep_patch *sweep, int64_t row, int64_t rows,
+                      const normalization *normalizations) {
     const td_layer_norm_parameters *given = sweep->parameters;
     int64_t count = sweep->patch.count, first = sweep->patch.first;
     for (int64_t end = row + rows; row < end; row++) {
         row_job job = {(const elem *)sweep->patch.x + row * count, given->scale, given->bias,
-                       .by = *standards++};
+                       .by = *normalizations++};
         job.upcoming = row + rows < sweep->patch.outputs ? job.x + rows * count : job.x;
         job.out = (elem *)sweep->out + row * count;
         if (job.scale) job.scale += (sweep->line + row) * given->scale_stride + first;
@@ -204,20 +206,20 @@ static void write_whole_rows(const td_sweep_patch *sweep) {
     for (int64_t row = 0; row < patch->outputs; row += batch) {
         int64_t rows = td_min(batch, patch->outputs - row);
         moments found[BATCH];
-        standard standards[BATCH];
+        normalization normalizations[BATCH];
         for (int64_t i = 0; i < rows; i++)
             find_moments((const elem *)patch->x + (row + i) * patch->count, patch->count, &found[i]);
 #pragma GCC unroll 1
-        for (int64_t i = 0; i < rows; i++) standards[i] = standard_of(&found[i], sweep->parameters);
-        normalize(sweep, row, rows, standards);
+        for (int64_t i = 0; i < rows; i++) normalizations[i] = normalization_of(&found[i], sweep->parameters);
+        normalize(sweep, row, rows, normalizations);
     }
 }
 
 static void write_rows(const td_totals *totals, const td_sweep_patch *sweep, void *scratch) {
     (void)scratch;
     if (totals) {
-        const moments line = {*(mean *)totals->value, *(scatter *)totals->extra};
-        const standard by = standard_of(&line, sweep->parameters);
+        const moments line = {*(mean *)totals->value, *(dispersion *)totals->extra};
+        const normalization by = normalization_of(&line, sweep->parameters);
         normalize(sweep, 0, 1, &by);
     } else {
         write_whole_rows(sweep);
@@ -225,7 +227,7 @@ static void write_rows(const td_totals *totals, const td_sweep_patch *sweep, voi
     if (sweep->streams) td_stream_finish();
 }
 
-static const td_reducer row_moments = {sizeof(mean), sizeof(scatter), .start = start, .add_rows = add_rows,
+static const td_reducer row_moments = {sizeof(mean), sizeof(dispersion), .start = start, .add_rows = add_rows,
                                        .merge = merge};
 
 const td_sweeper TD_NAME(layer_norm) = {

@@ -179,5 +179,5 @@ double td_variance_nanoseconds(td_dtype dtype) { return td_dtype_in(dtype, TD_SE
 
 double td_norm_nanoseconds(td_dtype dtype, double order) {
     const bool takes_hypot = dtype == TD_COMPLEX128 && order != 2 && order != 0;
-    return td_variance_nanoseconds(dtype) / 2 + (needs_powers(order) ? 12 : 0) + (takes_hypot ? 8 : 0);
+    return td_variance_nanoseconds(dtype) / 2 + (needs_powers(order) ? 4 : 0) + (takes_hypot ? 8 : 0);
 }

@@ -258,7 +258,7 @@ static void choose_tiles(reduction_job *job, int64_t fewest_outputs) {
     int64_t outputs = job->kept.count, count = td_max(job->reduced.count, 1);
     double nanoseconds = job->reducer->nanoseconds + (job->gathers ? 0.5 : 0) +
                          (!job->terms                         ? 0
-                          : job->terms->kind == TD_TERM_POWER ? 12
+                          : job->terms->kind == TD_TERM_POWER ? 4
                                                               : 0.2);
     const int64_t worth_sharing = (int64_t)(TD_SHARED_NANOSECONDS / nanoseconds);
     int64_t elements =
@@ -290,9 +290,29 @@ static void run_tiles(td_runtime *runtime, reduction_job *job) {
     td_give_back(runtime, job->partials.value);
 }
 
+/* For a small matrix that can be read in place, choosing tiles would take longer than the arithmetic. False
+ * if it is not one, or if an answer is missing. */
+static bool reduces_at_once(reduction_job *job) {
+    enum { MOST_OUTPUTS = 64, MOST_ELEMENTS = 2048 };
+    const td_axis_walk *kept = &job->kept, *reduced = &job->reduced;
+    if (!is_matrix(job) || kept->count > MOST_OUTPUTS || reduced->count == 0 ||
+        kept->count * reduced->count > MOST_ELEMENTS)
+        return false;
+    job->as_rows = has_run(reduced, kept->count == 1 ? 1 : MIN_ROW);
+    if (!job->as_rows && !has_run(kept, MIN_COLUMNS)) return false;
+    _Alignas(64) char memory[MOST_OUTPUTS * 32];
+    const td_totals totals = td_totals_in(job->reducer, memory, MOST_OUTPUTS);
+    job->reducer->start(totals, kept->count);
+    add_patch(job, totals, 0,
+              &(td_patch){job->x, kept->count, reduced->count, (job->as_rows ? kept : reduced)->strides[0]});
+    return job->reducer->finish(totals, kept->count, reduced->count, job->out);
+}
+
 static bool run_passes(td_runtime *runtime, reduction_job *job, const td_reducer *reducer, char *out) {
     atomic_bool refused;
-    job->reducer = reducer, job->out = out, job->refused = &refused;
+    job->reducer = reducer, job->out = out;
+    if (reduces_at_once(job)) return true;
+    job->refused = &refused;
     choose_tiles(job, choose_patches(job));
     do {
         atomic_init(&refused, false);

@@ -52,7 +52,7 @@ typedef struct {
     part *terms;          /* where softmax keeps the terms; */
     elem *previous;       /* if this is not NULL, the terms that they replace go here, times `by` */
     part by;
-} errands;
+} overlapped_work;
 
 /* Adds a term to `sum`, or if it is the maximum's, to `ones`. */
 TD_INLINE void add_apart(vector shifted, vector term, vector *sum, vector *ones) {
@@ -60,14 +60,14 @@ TD_INLINE void add_apart(vector shifted, vector term, vector *sum, vector *ones)
     *sum += (vector)((vector_mask)term & ~is_one), *ones += (vector)((vector_mask)term & is_one);
 }
 
-TD_INLINE void keep_term(errands also, int64_t at, int64_t present, vector term) {
+TD_INLINE void keep_term(overlapped_work also, int64_t at, int64_t present, vector term) {
     if (also.previous) store(also.previous + at, present, td_load(also.terms + at) * also.by);
     td_store(also.terms + at, term);
 }
 
 /* The usual case, in whole pairs of vectors. softmax keeps the terms and needs only their plain sum. */
-TD_INLINE vector sum_in_range(bool keeps, const elem *x, int64_t at, int64_t end, vector shift, errands also,
-                              vector *ones) {
+TD_INLINE vector sum_in_range(bool keeps, const elem *x, int64_t at, int64_t end, vector shift,
+                              overlapped_work also, vector *ones) {
     vector sum = {0}, counted = {0};
     for (; at < end; at += 2 * LANES) {
         for (int line = 0; line < 2 * LANES; line += 64 / sizeof(elem)) {
@@ -93,16 +93,16 @@ TD_INLINE vector sum_in_range(bool keeps, const elem *x, int64_t at, int64_t end
 
 /* These are functions apart so that their constants stay in registers. */
 static __attribute__((noinline)) vector sum_and_keep(const elem *x, int64_t at, int64_t end, vector shift,
-                                                     const errands *also) {
+                                                     const overlapped_work *also) {
     return sum_in_range(true, x, at, end, shift, *also, NULL);
 }
 static __attribute__((noinline)) vector sum_and_count(const elem *x, int64_t at, int64_t end, vector shift,
-                                                      const errands *also, vector *ones) {
+                                                      const overlapped_work *also, vector *ones) {
     return sum_in_range(false, x, at, end, shift, *also, ones);
 }
 
 /* The sum of the terms if it keeps them, else the excess. */
-TD_INLINE double exp_sum(bool keeps, const elem *x, int64_t count, extent row, errands also) {
+TD_INLINE double exp_sum(bool keeps, const elem *x, int64_t count, extent row, overlapped_work also) {
     double sum = 0, all_ones = -1;
     for (int64_t at = 0; at < count;) {
         int64_t end = td_min(at + BLOCK, count), paired = end - end % (2 * LANES);
@@ -134,7 +134,7 @@ static inline double log_of_sum(double excess) { return excess < 1 ? log1p(exces
 static double summarize_row(const elem *x, int64_t count, const elem *upcoming, double *shift) {
     extent row = extent_of(x, count);
     *shift = row.shift[0];
-    return exp_sum(false, x, count, row, (errands){upcoming});
+    return exp_sum(false, x, count, row, (overlapped_work){upcoming});
 }
 
 /* ---- The totals ---- */
@@ -277,7 +277,7 @@ static __attribute__((nonnull)) void softmax_whole_rows(const td_sweep_patch *sw
     int64_t count = sweep->patch.count, rows = sweep->patch.outputs;
     const elem *x = sweep->patch.x;
     elem *out = sweep->out;
-    errands also = {.terms = scratch};
+    overlapped_work also = {.terms = scratch};
     for (; rows > 0; rows--, x += count, out += count) {
         also.upcoming = rows > 1 ? x + count : x;
         also.by = normalizer(false, exp_sum(true, x, count, extent_of(x, count), also) - 1);

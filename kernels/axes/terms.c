@@ -1,9 +1,9 @@
 #include "kernels/axes/terms.h"
 
-#include <float.h>
 #include <math.h>
 
 #include "base/checked.h"
+#include "kernels/elementwise/functions.h"
 #include "kernels/isa.h"
 #include "kernels/simd.h"
 
@@ -37,10 +37,22 @@ TD_INLINE const double *adjust(bool multiplies, const term_maker *maker, const d
     return to;
 }
 
-/* A ratio that a double cannot hold still counts under an order near 0. */
-static double power_of_ratio(double size, double unit, double order) {
-    const double ratio = size / unit;
-    return isnormal(ratio) ? pow(ratio, order) : exp2((log2(size) - log2(unit)) * order);
+/* Replaces each size by (size / unit) ^ order. `room` holds two pieces. */
+static void raise_ratios(const term_maker *maker, const double *units, int64_t count, double *restrict room,
+                         double *restrict sizes) {
+    const double order = maker->terms->order;
+    const int64_t step = !maker->is_row;
+    double *ratios = room, *powers = room + PIECE;
+    for (int64_t i = 0; i < count; i++) ratios[i] = sizes[i] / units[i * step];
+    for (int64_t i = count; i < td_whole_grains(count); i++) ratios[i] = 1;
+    for (int64_t i = 0; i < td_whole_grains(count); i++) powers[i] = order;
+    td_function_loop(TD_FN_POW, TD_FLOAT64).fn(count, (const void *[]){ratios, powers}, powers, NULL);
+
+    /* A ratio that a double cannot hold still counts under an order near 0. */
+    for (int64_t i = 0; i < count; i++)
+        sizes[i] = isnormal(ratios[i]) || sizes[i] == 0
+                       ? powers[i]
+                       : exp2((log2(sizes[i]) - log2(units[i * step])) * order);
 }
 
 static void find_magnitudes(const term_maker *maker, const double *restrict y, int64_t count,
@@ -81,8 +93,7 @@ static void make_terms(const term_maker *maker, const void *x, int64_t count, in
         break;
     case TD_TERM_POWER:
         find_magnitudes(maker, y, count, to);
-        for (int64_t i = 0; i < count; i++)
-            to[i] = power_of_ratio(to[i], terms->units[output + (maker->is_row ? 0 : i)], terms->order);
+        raise_ratios(maker, terms->units + output, count, room, to);
     }
 }
 

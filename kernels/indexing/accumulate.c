@@ -7,18 +7,19 @@
 #include "kernels/indexing/patch.h"
 #include "kernels/indexing/repeats.h"
 
-/* A sum of doubles is its value and its error. */
 enum { SUMS_PER_TILE = 1 << 16 };
 
+/* A sum of doubles is its value and its error. Without scaled sums to put in their place, the ones that are
+ * not finite are only reported. */
 typedef struct {
     double (*sums)[2], (*scaled)[2];
     int64_t count;
     atomic_bool *overflowed;
-} mending;
+} overflow_repair;
 
-static void mend_tile(const void *context, int64_t tile, void *scratch) {
+static void repair_tile(const void *context, int64_t tile, void *scratch) {
     (void)scratch;
-    const mending *job = context;
+    const overflow_repair *job = context;
     for (int64_t i = tile * SUMS_PER_TILE; i < td_min((tile + 1) * SUMS_PER_TILE, job->count); i++) {
         if (isfinite(job->sums[i][0])) continue;
         if (!job->scaled) {
@@ -33,9 +34,9 @@ typedef struct {
     td_walk transfer, update; /* between the table and the totals, and from the updates to the totals */
     td_scatter_rule transfer_rule, update_rule;
     int64_t count;
-} totalling;
+} accumulation;
 
-static void *make_totals(td_runtime *runtime, totalling *job, const td_accumulator *accumulator) {
+static void *make_totals(td_runtime *runtime, accumulation *job, const td_accumulator *accumulator) {
     void *totals = td_borrow(runtime, td_size_mul((size_t)job->count, accumulator->size));
     job->transfer.data = job->update.table = totals;
     td_scatter_with(runtime, &job->transfer, job->transfer_rule, &accumulator->load);
@@ -43,17 +44,17 @@ static void *make_totals(td_runtime *runtime, totalling *job, const td_accumulat
     return totals;
 }
 
-static void accumulate(td_runtime *runtime, totalling *job, const td_accumulator *accumulator) {
+static void accumulate(td_runtime *runtime, accumulation *job, const td_accumulator *accumulator) {
     void *totals = make_totals(runtime, job, accumulator);
     if (accumulator->scaled) {
         atomic_bool overflowed = false;
-        mending mend = {totals, NULL, job->count * (int64_t)(accumulator->size / sizeof *mend.sums),
-                        &overflowed};
-        const int64_t tiles = td_ceil_div(mend.count, SUMS_PER_TILE);
-        td_for_tiles(runtime, tiles, 0, mend_tile, &mend);
+        overflow_repair repair = {
+            totals, NULL, job->count * (int64_t)(accumulator->size / sizeof *repair.sums), &overflowed};
+        const int64_t tiles = td_ceil_div(repair.count, SUMS_PER_TILE);
+        td_for_tiles(runtime, tiles, 0, repair_tile, &repair);
         if (overflowed) {
-            mend.scaled = make_totals(runtime, job, accumulator->scaled);
-            td_for_tiles(runtime, tiles, 0, mend_tile, &mend);
+            repair.scaled = make_totals(runtime, job, accumulator->scaled);
+            td_for_tiles(runtime, tiles, 0, repair_tile, &repair);
         }
     }
     job->transfer.data = totals;
@@ -61,7 +62,7 @@ static void accumulate(td_runtime *runtime, totalling *job, const td_accumulator
 }
 
 /* The totals lie as the table would if the repeated indices were all that it had. */
-static void lay_out_repeats(totalling *job, const td_walk *walk, const td_repeats *repeats) {
+static void lay_out_repeats(accumulation *job, const td_walk *walk, const td_repeats *repeats) {
     td_walk_axis transferred[TD_MAX_RANK];
     int rank = 0;
     job->count = 1;
@@ -87,7 +88,7 @@ void td_scatter_accumulating(td_runtime *runtime, const td_walk *walk, td_scatte
                              const td_scatter_loops *loops) {
     const td_accumulator *accumulator = loops->accumulators[rule.combine];
     const int64_t indices = td_walk_indices(walk);
-    totalling job = {{walk->dtype, walk->table, .scale = walk->scale}, *walk, {.limit = rule.limit}, rule};
+    accumulation job = {{walk->dtype, walk->table, .scale = walk->scale}, *walk, {.limit = rule.limit}, rule};
     if (rule.overlapping || td_scatter_is_dense(walk->table_count, td_walk_count(walk), indices)) {
         int64_t first = 0;
         job.count = walk->table_count;

@@ -127,9 +127,8 @@ static inline void start_sum(const elem *table, cell_sum *sum, double scale) {
 
 static inline void two_sum(cell_sum *sum, const elem *data, double scale) {
     for (int i = 0; i < PARTS; i++) {
-        const double a = sum->parts[i][0], b = get_part(data, i) * scale, rounded = a + b,
-                     share = rounded - a;
-        if (COMPENSATES) sum->parts[i][COMPENSATES] += (a - (rounded - share)) + (b - share);
+        const double a = sum->parts[i][0], b = get_part(data, i) * scale, rounded = a + b;
+        if (COMPENSATES) sum->parts[i][COMPENSATES] += (a - (rounded - (rounded - a))) + (b - (rounded - a));
         sum->parts[i][0] = rounded;
     }
 }

@@ -89,7 +89,7 @@ static inline bool td_scatter_accumulates(td_dtype dtype, td_combine combine) {
 /* Whether it is cheaper to keep the whole table so than to find the indices that repeat. With `overlapping`
  * there is no choice. */
 static inline bool td_scatter_is_dense(int64_t table_count, int64_t updates, int64_t indices) {
-    return (table_count - updates / 2) / 4 <= indices;
+    return (table_count - updates / 2) / 2 <= indices;
 }
 
 /* Each element of the table gets its updates in the order of the walk. All memory is borrowed before the

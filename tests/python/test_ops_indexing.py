@@ -202,6 +202,15 @@ def test_updates_in_place_are_all_or_nothing(client):
     assert_same_bits(client.call("identity", table), expected)
 
 
+@pytest.mark.parametrize("combine", ["add", "max"])
+def test_a_deadline_stops_a_long_update_and_leaves_the_table(client, combine):
+    client.request("put", {"name": "table", "tensor": np.zeros((3, 500_000), "float32")})
+    table, indices = {"ref": "table"}, np.zeros(500_000, "int8")
+    with pytest.raises(tensord.DeadlineExceeded):
+        client.call("index_add", table, indices, 1, combine=combine, store=["table"], deadline_ms=30)
+    assert not client.call("identity", table).any()
+
+
 def test_an_update_may_read_the_table_that_it_changes(client):
     x = np.arange(4000.0)
     client.request("put", {"name": "table", "tensor": x})

@@ -1,5 +1,6 @@
 /* Indexing along one axis, where an index outside it is an error. */
 #include "engine/ops/indexing/common.h"
+#include "kernels/indexing/indices.h"
 
 typedef struct {
     int64_t axis;
@@ -64,9 +65,17 @@ static td_status gather_along(const td_call *call, walk_builder *build) {
     td_view_set_row_major(&indices);
     td_walk walk;
     build(&walk, &table, axis, &indices, call->outputs);
-    if (td_gather_in_one_pass(call->runtime, &walk, &call->inputs[1], table.shape[axis])) return TD_OK;
-    TD_TRY(td_read_indices(call, 1, axis, &indices));
-    walk.indices = (int64_t *)indices.data;
+    int64_t few[64];
+    const td_view *given = &call->inputs[1];
+    const int64_t index_count = td_view_count(given);
+    if (index_count <= (int64_t)TD_COUNT_OF(few) && td_view_is_row_major(given) &&
+        td_indices_read_part(few, given, 0, index_count, 0, table.shape[axis] - 1)) {
+        walk.indices = few;
+    } else {
+        if (td_gather_in_one_pass(call->runtime, &walk, given, table.shape[axis])) return TD_OK;
+        TD_TRY(td_read_indices(call, 1, axis, &indices));
+        walk.indices = (int64_t *)indices.data;
+    }
     td_gather(call->runtime, &walk);
     return TD_OK;
 }

@@ -28,14 +28,14 @@ static td_status place_window(const td_call *call, const int64_t *sizes, td_box 
     return TD_OK;
 }
 
-/* Each run of the window that is contiguous in x is a lookup. */
+/* Each run of the window that is contiguous in x is a lookup, unless runs share cache lines. */
 static double window_cost(const td_call *call, const td_view *window) {
     int64_t runs = td_view_count(window);
     for (int axis = window->rank - 1; axis >= 0 && runs > 0; axis--) {
         runs /= window->shape[axis];
         if (window->shape[axis] < call->inputs[0].shape[axis]) break;
     }
-    return td_indexing_cost(window, runs);
+    return td_indexing_cost(window, td_min(runs, (int64_t)td_view_bytes(call->inputs) / 64 + 1));
 }
 
 static td_status slice_infer(td_call *call) {
