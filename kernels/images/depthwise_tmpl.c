@@ -4,7 +4,7 @@
 #include "kernels/images/conv.h"
 #include "kernels/products/finish_microtile.h"
 
-enum { AXES = TD_SPATIAL_AXES, STRIP = 8, MOST_PIXELS = 512 };
+enum { AXES = TD_SPATIAL_AXES, STRIP = 8, MOST_PIXELS = 512, MOST_CLOSE_TAPS = 7 };
 
 typedef struct {
     const td_convolution *conv;
@@ -13,12 +13,12 @@ typedef struct {
     int64_t taps, vectors, items, items_per_tile;
 } depthwise_job;
 
-/* Offsets in the copy count vectors. */
+/* Its outputs come in strips along a line. A strip that reaches past the end repeats its last pixel. */
 typedef struct {
-    int64_t image, pixels;
+    int64_t image, strips, pixels;
     int64_t first[AXES], end[AXES], origin[AXES]; /* what the copy has of the image, and where that starts */
-    int64_t corners[MOST_PIXELS + STRIP], results[MOST_PIXELS + STRIP];
-    int64_t *taps;
+    int64_t corners[MOST_PIXELS / STRIP];         /* in the copy */
+    int64_t results[MOST_PIXELS / STRIP][STRIP], distinct_results[MOST_PIXELS];
     vector copy[];
 } depthwise_block;
 
@@ -38,18 +38,21 @@ static void begin_block(const depthwise_job *job, depthwise_block *block, int64_
     }
     if (has_padding) memset(block->copy, 0, (size_t)job->padded_count * sizeof(vector));
     const int64_t stride = axes[2].stride, pitch = conv->y.pitch;
-    int64_t count = 0;
+    int64_t strips = 0, pixels = 0;
     for (int64_t i = 0; i < extents[0]; i++)
         for (int64_t j = 0; j < extents[1]; j++) {
             const int64_t x = (i * axes[0].stride * job->padded[1] + j * axes[1].stride) * job->padded[2];
-            const int64_t y =
-                ((block->image * axes[0].output + start[0] + i) * axes[1].output + start[1] + j) *
-                axes[2].output;
-            for (int64_t k = 0; k < extents[2]; k++, count++)
-                block->corners[count] = x + k * stride, block->results[count] = (y + start[2] + k) * pitch;
+            const int64_t line =
+                (block->image * axes[0].output + start[0] + i) * axes[1].output + start[1] + j;
+            const int64_t y = line * axes[2].output + start[2];
+            for (int64_t k = 0; k < extents[2]; k += STRIP, strips++) {
+                block->corners[strips] = x + k * stride;
+                for (int m = 0; m < STRIP; m++)
+                    block->results[strips][m] = (y + td_min(k + m, extents[2] - 1)) * pitch;
+            }
+            for (int64_t k = 0; k < extents[2]; k++) block->distinct_results[pixels++] = (y + k) * pitch;
         }
-    for (block->pixels = count; count % STRIP; count++)
-        block->corners[count] = block->corners[count - 1], block->results[count] = block->results[count - 1];
+    block->strips = strips, block->pixels = pixels;
 }
 
 static void copy_channels(const depthwise_job *job, depthwise_block *block, int64_t channel, int lanes) {
@@ -70,39 +73,61 @@ static void copy_channels(const depthwise_job *job, depthwise_block *block, int6
         }
 }
 
+/* One line of a filter whose taps are neighbours, so that each input is loaded once for all that it meets. */
+TD_INLINE void add_close_taps(int taps, vector *sums, const vector *x, const word *filters) {
+    vector weights[MOST_CLOSE_TAPS];
+#pragma GCC unroll 8
+    for (int k = 0; k < taps; k++) weights[k] = load(filters + k * NR);
+#pragma GCC unroll 16
+    for (int i = 0; i < STRIP + taps - 1; i++) {
+        vector input = x[i];
+#ifdef __AVX2__
+        __asm__("" : "+v"(input)); /* or gcc loads it for each */
+#endif
+#pragma GCC unroll 8
+        for (int k = 0; k < taps; k++)
+            if (i >= k && i - k < STRIP) sums[i - k] = td_fma(input, weights[k], sums[i - k]);
+    }
+}
+
+/* `close_taps` is a constant, and 0 for any other filter. */
+TD_INLINE void filter_strips(int close_taps, const depthwise_job *job, const depthwise_block *block,
+                             int64_t channel, int lanes) {
+    const td_window_axis *axes = job->conv->window.axes, across = axes[TD_COLUMN_AXIS];
+    const word *filters = (const word *)job->conv->filters + channel / NR * NR * job->taps + channel % NR;
+    const int64_t line_step = axes[1].dilation * job->padded[2], lines = axes[1].taps;
+    const int64_t plane_step = axes[0].dilation * job->padded[1] * job->padded[2], planes = axes[0].taps;
+    for (int64_t strip = 0; strip < block->strips; strip++) {
+        const result_microtile tile = {STRIP, 1, lanes, block->results[strip], channel};
+        vector sums[STRIP];
+        FOR_EACH_SUM(i, tile) sums[i] = (vector){0};
+        const word *weights = filters;
+        for (int64_t plane = 0; plane < planes; plane++)
+            for (int64_t line = 0; line < lines; line++, weights += across.taps * NR) {
+                const vector *x = block->copy + block->corners[strip] + plane * plane_step + line * line_step;
+                if (close_taps) add_close_taps(close_taps, sums, x, weights);
+                for (int64_t k = 0; !close_taps && k < across.taps; k++, x += across.dilation)
+                    FOR_EACH_SUM(i, tile)
+                    sums[i] = td_fma(x[i * across.stride], load(weights + k * NR), sums[i]);
+            }
+        finish_microtile(&job->conv->finish, tile, sums);
+    }
+}
+
 static void filter_channels(const depthwise_job *job, const depthwise_block *block, int64_t channel,
                             int lanes) {
-    const int64_t taps = job->taps;
-    const word *filters = (const word *)job->conv->filters + channel / NR * NR * taps + channel % NR;
-    for (int64_t pixel = 0; pixel < block->pixels; pixel += STRIP) {
-        const result_microtile tile = {STRIP, 1, lanes, block->results + pixel, channel};
-        vector sums[STRIP];
-        const char *corners[STRIP];
-        FOR_EACH_SUM(i, tile) {
-            sums[i] = (vector){0};
-            corners[i] = (const char *)(block->copy + block->corners[pixel + i]);
-            __asm__("" : "+r"(corners[i])); /* one index for all pixels */
-        }
-        for (int64_t tap = 0; tap < taps; tap++) {
-            const vector weight = load(filters + tap * NR);
-            const int64_t bytes = block->taps[tap];
-            FOR_EACH_SUM(i, tile) sums[i] = td_fma(*(const vector *)(corners[i] + bytes), weight, sums[i]);
-        }
-        finish_microtile(&job->conv->finish, tile, sums);
+    const td_window_axis *across = &job->conv->window.axes[TD_COLUMN_AXIS];
+    switch (across->stride == 1 && across->dilation == 1 ? across->taps : 0) {
+    case 3: filter_strips(3, job, block, channel, lanes); break;
+    case 5: filter_strips(5, job, block, channel, lanes); break;
+    case 7: filter_strips(7, job, block, channel, lanes); break;
+    default: filter_strips(0, job, block, channel, lanes);
     }
 }
 
 static void convolve_tile(const void *context, int64_t tile, void *scratch) {
     const depthwise_job *job = context;
-    const td_window_axis *axes = job->conv->window.axes;
     depthwise_block *block = scratch;
-    int64_t *tap = block->taps = (int64_t *)(block->copy + job->padded_count);
-    for (int64_t i = 0; i < axes[0].taps; i++)
-        for (int64_t j = 0; j < axes[1].taps; j++)
-            for (int64_t k = 0; k < axes[2].taps; k++)
-                *tap++ = ((i * axes[0].dilation * job->padded[1] + j * axes[1].dilation) * job->padded[2] +
-                          k * axes[2].dilation) *
-                         (int64_t)sizeof(vector);
     const int64_t end = td_min(job->items, (tile + 1) * job->items_per_tile);
     for (int64_t item = tile * job->items_per_tile, count; item < end; item += count) {
         const int64_t first = item % job->vectors * LANES;
@@ -114,8 +139,8 @@ static void convolve_tile(const void *context, int64_t tile, void *scratch) {
             copy_channels(job, block, channel, lanes);
             filter_channels(job, block, channel, lanes);
         }
-        td_finish_smoothly(&job->conv->finish,
-                           &(td_result_block){block->results, block->pixels, first, end_channel - first});
+        td_finish_smoothly(&job->conv->finish, &(td_result_block){block->distinct_results, block->pixels,
+                                                                  first, end_channel - first});
     }
 }
 
@@ -123,23 +148,23 @@ static int64_t inputs_under(const td_window_axis *axis, int64_t outputs) {
     return (outputs - 1) * axis->stride + (axis->taps - 1) * axis->dilation + 1;
 }
 
-/* Halves the block's longest side until its inputs fit, but not below the window, or most would be margin. */
+/* Halves the block until its inputs fit, but not down to the window's size, or most of them would be margin.
+ * Lines stay long, since they are contiguous in memory. */
 static void choose_block(depthwise_job *job) {
-    enum { COPY_BYTES = 24 << 10 };
+    enum { COPY_BYTES = 24 << 10, LINE_WEIGHT = 4 };
     const td_window_axis *axes = job->conv->window.axes;
-    for (int i = 0; i < AXES; i++) job->block[i] = td_even_block(axes[i].output, MOST_PIXELS, 1);
+    const int64_t units[AXES] = {1, 1, STRIP};
+    for (int i = 0; i < AXES; i++) job->block[i] = td_even_block(axes[i].output, MOST_PIXELS, units[i]);
     for (;;) {
-        int longest = 0;
+        int cut = job->block[0] > job->block[1] ? 0 : 1;
+        if (job->block[2] > LINE_WEIGHT * job->block[cut] && job->block[2] > STRIP) cut = 2;
         job->padded_count = 1;
-        for (int i = 0; i < AXES; i++) {
+        for (int i = 0; i < AXES; i++)
             job->padded_count *= job->padded[i] = inputs_under(&axes[i], job->block[i]);
-            if (job->block[i] > job->block[longest]) longest = i;
-        }
         const bool is_enough = job->padded_count * (int64_t)sizeof(vector) <= COPY_BYTES ||
-                               job->padded[longest] < 3 * inputs_under(&axes[longest], 1);
+                               job->padded[cut] < 3 * inputs_under(&axes[cut], 1);
         if (is_enough && job->block[0] * job->block[1] * job->block[2] <= MOST_PIXELS) return;
-        if (job->block[longest] == 1) return;
-        job->block[longest] = td_ceil_div(job->block[longest], 2);
+        job->block[cut] = td_ceil_div(job->block[cut], 2 * units[cut]) * units[cut];
     }
 }
 
@@ -154,9 +179,7 @@ static void convolve(td_runtime *runtime, const td_convolution *conv) {
     job.items_per_tile = td_items_per_tile(job.items, td_conv_nanoseconds(conv) / (double)job.items);
     if (job.items_per_tile > job.vectors) job.items_per_tile -= job.items_per_tile % job.vectors;
     td_for_tiles(runtime, td_ceil_div(job.items, job.items_per_tile),
-                 sizeof(depthwise_block) + (size_t)job.padded_count * sizeof(vector) +
-                     (size_t)job.taps * sizeof(int64_t),
-                 convolve_tile, &job);
+                 sizeof(depthwise_block) + (size_t)job.padded_count * sizeof(vector), convolve_tile, &job);
 }
 
 const td_conv_method TD_NAME(depthwise) = {"depthwise", convolve};

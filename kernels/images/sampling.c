@@ -41,7 +41,10 @@ static int find_grid_terms(const td_grid_sampling *sampling, double coordinate, 
     const int count = sampling->interpolation == TD_NEAREST  ? 1
                       : sampling->interpolation == TD_LINEAR ? 2
                                                              : 4;
-    position = bring_inside(sampling, count == 1 ? rint(position) : position, extent);
+    if (count == 1) position = rint(position);
+    /* A cubic filter still reaches the second pixel from just beyond the border. */
+    const bool is_near = sampling->beyond == TD_BEYOND_BORDER && position > -1 && position < extent;
+    if (!is_near) position = bring_inside(sampling, position, extent);
     for (int i = 0; i < count; i++) {
         const int step = i - (count - 1) / 2;
         const double at = floor(position) + step, index = bring_inside(sampling, at, extent);

@@ -8,7 +8,7 @@
 #include "kernels/products/finish_microtile.h"
 
 enum { TAPS = 3, SIDE = 4, POINTS = 6, PAIRS = POINTS * POINTS };
-enum { MOST_SQUARES = 96 };
+enum { MOST_SQUARES = 36, MOST_KC = 64 };
 
 /* These lose a few times less to rounding than 1 and 2. */
 #define A 0.625F
@@ -52,20 +52,29 @@ TD_INLINE void transform_output(const vector *m, int64_t step, vector *to, int64
     to[3 * to_step] = plus_times(plus_times(m[5 * step], A * A * A, odd_a), B * B * B, odd_b);
 }
 
-/* Scratch has three arrays of 36 matrices: the input's, the filters' and their products. Sizes count vectors,
- * and one more between the matrices spreads them over the cache. */
+/* There are three arrays of 36 matrices: the input's, the filters' and their products. Sizes count vectors,
+ * and are odd to spread the matrices over the cache. */
 typedef struct {
     const td_convolution *conv;
     const td_arithmetic *arithmetic;
     int64_t squares[TD_SPATIAL_AXES], square_count;
-    int64_t mc, kc, nc, width, row_blocks; /* a tile has NC columns, and multiplies `width` of them at once */
+    int64_t mc, kc, nc, row_blocks;
     int64_t input_pitch, input_size, filter_size, product_size;
     int64_t a_rows[MOST_SQUARES], c_rows[MOST_SQUARES];
+
+    /* With few squares, a tile has only NC columns, and the input has been transformed for all. */
+    vector *shared_inputs;
 } winograd_job;
 
 typedef struct {
     int64_t image, row, column; /* of its first output */
 } output_square;
+
+static output_square square_at(const winograd_job *job, int64_t index) {
+    int64_t at[TD_SPATIAL_AXES];
+    const int64_t image = td_locate_pixel(index, job->squares, at);
+    return (output_square){image, at[TD_ROW_AXIS] * SIDE, at[TD_COLUMN_AXIS] * SIDE};
+}
 
 static void transform_square(const winograd_job *job, output_square square, vector *to) {
     const td_image *x = &job->conv->x;
@@ -141,23 +150,23 @@ static void deliver_square(const winograd_job *job, output_square square, const 
     td_finish_smoothly(&conv->finish, &(td_result_block){listed, count, first, columns});
 }
 
-static void multiply(const winograd_job *job, vector *inputs, int64_t rows, int64_t first, int64_t columns) {
-    const int64_t nr = NR, channels = job->conv->x.channels;
-    vector *filters = inputs + PAIRS * job->input_size, *products = filters + PAIRS * job->filter_size;
+static void multiply(const winograd_job *job, const vector *inputs, vector *filters, vector *products,
+                     int64_t rows, int64_t first, int64_t columns) {
+    const int64_t channels = job->conv->x.channels;
     td_gemm_args args = {.a_rows = job->a_rows,
                          .c_rows = job->c_rows,
                          .a_step = 1,
-                         .b_step = nr,
-                         .b_panel = job->kc * nr,
+                         .b_step = NR,
+                         .b_panel = job->kc * NR,
                          .items = 1,
                          .rows = (int)rows,
                          .columns = (int)(td_ceil_div(columns, LANES) * LANES)};
     for (int64_t p = 0; p < channels; p += job->kc, args.accumulate = true) {
         args.depth = (int)td_min(job->kc, channels - p);
-        for (int64_t j = 0; j < columns; j += nr)
+        for (int64_t j = 0; j < columns; j += NR)
             transform_panel(job,
                             (const vector *)((const elem *)job->conv->filters +
-                                             (first + j) * TAPS * TAPS * channels + p * nr),
+                                             (first + j) * TAPS * TAPS * channels + p * NR),
                             args.depth, filters + j * job->kc / LANES);
         for (int64_t pair = 0; pair < PAIRS; pair++) {
             args.a = (const elem *)(inputs + pair * job->input_size) + p;
@@ -168,27 +177,36 @@ static void multiply(const winograd_job *job, vector *inputs, int64_t rows, int6
     }
 }
 
+static vector *shared_block(const winograd_job *job, int64_t row_block) {
+    return job->shared_inputs + row_block * PAIRS * job->input_size;
+}
+
+static void share_square(const void *context, int64_t index, __attribute__((unused)) void *scratch) {
+    const winograd_job *job = context;
+    transform_square(job, square_at(job, index),
+                     shared_block(job, index / job->mc) + index % job->mc * job->input_pitch);
+}
+
 static void convolve_tile(const void *context, int64_t tile, void *scratch) {
     const winograd_job *job = context;
-    const int64_t first = tile % job->row_blocks * job->mc, rows = td_min(job->mc, job->square_count - first);
-    vector *inputs = scratch, *products = inputs + PAIRS * (job->input_size + job->filter_size);
-    output_square squares[MOST_SQUARES];
-    int64_t at[TD_SPATIAL_AXES], image = td_locate_pixel(first, job->squares, at);
-    for (int64_t i = 0; i < rows; i++, image += td_next_pixel(job->squares, at)) {
-        squares[i] = (output_square){image, at[TD_ROW_AXIS] * SIDE, at[TD_COLUMN_AXIS] * SIDE};
-        transform_square(job, squares[i], inputs + i * job->input_pitch);
-    }
-    const int64_t start = tile / job->row_blocks * job->nc,
-                  end = td_min(start + job->nc, job->conv->y.channels);
-    for (int64_t column = start; column < end; column += job->width) {
-        const int64_t columns = td_min(job->width, end - column);
-        multiply(job, inputs, rows, column, columns);
+    const int64_t column_blocks = job->shared_inputs ? td_ceil_div(job->conv->y.channels, job->nc) : 1;
+    const int64_t first = tile / column_blocks * job->mc, rows = td_min(job->mc, job->square_count - first);
+    vector *filters = scratch, *products = filters + PAIRS * job->filter_size;
+    vector *inputs =
+        job->shared_inputs ? shared_block(job, tile / column_blocks) : products + PAIRS * job->product_size;
+    for (int64_t i = 0; !job->shared_inputs && i < rows; i++)
+        transform_square(job, square_at(job, first + i), inputs + i * job->input_pitch);
+    for (int64_t column = tile % column_blocks * job->nc; column < job->conv->y.channels;
+         column += column_blocks * job->nc) {
+        const int64_t columns = td_min(job->nc, job->conv->y.channels - column);
+        multiply(job, inputs, filters, products, rows, column, columns);
         for (int64_t i = 0; i < rows; i++)
-            deliver_square(job, squares[i], products + i * job->width / LANES, column, columns);
+            deliver_square(job, square_at(job, first + i), products + i * job->nc / LANES, column, columns);
     }
 }
 
 static void convolve(td_runtime *runtime, const td_convolution *conv) {
+    enum { MOST_TILE_PAIRS = 1 << 18 }; /* of channels, which keeps a tile to a few milliseconds */
     const td_window_axis *axes = conv->window.axes;
     winograd_job job = {
         conv,
@@ -196,25 +214,27 @@ static void convolve(td_runtime *runtime, const td_convolution *conv) {
         {1, td_ceil_div(axes[TD_ROW_AXIS].output, SIDE), td_ceil_div(axes[TD_COLUMN_AXIS].output, SIDE)}};
     const int64_t channels = conv->x.channels, columns = conv->y.channels;
     job.square_count = conv->y.batch * job.squares[TD_ROW_AXIS] * job.squares[TD_COLUMN_AXIS];
-    job.width = job.arithmetic->widest_nr;
-    job.kc = td_ceil_div(channels, td_ceil_div(channels, 64));
-    job.row_blocks = td_ceil_div(job.square_count, 54);
-    job.mc = td_ceil_div(job.square_count, job.row_blocks);
+    job.nc = columns > NR ? job.arithmetic->widest_nr : NR;
+    job.kc = td_even_block(channels, MOST_KC, 1);
+    job.mc = td_ceil_div(job.square_count, td_even_tiles(td_ceil_div(job.square_count, MOST_SQUARES)));
     job.row_blocks = td_ceil_div(job.square_count, job.mc);
-    const int64_t widths = td_ceil_div(columns, job.width);
-    const int64_t column_blocks =
-        td_min(widths, td_max(td_ceil_div(columns, 256), job.row_blocks < 8 ? 1 + job.row_blocks % 2 : 1));
-    job.nc = td_ceil_div(widths, column_blocks) * job.width;
-
     job.input_pitch = td_ceil_div(channels, LANES);
     job.input_size = job.mc * job.input_pitch | 1;
-    job.filter_size = job.kc * job.width / LANES | 1;
-    job.product_size = job.mc * job.width / LANES | 1;
+    job.filter_size = job.kc * job.nc / LANES | 1;
+    job.product_size = job.mc * job.nc / LANES | 1;
     for (int64_t i = 0; i < job.mc; i++)
-        job.a_rows[i] = i * job.input_pitch * LANES, job.c_rows[i] = i * job.width;
-    td_for_tiles(runtime, job.row_blocks * td_ceil_div(columns, job.nc),
-                 (size_t)(PAIRS * (job.input_size + job.filter_size + job.product_size)) * sizeof(vector),
-                 convolve_tile, &job);
+        job.a_rows[i] = i * job.input_pitch * LANES, job.c_rows[i] = i * job.nc;
+
+    const size_t input_bytes = (size_t)(PAIRS * job.input_size) * sizeof(vector);
+    const size_t scratch_bytes = (size_t)(PAIRS * (job.filter_size + job.product_size)) * sizeof(vector);
+    if (columns <= job.nc ||
+        (job.row_blocks >= TD_FEWEST_SHARED_TILES && channels * columns <= MOST_TILE_PAIRS)) {
+        td_for_tiles(runtime, job.row_blocks, scratch_bytes + input_bytes, convolve_tile, &job);
+        return;
+    }
+    job.shared_inputs = td_borrow(runtime, td_size_mul((size_t)job.row_blocks, input_bytes));
+    td_for_tiles(runtime, job.square_count, 0, share_square, &job);
+    td_for_tiles(runtime, job.row_blocks * td_ceil_div(columns, job.nc), scratch_bytes, convolve_tile, &job);
 }
 
 const td_conv_method TD_NAME(winograd) = {"winograd", convolve};
