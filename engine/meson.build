@@ -3,7 +3,7 @@ jemalloc = dependency('jemalloc', required: get_option('jemalloc').disable_auto_
 
 op_sources = files('ops/op.c', 'ops/registry.c')
 foreach family : ['elementwise', 'axes', 'shape', 'indexing', 'products', 'linalg', 'random', 'fft', 'sparse',
-    'images', 'selection', 'debug']
+    'images', 'selection', 'search', 'trees', 'debug']
   subdir('ops' / family)
 endforeach
 subdir('memory')

@@ -25,7 +25,7 @@ templates = []
 wide_isa_sources = [] # and these for AVX-512 as well
 wide_templates = []
 foreach folder : ['layout', 'elementwise', 'axes', 'indexing', 'products', 'linalg', 'random', 'fft', 'sparse', 'selection',
-    'images']
+    'images', 'search', 'trees']
   subdir(folder)
 endforeach
 

@@ -12,7 +12,9 @@ from numpy.typing import NDArray
 
 Array: TypeAlias = NDArray[Any]
 Shape: TypeAlias = tuple[int, ...]
-Fill: TypeAlias = Literal["signed", "positive", "near_one", "small", "index", "indptr", "definite", "sorted"]
+Fill: TypeAlias = Literal[
+    "signed", "positive", "near_one", "small", "index", "indptr", "definite", "sorted", "tree"
+]
 
 
 def numpy_dtype(name: str) -> np.dtype[Any]:
@@ -34,6 +36,13 @@ class Input:
         dtype = numpy_dtype(self.dtype)
         if self.fill == "sorted":
             return np.sort(Input(self.shape, self.dtype).make(seed))
+        if self.fill == "tree":  # the branches of a balanced tree that tests `scale` features
+            count = self.shape[0]
+            children = np.arange(1, 2 * count + 1).reshape(count, 2)
+            onward = np.where(children < count, children, count - 1 - children)
+            return np.asarray(
+                np.c_[random.integers(0, int(self.scale), count), np.ones(count), onward], dtype
+            )
         if self.fill == "indptr":
             rows = self.shape[0] - 1
             lengths = np.bincount(random.integers(1, rows + 1, int(self.scale)), minlength=rows + 1)
@@ -85,7 +94,9 @@ class Case:
             return len(last.config["sizes"])
         if last.op in ("unique_counts", "unique_all"):
             return 2 if last.op == "unique_counts" else 4
-        return {"lu": 3, "svd": 3, "qr": 2, "eigh": 2, "eig": 2, "slogdet": 2, "top_k": 2}.get(last.op, 1)
+        return {"lu": 3, "svd": 3, "qr": 2, "eigh": 2, "eig": 2, "slogdet": 2, "top_k": 2, "nearest": 2}.get(
+            last.op, 1
+        )
 
     def function(self, ops: Mapping[str, Callable[..., Any]]) -> Callable[..., Any]:
         """The case as a function of its inputs, given a library's version of each op."""

@@ -23,6 +23,7 @@ GROUPS: dict[str, tuple[str, float | None]] = {
     "scientific_odd": ("The same in other shapes", None),
     "loops_numpy": ("Loops, against NumPy", None),
     "loops_jax": ("Loops, against jitted JAX", 1),
+    "tables": ("A table of 200,000×384", None),
     "einsum": ("Contractions with a given path", 1.3),
     "planner": ("Contractions without a path", None),
     "transposes": ("Transposes", 2),
@@ -45,7 +46,7 @@ def machine(info: Mapping[str, Any], rounds: int) -> str:
     names = [x for x in Path("/proc/cpuinfo").read_text().splitlines() if x.startswith("model name")]
     cpu = names[0].partition(":")[2].strip() if names else platform.machine()
     versions = []
-    for package in ("numpy", "scipy", "torch", "jax", "onnxruntime", "opt_einsum", "grpcio"):
+    for package in ("numpy", "scipy", "torch", "jax", "onnxruntime", "faiss-cpu", "opt_einsum", "grpcio"):
         with contextlib.suppress(importlib.metadata.PackageNotFoundError):
             versions.append(f"{package} {importlib.metadata.version(package)}")
     return (
@@ -85,7 +86,7 @@ def row_line(row: Row, figures: Figures) -> str:
 def summary(group: str, results: Sequence[tuple[Row, Figures]]) -> str:
     ratios = [figures.ratio for _, figures in results if figures.ratio]
     sentences = []
-    if len(ratios) > 1 and group not in ("transport", "daemon"):
+    if len(ratios) > 1 and group not in ("transport", "daemon", "tables"):
         aim = f" (target {GROUPS[group][1]})" if GROUPS[group][1] else ""
         sentences.append(
             f"Geometric mean of {len(ratios)} ratios: **{statistics.geometric_mean(ratios):.2f}**{aim}."

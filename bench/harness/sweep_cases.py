@@ -270,6 +270,18 @@ class Sizes:
             yield f"{layout} by a vector", single(op, *matrix, self.x((rows,)))
             yield f"{layout} by a matrix", single(op, *matrix, self.x((rows, 6)))
 
+    def table(self, op: str) -> Layouts:
+        for layout, (rows, width) in {"long rows": self.square, "short rows": self.narrow}.items():
+            yield layout, single(op, self.x((1, width)), self.x((rows, width)), k=min(rows, 5))
+
+    def trees(self, op: str) -> Layouts:
+        roots, branches = Input((10,), "int32", "index", 7), Input((255, 4), "int32", "tree", self.narrow[1])
+        for layout, width in {"one value": 1, "ten values": 10}.items():
+            yield (
+                layout,
+                single(op, self.x(self.narrow), roots, branches, self.x((255,)), self.x((256, width))),
+            )
+
     def images(self, op: str) -> Layouts:
         for layout, channels in {"few channels": 3, "many channels": 64}.items():
             side = max(3, math.isqrt(self.n // channels))
@@ -339,6 +351,8 @@ _FAMILIES: dict[Callable[[Sizes, str], Layouts], str] = {
     Sizes.product: "matmul gemm dot_general einsum",
     Sizes.selection: "nonzero compress repeat bincount unique unique_counts unique_all",
     Sizes.sparse: "csr_matmul",
+    Sizes.table: "nearest",
+    Sizes.trees: "tree_ensemble",
     Sizes.images: "conv max_pool argmax_pool avg_pool resize grid_sample roi_align non_max_suppression",
     Sizes.linear_algebra: "cholesky triangular_solve lu qr svd eigh eig solve inv det slogdet lstsq",
 }

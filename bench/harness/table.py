@@ -10,10 +10,10 @@ from pathlib import Path
 
 import tensord
 
-from . import chart, kernels, loops, models, peers, report, resident, scientific, transport, workloads
+from . import chart, kernels, loops, models, peers, report, resident, scientific, tables, transport, workloads
 from .session import Figures, Row, Session
 
-PEER_FLAGS = dict(zip(("numpy", "torch", "jax", "ort", "scipy"), peers.MODULES, strict=True))
+PEER_FLAGS = dict(zip(("numpy", "torch", "jax", "ort", "scipy", "faiss"), peers.MODULES, strict=True))
 
 
 def _peer_names(text: str) -> list[str]:
@@ -35,7 +35,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--peers",
         type=_peer_names,
         default=list(peers.MODULES),
-        help="some of numpy,torch,jax,ort,scipy, or none",
+        help="some of numpy,torch,jax,ort,scipy,faiss, or none",
     )
     parser.add_argument(
         "--einsum", type=Path, metavar="FILE", help="JSON lines of {name, equation, shapes, dtype, path}"
@@ -54,6 +54,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def chosen_rows(arguments: argparse.Namespace) -> list[Row]:
     rows = [*transport.rows(), *resident.rows(), *kernels.rows(), *scientific.rows(), *loops.rows()]
+    rows += tables.rows()
     if arguments.einsum:
         rows += workloads.einsum_rows(arguments.einsum)
     if arguments.transposes:

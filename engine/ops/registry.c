@@ -15,6 +15,8 @@ extern const td_op *const td_random_family[];
 extern const td_op *const td_fft_family[];
 extern const td_op *const td_sparse_family[];
 extern const td_op *const td_images_family[];
+extern const td_op *const td_search_family[];
+extern const td_op *const td_trees_family[];
 extern const td_op *const td_debug_family[];
 
 static const struct {
@@ -32,6 +34,8 @@ static const struct {
     {"fft", td_fft_family},
     {"sparse", td_sparse_family},
     {"images", td_images_family},
+    {"search", td_search_family},
+    {"trees", td_trees_family},
     {"debug", td_debug_family},
 };
 

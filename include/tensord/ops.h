@@ -1753,5 +1753,47 @@ static inline td_request *td_op_non_max_suppression_set_limit(td_request *reques
     return td_config_int(request, "limit", limit);
 }
 
+/* ---- search ---- */
+
+/* queries is float32 or float64. table is int8 or float16 or bfloat16 or float32 or float64. keep is bool.
+ * scales is float32. Outputs: scores, indices. */
+static inline td_request *td_op_nearest(const td_tensor *queries, const td_tensor *table,
+        const td_tensor *keep, const td_tensor *scales, int64_t k) {
+    td_request *request = td_request_new("nearest");
+    td_request_input(request, queries);
+    td_request_input(request, table);
+    if (keep || scales) td_request_optional_input(request, keep);
+    if (scales) td_request_input(request, scales);
+    td_config_int(request, "k", k);
+    return request;
+}
+/* metric is one of dot, cosine, l2. */
+static inline td_request *td_op_nearest_set_metric(td_request *request, const char *metric) {
+    return td_config_text(request, "metric", metric);
+}
+
+/* ---- trees ---- */
+
+/* roots is int32. branches is int32. columns is int32. */
+static inline td_request *td_op_tree_ensemble(const td_tensor *x, const td_tensor *roots,
+        const td_tensor *branches, const td_tensor *thresholds, const td_tensor *leaves,
+        const td_tensor *columns) {
+    td_request *request = td_request_new("tree_ensemble");
+    td_request_input(request, x);
+    td_request_input(request, roots);
+    td_request_input(request, branches);
+    td_request_input(request, thresholds);
+    td_request_input(request, leaves);
+    if (columns) td_request_input(request, columns);
+    return request;
+}
+static inline td_request *td_op_tree_ensemble_set_targets(td_request *request, int64_t targets) {
+    return td_config_int(request, "targets", targets);
+}
+/* aggregate is one of sum, min, max. */
+static inline td_request *td_op_tree_ensemble_set_aggregate(td_request *request, const char *aggregate) {
+    return td_config_text(request, "aggregate", aggregate);
+}
+
 /* clang-format on */
 #endif

@@ -198,6 +198,10 @@ static void check_products(void) {
     td_request *chain = td_op_einsum(3, (const td_tensor *[]){a, b, a}, "ij,jk,ki->");
     check(td_op_einsum_set_path(chain, 2, (int64_t[]){1, 2, 0, 1}), "[] 35");
     check(td_op_csr_matmul(real("[5, 6]"), whole("[1, 0]"), whole("[0, 2, 2]"), a), "[2,2] 21 32 0 0");
+    check(td_op_nearest(real("[1, 1]"), a, NULL, NULL, 1), "[1] 7 [1] 1");
+    check(td_op_tree_ensemble(a, tensor_of("int32", "[0]"), tensor_of("int32", "[[0, 1, -1, -2]]"),
+                              real("[2]"), b, NULL),
+          "[2,2] 2 0 0 1");
 }
 
 static void check_transforms(void) {

@@ -43,6 +43,10 @@ def sized_seeds():
     for op in ("fft", "ifft", "rfft", "irfft"):
         yield stream(*[(op, {"inputs": [x], "config": {"n": n, "axis": 0}}) for n in (6, 67, 1200)])
     yield stream(*[("csr_matmul", {"inputs": [vector, [2, 0, 1], [0, 1, 3], y]}) for y in (x, vector)])
+    table = [tensor((2,), "float32"), tensor((3, 2), "int8"), [True, False, True], vector]
+    yield stream(*[("nearest", {"inputs": table, "config": {"k": 2, "metric": m}}) for m in ("cosine", "l2")])
+    trees = [x, [0, -1], [[0, 3, -1, 1], [1, 12, -2, -3]], [0.5, 1], x, [0, 1, 0]]
+    yield stream(("tree_ensemble", {"inputs": trees, "config": {"targets": 3}}))
     yield stream(("compress", {"inputs": [x, vector]}), ("bincount", {"inputs": [[2, 0, 2], vector]}))
     yield stream(
         ("repeat", {"inputs": [x, [2, 0, 1]], "config": {"axis": 0}}),

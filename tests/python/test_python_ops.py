@@ -78,6 +78,8 @@ CASES = {
     "roi_align": ((X[None, None], X.reshape(1, 9)[:, 1:5], N[1:2]), {"bins": [1, 2], "samples": 2}),
     "non_max_suppression": ((np.tile(X, 2)[None, :, :4], Y[None], X[0, 2:]), {"limit": 2}),
     "csr_matmul": ((X[0], N, np.array([0, 1, 3]), Y), {}),
+    "nearest": ((X, Y, N > 0), {"k": 2, "metric": "l2"}),
+    "tree_ensemble": ((X, np.int32([0, -3]), np.int32([[0, 1, -1, -2]]), X[1, :1], Y), {"aggregate": "max"}),
     "reverse": ((X,), {"axes": [1]}),
     "extract_diagonal": ((np.stack([X, Y]),), {"axis_a": 0, "axis_b": 1}),
     "embed_diagonal": ((X,), {"axis_a": 0, "axis_b": 1}),

@@ -29,6 +29,7 @@ MODULES = {
     "JAX": "with_jax",
     "ONNX Runtime": "with_onnx",
     "SciPy": "with_scipy",
+    "FAISS": "with_faiss",
 }
 
 

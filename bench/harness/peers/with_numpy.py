@@ -146,6 +146,23 @@ def _lstsq(a: Array, b: Array) -> Any:
 
 
 # The daemon's results are row-major, so the elementwise ones are asked for in that order.
+def _nearest(queries: Array, table: Array, k: int) -> tuple[Array, Array]:
+    scores = queries @ table.T
+    best = np.argpartition(-scores, k - 1)[:, :k]
+    best = np.take_along_axis(best, np.argsort(-np.take_along_axis(scores, best, 1)), 1)
+    return np.take_along_axis(scores, best, 1), best
+
+
+def _tree_ensemble(x: Array, roots: Array, branches: Array, thresholds: Array, leaves: Array) -> Any:
+    """For branches that all test for less."""
+    nodes = np.tile(roots, (len(x), 1))
+    while (nodes >= 0).any():
+        at = np.maximum(nodes, 0)
+        holds = np.take_along_axis(x, branches[at, 0], 1) < thresholds[at]
+        nodes = np.where(nodes < 0, nodes, branches[at, 2 + holds])
+    return leaves[~nodes].sum(1)
+
+
 OPS: dict[str, Callable[..., Any]] = {
     op: partial(getattr(np, name), order="C") for op, name in _UFUNCS.items()
 }
@@ -245,7 +262,7 @@ OPS |= {
         scipy.sparse.csr_array((values, indices, indptr), (len(indptr) - 1, len(x))) @ x
     ),
 }
-OPS |= numpy_images.OPS
+OPS |= numpy_images.OPS | {"nearest": _nearest, "tree_ensemble": _tree_ensemble}
 OPS |= {name: getattr(np.fft, name) for name in ["fft", "ifft", "rfft", "irfft"]}
 OPS |= {
     name: getattr(np.linalg, name)

@@ -27,6 +27,7 @@ Activation: TypeAlias = Literal[
     "gelu",
     "gelu_tanh",
 ]
+Aggregate: TypeAlias = Literal["sum", "min", "max"]
 Approximate: TypeAlias = Literal["none", "tanh"]
 Auto_Pad: TypeAlias = Literal["none", "same_upper", "same_lower"]
 Combine: TypeAlias = Literal["add", "mul", "min", "max", "set"]
@@ -41,6 +42,7 @@ Coordinates: TypeAlias = Literal[
 ]
 Direction: TypeAlias = Literal["eq", "ne", "lt", "le", "gt", "ge"]
 Kind: TypeAlias = Literal["bool", "int", "float", "complex"]
+Metric: TypeAlias = Literal["dot", "cosine", "l2"]
 Mode: TypeAlias = Literal["nearest", "linear", "cubic"]
 Norm: TypeAlias = Literal["backward", "ortho", "forward"]
 On_Error: TypeAlias = Literal["error", "nan"]
@@ -63,6 +65,7 @@ _OUTPUT_COUNTS: dict[str, int] = {
     "eig": 2,
     "eigh": 2,
     "lu": 3,
+    "nearest": 2,
     "qr": 2,
     "slogdet": 2,
     "top_k": 2,
@@ -82,6 +85,7 @@ OTHER_ROLES: dict[str, tuple[int, ...]] = {
     "gather": (1,),
     "index_add": (1,),
     "index_select": (1,),
+    "nearest": (0, 1, 2, 3),
     "promote": (0, 1),
     "random_integers": (0, 1),
     "random_normal": (0, 1),
@@ -93,6 +97,7 @@ OTHER_ROLES: dict[str, tuple[int, ...]] = {
     "select": (0,),
     "shape": (0,),
     "take_along_axis": (1,),
+    "tree_ensemble": (1, 2, 5),
 }
 
 #: The settings whose default is not what None would mean.
@@ -1045,6 +1050,29 @@ class Ops(ControlFlow, Generic[T]):
         """`a * b`, element by element. Integers wrap. The inputs broadcast."""
         return self._apply("mul", [a, b], {})[0]
 
+    def nearest(
+        self,
+        queries: Operand,
+        table: Operand,
+        keep: Operand | None = None,
+        scales: Operand | None = None,
+        *,
+        k: Int,
+        metric: Metric = "dot",
+    ) -> tuple[T, T]:
+        """The k rows of a table that are nearest to each query, best first, by exact search. A query lies
+        along the last axis. The table has the queries' dtype, or is float16, bfloat16, or int8 whose rows
+        are multiplied by scales. Only the rows where keep is true are read. A row that scores NaN is never
+        a hit, and ties go to the lower index. Where fewer than k rows remain, the index is -1 and the
+        score is the worst infinity.
+
+        k: How many rows to give for each query.
+        metric: The inner product or the cosine, highest first, or the Euclidean distance, lowest first.
+            The cosine with a vector of zeros is 0.
+        """
+        outputs = self._apply("nearest", _given(queries, table, keep, scales), {"k": k, "metric": metric})
+        return outputs[0], outputs[1]
+
     def neg(self, x: Operand) -> T:
         """Negates each element. Integers wrap, unsigned ones too."""
         return self._apply("neg", [x], {})[0]
@@ -1720,6 +1748,35 @@ class Ops(ControlFlow, Generic[T]):
         perm: Axis i of the result is axis perm[i] of x; without it, the axes come in reverse order.
         """
         return self._apply("transpose", [x], {"perm": perm})[0]
+
+    def tree_ensemble(
+        self,
+        x: Operand,
+        roots: Operand,
+        branches: Operand,
+        thresholds: Operand,
+        leaves: Operand,
+        columns: Operand | None = None,
+        *,
+        targets: Int | None = None,
+        aggregate: Aggregate = "sum",
+    ) -> T:
+        """Walks each row of x down decision trees, and combines the leaves that it reaches. roots has each
+        tree's first node. A node i from 0 up is a row of branches, and a negative one is row -1 - i of
+        leaves. A branch is [feature, when, next if not, next if so]. It compares that column of x with its
+        threshold, and `when` adds up the outcomes that count as so: 1 for less, 2 for equal, 4 for greater
+        and 8 for a feature that is NaN. A leaf's values go to the result from the column that columns
+        gives it, or from the first. A walk that meets a bad index is index_out_of_bounds, and one that
+        passes 10,000 branches is invalid_value.
+
+        targets: The columns of the result. Without it, as many as a leaf has values.
+        aggregate: How the trees' values combine. A column that gets none is 0, or infinity, or minus
+            infinity.
+        """
+        return self._apply("tree_ensemble", _given(x, roots, branches, thresholds, leaves, columns), {
+            "targets": targets,
+            "aggregate": aggregate,
+        })[0]
 
     def triangular_solve(
         self,

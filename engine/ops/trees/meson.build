@@ -1,0 +1,1 @@
+op_sources += files('family.c')
