@@ -18,6 +18,11 @@ onnx_sources = files(
   'operators/random.c',
   'operators/control.c',
   'operators/sequences.c',
+  'operators/features.c',
+  'operators/forest.c',
+  'operators/linear_models.c',
+  'operators/predictions.c',
+  'operators/trees.c',
   'operators/table.c',
   'operators/transformer.c',
 )

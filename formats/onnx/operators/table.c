@@ -18,6 +18,9 @@ extern const td_operator td_onnx_resampling[];
 extern const td_operator td_onnx_products[];
 extern const td_operator td_onnx_transformer[];
 extern const td_operator td_onnx_recurrent[];
+extern const td_operator td_onnx_trees[];
+extern const td_operator td_onnx_linear_models[];
+extern const td_operator td_onnx_features[];
 
 static const td_onnx_family families[] = {
     {"Elementwise", TD_DEFAULT_DOMAIN, td_onnx_elementwise},
@@ -38,6 +41,9 @@ static const td_onnx_family families[] = {
     {"Convolution and pooling", TD_DEFAULT_DOMAIN, td_onnx_convolution},
     {"Normalizing images", TD_DEFAULT_DOMAIN, td_onnx_image_norms},
     {"Resampling and boxes", TD_DEFAULT_DOMAIN, td_onnx_resampling},
+    {"Trees", TD_ML_DOMAIN, td_onnx_trees},
+    {"Linear models and support vectors", TD_ML_DOMAIN, td_onnx_linear_models},
+    {"Features and labels", TD_ML_DOMAIN, td_onnx_features},
     {0},
 };
 
