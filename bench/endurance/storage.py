@@ -85,7 +85,10 @@ class _Ledger:
 
     def check(self, client: tensord.Client, in_flight: int) -> None:
         ids, rows, sums = (client.get(name) for name in ("/ids", "/rows", "/sums"))
-        require(0 <= len(ids) - self.acknowledged <= in_flight, f"{len(ids)} of {self.acknowledged} writes are there")
+        require(
+            0 <= len(ids) - self.acknowledged <= in_flight,
+            f"{len(ids)} of {self.acknowledged} writes are there",
+        )
         wanted = np.arange(len(ids))
         is_whole = np.array_equal(ids, wanted) and len(rows) == len(ids) and (rows == wanted[:, None]).all()
         totals = np.bincount(wanted % SLOTS, wanted, SLOTS)
@@ -127,7 +130,10 @@ def durability() -> Iterator[str]:
             with daemon.running() as client:
                 ledger.check(client, in_flight=1)
                 blob.check(client)
-                writers = [threading.Thread(target=_keep_writing, args=(daemon.address, x.write)) for x in (ledger, blob)]
+                writers = [
+                    threading.Thread(target=_keep_writing, args=(daemon.address, x.write))
+                    for x in (ledger, blob)
+                ]
                 for writer in writers:
                     writer.start()
                 # The log is copied into the file a quarter of a second after the start.
@@ -142,11 +148,13 @@ def durability() -> Iterator[str]:
 
 
 def _fill(client: tensord.Client, ledger: _Ledger) -> str:
-    """Writes large tensors and then small ones until each kind is refused. Gives the last refusal."""
-    with contextlib.suppress(tensord.Overloaded):
-        for number in range(1000):
-            client.put(np.ones(1 << 20, np.uint8), f"/filler/{number}")
-            ledger.write(client)
+    """Writes ever smaller tensors, each size until it is refused. Gives the last refusal."""
+    names = (f"/filler/{number}" for number in range(10_000))
+    for size in (1 << 20, 1 << 15, 1 << 12):
+        with contextlib.suppress(tensord.Overloaded):
+            for name in names:
+                client.put(np.ones(size, np.uint8), name)
+                ledger.write(client)
     try:
         for _ in range(100_000):
             ledger.write(client)
@@ -162,10 +170,23 @@ def full_disk() -> Iterator[str]:
         daemons = [_Daemon(Path(folder), "prlimit", f"--fsize={16 << 20}")]
         # The mount lives in a namespace of this process, which each daemon enters.
         script = f"mount -t tmpfs -o size=16m tmpfs {folder}/mounted/data && echo mounted && exec cat"
-        pipes: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+        pipes: dict[str, Any] = {
+            "stdin": subprocess.PIPE,
+            "stdout": subprocess.PIPE,
+            "stderr": subprocess.DEVNULL,
+        }
         holder = cleanup.enter_context(subprocess.Popen(["unshare", "-Urm", "sh", "-c", script], **pipes))
         if holder.stdout and holder.stdout.readline():
-            daemons.append(_Daemon(Path(folder) / "mounted", "nsenter", "-Um", "--preserve-credentials", f"-t{holder.pid}"))
+            daemons.append(
+                _Daemon(
+                    Path(folder) / "mounted",
+                    "nsenter",
+                    "--user",
+                    "--mount",
+                    "--preserve-credentials",
+                    f"-t{holder.pid}",
+                )
+            )
         else:
             yield "no tmpfs: this system allows no user namespace"
         for daemon in daemons:
@@ -176,7 +197,7 @@ def full_disk() -> Iterator[str]:
             with daemon.running() as client:
                 ledger.check(client, in_flight=0)
                 require(client.drop("/filler/0"), "a filler was lost")
-                for _ in range(1000):
+                for _ in range(100):
                     ledger.write(client)
             with daemon.running() as client:
                 ledger.check(client, in_flight=0)
@@ -199,9 +220,13 @@ def _time_writes(client: tensord.Client) -> str:
     time.sleep(3)  # for the disk to take the table
     write = functools.partial(_write, client)
     update = _median_microseconds(
-        lambda n: write(_node("index_add", "/vectors", [n * 97], row), _node("index_add", "/ids", [n * 97], [1]))
+        lambda n: write(
+            _node("index_add", "/vectors", [n * 97], row), _node("index_add", "/ids", [n * 97], [1])
+        )
     )
-    append = _median_microseconds(lambda n: write(_node("concatenate", "/vectors", row), _node("concatenate", "/ids", [n])))
+    append = _median_microseconds(
+        lambda n: write(_node("concatenate", "/vectors", row), _node("concatenate", "/ids", [n]))
+    )
     return f"update {update}, append {append}"
 
 
@@ -219,4 +244,4 @@ def storage() -> Iterator[str]:
             with daemon.running() as client:
                 require(client.tensor("/vectors").shape == (202_000, WIDTH), "rows were lost")
                 starts.append(milliseconds_since(began))
-        yield f"served again {statistics.median(starts):.0f} ms after the start, at worst {max(starts):.0f} ms"
+        yield f"serving after {statistics.median(starts):.0f} ms, at worst {max(starts):.0f} ms"

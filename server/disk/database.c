@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <sys/file.h>
 #include <sys/stat.h>
@@ -23,6 +24,7 @@ enum {
     PAGE_BYTES = 4096,
     GROWTH_BYTES = 128 << 10,
     LONG_LOG_PAGES = 4096,
+    HUGE_LOG_BYTES = 128 << 20,
     LOCK_PATIENCE_MS = 2000, /* a daemon that has just been killed may still hold it */
     LOCK_RETRY_MS = 5,
 };
@@ -35,16 +37,19 @@ static const char schema[] =
     "CREATE TRIGGER forget AFTER DELETE ON names BEGIN DELETE FROM chunks WHERE owner = old.id; END;";
 
 /* Debian's SQLite would otherwise overwrite all that is deleted. */
-static const char settings[] = "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = OFF;"
-                               "PRAGMA wal_autocheckpoint = 0; PRAGMA journal_size_limit = 67108864;"
-                               "PRAGMA temp_store = MEMORY;";
+static const char settings[] =
+    "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = OFF;"
+    "PRAGMA wal_autocheckpoint = 0;"
+    "PRAGMA temp_store = MEMORY;";
 
 static struct {
     const char *path;
     int folder, log;
     sqlite3 *writer, *flusher;
     int64_t reserved_bytes;
-} self;
+    bool is_folder_synced;
+    pthread_mutex_t checkpointing; /* SQLite would refuse the second of two, not make it wait */
+} self = {.checkpointing = PTHREAD_MUTEX_INITIALIZER};
 
 td_status td_database_lock(const char *folder, td_error *error) {
     self.path = folder;
@@ -70,12 +75,14 @@ static td_status word_failure(sqlite3 *database, int result, td_error *error) {
     if (kind == SQLITE_FULL) return refuse_as_full(error);
     if (kind == SQLITE_CORRUPT || kind == SQLITE_NOTADB)
         return td_fail(error, TD_INVALID_VALUE, FILE_NAME " is damaged: %s", sqlite3_errstr(result));
-    const int problem = kind == SQLITE_IOERR || kind == SQLITE_CANTOPEN ? sqlite3_system_errno(database) : 0;
+    const int problem = kind == SQLITE_IOERR || kind == SQLITE_CANTOPEN ? errno : 0;
     return td_fail(error, TD_OVERLOADED, "%s%s%s", sqlite3_errmsg(database), problem ? ": " : "",
                    problem ? strerror(problem) : "");
 }
 
-td_status td_database_failure(int result, td_error *error) { return word_failure(self.writer, result, error); }
+td_status td_database_failure(int result, td_error *error) {
+    return word_failure(self.writer, result, error);
+}
 
 static td_status execute(sqlite3 *database, const char *sql, td_error *error) {
     const int result = sqlite3_exec(database, sql, NULL, NULL, NULL);
@@ -109,7 +116,8 @@ static td_status connect_to(const char *file, sqlite3 **database, td_error *erro
         return td_fail(error, TD_INVALID_CONFIG, "%s", strerror(ENAMETOOLONG));
     const int result = sqlite3_open_v2(path, database, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL);
     if (result) return word_failure(*database, result, error);
-    if (sqlite3_db_readonly(*database, "main")) return td_fail(error, TD_INVALID_CONFIG, "%s is read-only", file);
+    if (sqlite3_db_readonly(*database, "main"))
+        return td_fail(error, TD_INVALID_CONFIG, "%s is read-only", file);
     sqlite3_busy_timeout(*database, LOCK_PATIENCE_MS);
     return TD_OK;
 }
@@ -118,7 +126,8 @@ static td_status connect_to(const char *file, sqlite3 **database, td_error *erro
 static td_status create(td_error *error) {
     struct stat log;
     if (fstatat(self.folder, LOG_NAME, &log, 0) == 0 && log.st_size > 0)
-        return td_fail(error, TD_INVALID_VALUE, "the store is damaged: " LOG_NAME " is there without " FILE_NAME);
+        return td_fail(error, TD_INVALID_VALUE,
+                       "the store is damaged: " LOG_NAME " is there without " FILE_NAME);
     const int file = openat(self.folder, DRAFT_NAME, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
     if (file < 0) return td_fail(error, TD_INVALID_CONFIG, "%s", strerror(errno));
     close(file);
@@ -131,7 +140,8 @@ static td_status create(td_error *error) {
     const td_status status = connect_to(DRAFT_NAME, &draft, error) ?: execute(draft, sql, error);
     sqlite3_close(draft);
     if (status) return status;
-    if (renameat(self.folder, DRAFT_NAME, self.folder, FILE_NAME) == 0 && fsync(self.folder) == 0) return TD_OK;
+    if (renameat(self.folder, DRAFT_NAME, self.folder, FILE_NAME) == 0 && fsync(self.folder) == 0)
+        return TD_OK;
     return td_fail(error, TD_INVALID_CONFIG, "%s", strerror(errno));
 }
 
@@ -144,11 +154,13 @@ static td_status check(td_error *error) {
         return td_fail(error, TD_INVALID_VALUE, FILE_NAME " is damaged, or is not a store of tensord's");
     if (version > FORMAT_VERSION)
         return td_fail(error, TD_INVALID_VALUE,
-                       FILE_NAME " has the newer format version %" PRId64 "; tensord " TD_VERSION " reads up to %d",
+                       FILE_NAME " has the newer format version %" PRId64 "; tensord " TD_VERSION
+                                 " reads up to %d",
                        version, FORMAT_VERSION);
     TD_TRY(ask("PRAGMA integrity_check(1)", &verdict, error));
     if (strcmp(verdict.text, "ok") == 0) return TD_OK;
-    return td_fail(error, TD_INVALID_VALUE, FILE_NAME " is damaged: %s", td_quote(td_text_of(verdict.text)).text);
+    return td_fail(error, TD_INVALID_VALUE, FILE_NAME " is damaged: %s",
+                   td_quote(td_text_of(verdict.text)).text);
 }
 
 /* The log's files stay after a stop, so that a full disk cannot prevent the next start. */
@@ -163,7 +175,8 @@ td_status td_database_open(sqlite3 **database, td_error *error) {
     struct stat status;
     if (fstatat(self.folder, FILE_NAME, &status, AT_SYMLINK_NOFOLLOW) < 0 && errno == ENOENT)
         TD_TRY(create(error));
-    else if (fstatat(self.folder, FILE_NAME, &status, 0) == 0 && status.st_size == 0) /* SQLite would delete its log */
+    else if (fstatat(self.folder, FILE_NAME, &status, 0) == 0 &&
+             status.st_size == 0) /* SQLite would delete its log */
         return td_fail(error, TD_INVALID_VALUE, FILE_NAME " is damaged: it is empty");
     TD_TRY(connect_to(FILE_NAME, &self.writer, error));
     TD_TRY(check(error));
@@ -171,22 +184,30 @@ td_status td_database_open(sqlite3 **database, td_error *error) {
     TD_TRY(connect_to(FILE_NAME, &self.flusher, error));
     TD_TRY(configure(self.flusher, error));
     self.log = open(sqlite3_filename_wal(sqlite3_db_filename(self.writer, "main")), O_RDONLY | O_CLOEXEC);
-    if (self.log < 0 || fsync(self.folder) < 0) return td_fail(error, TD_INVALID_CONFIG, LOG_NAME ": %s", strerror(errno));
+    if (self.log < 0) return td_fail(error, TD_INVALID_CONFIG, LOG_NAME ": %s", strerror(errno));
     *database = self.writer;
     return TD_OK;
 }
 
-void td_database_close(void) {
-    close(self.log);
-    sqlite3_close(self.flusher);
-    for (sqlite3_stmt *statement; (statement = sqlite3_next_stmt(self.writer, NULL));) sqlite3_finalize(statement);
-    sqlite3_close(self.writer);
-}
-
 /* ---- Writing ---- */
 
+static int checkpoint(sqlite3 *database, int mode, int *log_pages) {
+    pthread_mutex_lock(&self.checkpointing);
+    const int result = sqlite3_wal_checkpoint_v2(database, "main", mode, log_pages, NULL);
+    pthread_mutex_unlock(&self.checkpointing);
+    return result;
+}
+
+/* Gives the log's room back to the disk, unless a backup is reading it. */
+static void empty_log(void) {
+    sqlite3_busy_timeout(self.writer, 0);
+    checkpoint(self.writer, SQLITE_CHECKPOINT_TRUNCATE, NULL);
+    sqlite3_busy_timeout(self.writer, LOCK_PATIENCE_MS);
+}
+
 /* New pages go to the log, and later to the file. If the file had no room for them then, the log could never
- * be emptied, and not even a `drop` be written. So the room is taken now, and some is left for such a drop. */
+ * be emptied, and not even a `drop` be written. So the room is taken now, and some is left for such a drop.
+ */
 static td_status reserve_room(td_error *error) {
     int64_t pages;
     TD_TRY(ask_number("PRAGMA page_count", &pages, error));
@@ -198,16 +219,19 @@ static td_status reserve_room(td_error *error) {
         return td_fail(error, TD_OVERLOADED, "%s", strerror(errno));
     if (bytes > file.st_size) {
         const int64_t needed = bytes - file.st_size + bytes / 32 + 2 * (int64_t)GROWTH_BYTES;
-        if (disk.f_blocks > 0 && disk.f_bavail * disk.f_frsize < (uint64_t)needed) return refuse_as_full(error);
+        if (disk.f_blocks > 0 && disk.f_bavail * disk.f_frsize < (uint64_t)needed)
+            return refuse_as_full(error);
         errno = 0;
         if (sqlite3_file_control(self.writer, "main", SQLITE_FCNTL_SIZE_HINT, &bytes))
-            return td_fail(error, TD_OVERLOADED, "the file cannot grow: %s", errno ? strerror(errno) : "the disk is full, or limits its size");
+            return td_fail(error, TD_OVERLOADED, "the file cannot grow: %s",
+                           errno ? strerror(errno) : "the disk is full, or limits its size");
     }
     self.reserved_bytes = bytes;
     return TD_OK;
 }
 
 static td_status attempt(td_status (*write)(const void *, td_error *), const void *context, td_error *error) {
+    errno = 0;
     TD_TRY(execute(self.writer, "BEGIN IMMEDIATE", error));
     const td_status status = write(context, error) ?: reserve_room(error) ?: execute(self.writer, "COMMIT", error);
     if (!status) return TD_OK;
@@ -216,10 +240,8 @@ static td_status attempt(td_status (*write)(const void *, td_error *), const voi
     return status;
 }
 
-/* Gives the log's room back to the disk. */
-static void empty_log(void) { sqlite3_wal_checkpoint_v2(self.writer, "main", SQLITE_CHECKPOINT_TRUNCATE, NULL, NULL); }
-
-td_status td_database_transact(td_status (*write)(const void *, td_error *), const void *context, td_error *error) {
+td_status td_database_transact(td_status (*write)(const void *, td_error *), const void *context,
+                               td_error *error) {
     if (attempt(write, context, error) == TD_OK) return TD_OK;
     empty_log();
     const td_status status = attempt(write, context, error);
@@ -229,9 +251,11 @@ td_status td_database_transact(td_status (*write)(const void *, td_error *), con
 
 td_status td_database_flush(bool *needs_checkpoint, td_error *error) {
     /* A checkpoint would not sync the log while a backup holds it back. */
-    if (fdatasync(self.log) < 0) return td_fail(error, TD_OVERLOADED, "the disk has failed: %s", strerror(errno));
+    if (fdatasync(self.log) < 0 || (!self.is_folder_synced && fsync(self.folder) < 0))
+        return td_fail(error, TD_OVERLOADED, "the disk has failed: %s", strerror(errno));
+    self.is_folder_synced = true;
     int pages = 0;
-    const int result = sqlite3_wal_checkpoint_v2(self.flusher, "main", SQLITE_CHECKPOINT_PASSIVE, &pages, NULL);
+    const int result = checkpoint(self.flusher, SQLITE_CHECKPOINT_PASSIVE, &pages);
     *needs_checkpoint = pages > LONG_LOG_PAGES;
     if (result == SQLITE_OK || result == SQLITE_BUSY) return TD_OK;
     word_failure(self.flusher, result, error);
@@ -239,4 +263,20 @@ td_status td_database_flush(bool *needs_checkpoint, td_error *error) {
     return TD_OK;
 }
 
-void td_database_checkpoint(void) { sqlite3_wal_checkpoint_v2(self.writer, "main", SQLITE_CHECKPOINT_PASSIVE, NULL, NULL); }
+/* A log that keeps its size is quicker to write, but the next start would read all of it. */
+void td_database_checkpoint(void) {
+    struct stat log;
+    if (fstat(self.log, &log) == 0 && log.st_size > HUGE_LOG_BYTES)
+        empty_log();
+    else
+        checkpoint(self.writer, SQLITE_CHECKPOINT_PASSIVE, NULL);
+}
+
+void td_database_close(void) {
+    empty_log();
+    close(self.log);
+    sqlite3_close(self.flusher);
+    for (sqlite3_stmt *statement; (statement = sqlite3_next_stmt(self.writer, NULL));)
+        sqlite3_finalize(statement);
+    sqlite3_close(self.writer);
+}
