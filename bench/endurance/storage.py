@@ -130,6 +130,7 @@ def durability() -> Iterator[str]:
             with daemon.running() as client:
                 ledger.check(client, in_flight=1)
                 blob.check(client)
+                ledger.write(client)  # the first may wait for a checkpoint
                 writers = [
                     threading.Thread(target=_keep_writing, args=(daemon.address, x.write))
                     for x in (ledger, blob)

@@ -263,13 +263,21 @@ td_status td_database_flush(bool *needs_checkpoint, td_error *error) {
     return TD_OK;
 }
 
+static bool is_log_over(int64_t bytes) {
+    struct stat log;
+    return fstat(self.log, &log) == 0 && log.st_size > bytes;
+}
+
 /* A log that keeps its size is quicker to write, but the next start would read all of it. */
 void td_database_checkpoint(void) {
-    struct stat log;
-    if (fstat(self.log, &log) == 0 && log.st_size > HUGE_LOG_BYTES)
+    if (is_log_over(HUGE_LOG_BYTES))
         empty_log();
     else
         checkpoint(self.writer, SQLITE_CHECKPOINT_PASSIVE, NULL);
+}
+
+void td_database_catch_up(void) {
+    if (is_log_over((int64_t)LONG_LOG_PAGES * PAGE_BYTES)) empty_log();
 }
 
 void td_database_close(void) {

@@ -1,5 +1,5 @@
-/* The SQLite file of --data-dir: its making, its checks, its room on the disk and its log. docs/storage.md has
- * the format. One thread at a time, but for td_database_flush. */
+/* The SQLite file of --data-dir: its making, its checks, its room on the disk and its log. docs/storage.md
+ * has the format. One thread at a time, but for td_database_flush. */
 #pragma once
 
 #include <sqlite3.h>
@@ -24,3 +24,7 @@ td_status td_database_transact(td_status (*write)(const void *context, td_error 
  * can start again only after a checkpoint that no writer overtakes. Fails only if data may have been lost. */
 td_status td_database_flush(bool *needs_checkpoint, td_error *error);
 void td_database_checkpoint(void);
+
+/* Before the first write: empties a long log. It would otherwise grow without end under servers that keep
+ * dying young, and make each start slower. */
+void td_database_catch_up(void);

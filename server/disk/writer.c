@@ -57,6 +57,9 @@ static void checkpoint(void) {
 static void keep_writing(void *unused) {
     (void)unused;
     pthread_setname_np(pthread_self(), "tensord-writer");
+    td_writer_pause();
+    td_database_catch_up();
+    td_writer_resume();
     uv_mutex_lock(&self.lock);
     while (!self.is_stopping) {
         if (self.needs_checkpoint)
@@ -69,7 +72,8 @@ static void keep_writing(void *unused) {
     uv_mutex_unlock(&self.lock);
 }
 
-/* After a failed sync the system may have forgotten the data and report success, so no write can be trusted. */
+/* After a failed sync the system may have forgotten the data and report success, so no write can be trusted.
+ */
 static void flush(void) {
     td_error error;
     bool needs_checkpoint = false;
@@ -116,9 +120,10 @@ bool td_writer_start(uv_loop_t *loop) {
     td_list_init(&self.done);
     self.needs_flush = true; /* a server that was killed may have left some */
     return self.has_started = uv_mutex_init(&self.lock) == 0 && uv_cond_init(&self.has_work) == 0 &&
-           uv_cond_init(&self.is_dirty) == 0 && uv_async_init(loop, &self.finished, on_finished) == 0 &&
-           uv_thread_create(&self.writing, keep_writing, NULL) == 0 &&
-           uv_thread_create(&self.flushing, keep_flushing, NULL) == 0;
+                              uv_cond_init(&self.is_dirty) == 0 &&
+                              uv_async_init(loop, &self.finished, on_finished) == 0 &&
+                              uv_thread_create(&self.writing, keep_writing, NULL) == 0 &&
+                              uv_thread_create(&self.flushing, keep_flushing, NULL) == 0;
 }
 
 void td_writer_submit(td_transaction *transaction) {

@@ -155,7 +155,7 @@ static td_status add_folder(td_catalog *catalog, const char *folder, td_error *e
 /* The flag's form has been checked. */
 static td_status set_batch(td_catalog *catalog, const char *argument, td_error *error) {
     const char *equals = strrchr(argument, '=');
-    td_text name;
+    td_text name = {0};
     TD_TRY(make_shared_name((td_text){argument, (size_t)(equals - argument)}, catalog->arena, &name, error));
     for (td_catalog_entry *entry = catalog->entries; entry < catalog->entries + catalog->count; entry++) {
         if (entry->kind == TD_WEIGHTS_FILE || !td_text_equal(entry->name, name)) continue;

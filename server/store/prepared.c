@@ -129,7 +129,7 @@ td_status td_prepare(td_definition *definition, td_graph_message *message, td_jo
     size_t file_bytes = 0;
     for (const td_buffer *payload = definition->payloads; payload; payload = payload->next)
         file_bytes += payload->size;
-    td_onnx_model model;
+    td_onnx_model model = {0};
     job->held_bytes += file_bytes;
     TD_TRY(import(definition, message->operands.arena, job, &model));
     if (!definition->keeps_payloads) {

@@ -37,6 +37,28 @@ Test(library, takes_either_order_literals_and_earlier_outputs) {
     td_reply_free(reply);
 }
 
+Test(library, loads_a_model_with_external_data_and_finds_its_outputs) {
+    /* y = x * factor, with the factor in the file "f". */
+    static const char onnx[] = "\10\10:^\n\23\n\1x\n\6factor\22\1y\"\3Mul\22\4test*\35\10\1\20\1B\6factor"
+                               "j\r\n\10location\22\1fp\1Z\20\n\1x\22\13\n\t\10\1\22\5\n\3\22\1n"
+                               "b\20\n\1y\22\13\n\t\10\1\22\5\n\3\22\1nB\2\20\21";
+    td_request *load =
+        td_request_load_file(td_request_load("m", onnx, sizeof onnx - 1), "f", &six[2], sizeof *six);
+    td_reply_free(succeed(td_request_batch(load, 4)));
+    td_reply *reply = succeed(td_request_describe("m"));
+    const td_value *output = td_value_at(td_value_get(td_reply_result(reply), "outputs"), 0);
+    cr_assert_str_eq(td_value_text(td_value_at(td_value_get(output, "shape"), 0)), "n");
+    cr_assert(td_reply_output_count(reply) == 0 && !td_reply_output_name(reply, 0));
+    td_reply_free(reply);
+
+    const td_tensor *x = kept(td_tensor_dense(TD_FLOAT32, 1, (int64_t[]){2}, six));
+    reply = succeed(td_request_bind(td_request_run_prepared("m"), "x", x));
+    cr_assert_str_eq(td_reply_output_name(reply, 0), "y");
+    cr_assert(((const float *)td_tensor_data(td_reply_find_output(reply, "y")))[1] == 6);
+    cr_assert(!td_reply_find_output(reply, "z"));
+    td_reply_free(reply);
+}
+
 Test(library, a_refusal_leaves_the_connection_usable) {
     td_reply *reply = td_client_call(client, td_op_add(kept(matrix()), first_of_many(4)));
     cr_assert(strstr(td_reply_message(reply), "[2,3]") && !td_reply_retryable(reply));

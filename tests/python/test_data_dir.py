@@ -174,6 +174,15 @@ def test_names_that_are_written_together_survive_together(stored):
         assert len(rows) == client.get("/count")[0] >= max(acknowledged) and (rows == TABLE[0]).all()
 
 
+def test_the_log_stays_short_under_servers_that_die_young(stored):
+    client = stored.start()
+    for step in range(5):
+        client.put(np.full(9 << 20, step, "uint8"), "/large")
+        client = stored.kill()
+    assert (stored.folder / "tensord.db-wal").stat().st_size < 30 << 20
+    assert (client.get("/large") == 4).all()
+
+
 def test_graphs_and_models_survive_with_what_they_captured(stored, tmp_path):
     client = stored.start("--shm-dir", tmp_path)
     memory = client.shared_memory(tmp_path, 1 << 20)
