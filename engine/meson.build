@@ -17,7 +17,9 @@ graph_sources = files(
   'run/call.c', 'run/control.c', 'run/execution.c', 'run/loan.c', 'run/lookup.c', 'run/preview.c', 'run/profile.c', 'run/registers.c',
   'run/rules.c', 'run/steps.c',
   'passes/capture.c', 'passes/dead.c', 'passes/fold.c', 'passes/fuse.c', 'passes/pack.c', 'passes/passes.c',
-  'passes/rewrite.c',
+  'passes/rewrite.c', 'passes/unpacked.c',
+  'passes/outline.c', 'passes/match.c',
+  'passes/activations.c', 'passes/attention.c', 'passes/finishes.c', 'passes/norms.c', 'passes/quantized.c',
 )
 
 engine_dependencies = [kernels, threads, jemalloc]

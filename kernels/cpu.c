@@ -25,6 +25,8 @@ __attribute__((constructor)) static void describe_cpu(void) {
     unsigned a, features, c, d;
     td_cpu.can_zero_lines = __get_cpuid(0x80000008, &a, &features, &c, &d) && features & bit_CLZERO;
     __builtin_cpu_init();
+    td_cpu.has_vnni[TD_ISA_AVX512] = __builtin_cpu_supports("avx512vnni");
+    td_cpu.has_vnni[TD_ISA_AVX2] = __get_cpuid_count(7, 1, &features, &a, &c, &d) && features & bit_AVXVNNI;
     if (__builtin_cpu_is("intel")) td_cpu.cache_nanoseconds = 0.046; /* a Xeon's lies across a mesh */
 #endif
 }

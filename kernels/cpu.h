@@ -15,9 +15,10 @@ typedef struct {
 
 typedef struct {
     td_gemm_blocking gemm[TD_ISA_AVX512 + 1];
-    size_t cache_bytes;       /* what an op may count on of the last-level cache */
-    double cache_nanoseconds; /* what one core takes per byte to pass over data in that cache */
-    bool can_zero_lines;      /* with AMD's clzero */
+    size_t cache_bytes;               /* what an op may count on of the last-level cache */
+    double cache_nanoseconds;         /* what one core takes per byte to pass over data in that cache */
+    bool has_vnni[TD_ISA_AVX512 + 1]; /* for the vectors of that level */
+    bool can_zero_lines;              /* with AMD's clzero */
 } td_cpu_profile;
 
 extern td_cpu_profile td_cpu;

@@ -282,6 +282,19 @@ class Sizes:
                 single(op, self.x(self.narrow), roots, branches, self.x((255,)), self.x((256, width))),
             )
 
+    def layer(self, op: str) -> Layouts:
+        x, (rows, columns) = self.x(self.square), self.square
+        zero, scale = Input((), "int8", "small"), Input((), "float32", "positive")
+        inputs = {
+            "rms_norm": [x, self.x((columns,))],
+            "linear": [x, self.x((columns, 64)), self.x((64,))],
+            "attention": [self.x((-(-columns // 64), rows, 64), "near_one")] * 2 + [self.x((rows, 64))],
+            "quantize": [x, self.x((), "near_one"), zero],
+            "dequantize": [x, scale, self.x((), "small")],
+            "quantized_matmul": [x, Input((columns, 64), "int8", "signed")],
+        }[op]
+        yield "contiguous", single(op, *inputs)
+
     def images(self, op: str) -> Layouts:
         for layout, channels in {"few channels": 3, "many channels": 64}.items():
             side = max(3, math.isqrt(self.n // channels))
@@ -350,6 +363,7 @@ _FAMILIES: dict[Callable[[Sizes, str], Layouts], str] = {
     Sizes.windows: "gather scatter",
     Sizes.product: "matmul gemm dot_general einsum",
     Sizes.selection: "nonzero compress repeat bincount unique unique_counts unique_all",
+    Sizes.layer: "rms_norm linear attention quantize dequantize quantized_matmul",
     Sizes.sparse: "csr_matmul",
     Sizes.table: "nearest",
     Sizes.trees: "tree_ensemble",

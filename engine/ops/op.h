@@ -179,6 +179,7 @@ struct td_op {
     /* Optional. How that input is packed where it is constant, or NULL. */
     const td_packer *(*packer)(const void *config, int input);
 
+    bool packed_suffices; /* given a packed form, it reads neither that input's elements nor its strides */
     bool is_mostly_alias; /* of input 0, so a constant that reaches a product through it is packed */
     bool is_check;        /* it is there to refuse inputs, so it stays even where nothing reads it */
     bool mixes_rows;      /* each result depends on all of input 0, though no `axes` says so */

@@ -49,15 +49,21 @@ void td_each_use(const td_node *node, td_use_fn *fn, void *context) {
     for (int i = 0; i < node->late_count; i++) fn(context, node->late[i].value);
 }
 
-/* Where only a constant's dtype and shape are read, one repeated zero stands in, and its memory can go. */
-static td_status add_stand_in(td_rewrite *self, td_layout layout, td_id *id) {
-    int64_t numbers[2 * TD_MAX_RANK] = {0};
-    char zero[16] = {0};
-    memcpy(numbers, layout.shape, (size_t)layout.rank * sizeof *numbers);
-    return td_add_constant(&self->builder, &(td_tensor){{layout.dtype, layout.rank, numbers}, zero}, id);
+td_tensor td_stand_in(td_layout layout, int64_t *numbers) {
+    static const _Alignas(16) char zero[16];
+    for (int axis = 0; axis < layout.rank; axis++)
+        numbers[axis] = layout.shape[axis], numbers[layout.rank + axis] = 0;
+    return (td_tensor){{layout.dtype, layout.rank, numbers}, (char *)zero};
 }
 
-static td_status translate(td_rewrite *self, td_id value, bool reads_contents, td_id *id) {
+/* Where only a constant's dtype and shape are read, its memory can go. */
+static td_status add_stand_in(td_rewrite *self, td_layout layout, td_id *id) {
+    int64_t numbers[2 * TD_MAX_RANK];
+    const td_tensor zeros = td_stand_in(layout, numbers);
+    return td_add_constant(&self->builder, &zeros, id);
+}
+
+td_status td_translate(td_rewrite *self, td_id value, bool reads_contents, td_id *id) {
     *id = value == TD_NO_VALUE ? TD_NO_VALUE : self->ids[value];
     if (value == TD_NO_VALUE || *id != TD_NO_VALUE) return TD_OK;
     const td_tensor *constant = td_constant_of(self, value);
@@ -79,7 +85,7 @@ static td_status copy_nodes(td_rewrite *self, const td_graph *graph, const td_id
                             td_id **ids) {
     for (int at = 0; at < graph->node_count; at++) TD_TRY(self->visit(self, &graph->nodes[at]));
     TD_ALLOCATE(*ids, count, self->scratch, self->job->error);
-    for (int i = 0; i < count; i++) TD_TRY(translate(self, outputs[i], true, &(*ids)[i]));
+    for (int i = 0; i < count; i++) TD_TRY(td_translate(self, outputs[i], true, &(*ids)[i]));
     return TD_OK;
 }
 
@@ -91,16 +97,21 @@ static td_status copy_subgraph(td_rewrite *self, const td_graph *graph, td_graph
     return td_end_subgraph(&self->builder, outputs, graph->output_count, copy);
 }
 
+td_status td_translate_settings(td_rewrite *self, td_node *node, const td_node *from) {
+    TD_TRY(td_copy_settings(&self->builder, node, from));
+    for (int i = 0; i < from->late_count; i++)
+        TD_TRY(td_translate(self, from->late[i].value, from->late[i].reads_contents, &node->late[i].value));
+    return TD_OK;
+}
+
 td_status td_copy_node(td_rewrite *self, const td_node *node) {
     td_builder *builder = &self->builder;
     td_node copy;
     TD_TRY(td_begin_node(builder, node->kind, node->entry, node->origin, &copy));
-    TD_TRY(td_copy_settings(builder, &copy, node));
+    TD_TRY(td_translate_settings(self, &copy, node));
     TD_TRY(td_set_input_count(builder, &copy, (uint32_t)node->input_count));
     for (int i = 0; i < node->input_count; i++)
-        TD_TRY(translate(self, node->inputs[i], td_node_reads(node, i), &copy.inputs[i]));
-    for (int i = 0; i < node->late_count; i++)
-        TD_TRY(translate(self, node->late[i].value, node->late[i].reads_contents, &copy.late[i].value));
+        TD_TRY(td_translate(self, node->inputs[i], td_node_reads(node, i), &copy.inputs[i]));
     for (int i = 0; i < TD_MAX_SUBGRAPHS && node->subgraphs[i]; i++)
         TD_TRY(copy_subgraph(self, node->subgraphs[i], &copy.subgraphs[i]));
     copy.output_count = node->output_count;

@@ -30,6 +30,13 @@ td_tensor *td_replace_with_constant(td_rewrite *self, td_id value, const td_tens
 /* The value's replacement, the value itself if it is a constant, or NULL. */
 const td_tensor *td_constant_of(const td_rewrite *self, td_id value);
 
+/* One zero, repeated to that dtype and shape. `numbers` has room for twice the rank. */
+td_tensor td_stand_in(td_layout layout, int64_t *numbers);
+
+/* An old value's number in the new module, and an old node's settings for a new one. */
+td_status td_translate(td_rewrite *self, td_id value, bool reads_contents, td_id *id);
+td_status td_translate_settings(td_rewrite *self, td_node *node, const td_node *from);
+
 td_status td_copy_node(td_rewrite *self, const td_node *node);
 
 /* Copies the inputs that have not been replaced, visits the nodes, and gives the new module. */

@@ -8,6 +8,7 @@ onnx_sources = files(
   'operators/image_norms.c',
   'operators/resampling.c',
   'operators/products.c',
+  'operators/quantized.c',
   'operators/recurrent.c',
   'operators/shapes.c',
   'operators/padding.c',

@@ -509,6 +509,26 @@ static inline td_request *td_op_expect_set_shape(td_request *request, size_t sha
     return td_config_ints(request, "shape", shape_count, shape);
 }
 
+/* zero_point is int8 or int16 or uint8 or uint16. */
+static inline td_request *td_op_quantize(const td_tensor *x, const td_tensor *scale,
+        const td_tensor *zero_point) {
+    td_request *request = td_request_new("quantize");
+    td_request_input(request, x);
+    td_request_input(request, scale);
+    td_request_input(request, zero_point);
+    return request;
+}
+
+/* scale is float16 or bfloat16 or float32 or float64. */
+static inline td_request *td_op_dequantize(const td_tensor *x, const td_tensor *scale,
+        const td_tensor *zero_point) {
+    td_request *request = td_request_new("dequantize");
+    td_request_input(request, x);
+    td_request_input(request, scale);
+    td_request_input(request, zero_point);
+    return request;
+}
+
 /* ---- axes ---- */
 
 static inline td_request *td_op_reduce_sum(const td_tensor *x) {
@@ -706,6 +726,19 @@ static inline td_request *td_op_layer_norm_set_axis(td_request *request, int64_t
     return td_config_int(request, "axis", axis);
 }
 static inline td_request *td_op_layer_norm_set_epsilon(td_request *request, double epsilon) {
+    return td_config_float(request, "epsilon", epsilon);
+}
+
+static inline td_request *td_op_rms_norm(const td_tensor *x, const td_tensor *scale) {
+    td_request *request = td_request_new("rms_norm");
+    td_request_input(request, x);
+    if (scale) td_request_input(request, scale);
+    return request;
+}
+static inline td_request *td_op_rms_norm_set_axis(td_request *request, int64_t axis) {
+    return td_config_int(request, "axis", axis);
+}
+static inline td_request *td_op_rms_norm_set_epsilon(td_request *request, double epsilon) {
     return td_config_float(request, "epsilon", epsilon);
 }
 
@@ -1209,6 +1242,82 @@ static inline td_request *td_op_einsum_set_path(td_request *request, size_t path
 /* semiring is one of plus_times, max_plus, min_plus, max_times, max_min, log_sum_exp, or_and. */
 static inline td_request *td_op_einsum_set_semiring(td_request *request, const char *semiring) {
     return td_config_text(request, "semiring", semiring);
+}
+
+static inline td_request *td_op_linear(const td_tensor *x, const td_tensor *w, const td_tensor *bias,
+        const td_tensor *residual) {
+    td_request *request = td_request_new("linear");
+    td_request_input(request, x);
+    td_request_input(request, w);
+    if (bias || residual) td_request_optional_input(request, bias);
+    if (residual) td_request_input(request, residual);
+    return request;
+}
+/* activation is one of none, relu, clamp, leaky_relu, hard_sigmoid, hard_swish, sigmoid, silu, tanh, gelu,
+ * gelu_tanh. */
+static inline td_request *td_op_linear_set_activation(td_request *request, const char *activation) {
+    return td_config_text(request, "activation", activation);
+}
+static inline td_request *td_op_linear_set_alpha(td_request *request, double alpha) {
+    return td_config_float(request, "alpha", alpha);
+}
+static inline td_request *td_op_linear_set_beta(td_request *request, double beta) {
+    return td_config_float(request, "beta", beta);
+}
+
+/* b is int8 or uint8. b_zero is int8 or uint8. scale is float32. bias is float32. residual is float32. */
+static inline td_request *td_op_quantized_matmul(const td_tensor *a, const td_tensor *b,
+        const td_tensor *a_zero, const td_tensor *b_zero, const td_tensor *scale, const td_tensor *bias,
+        const td_tensor *residual) {
+    td_request *request = td_request_new("quantized_matmul");
+    td_request_input(request, a);
+    td_request_input(request, b);
+    if (a_zero || b_zero || scale || bias || residual) td_request_optional_input(request, a_zero);
+    if (b_zero || scale || bias || residual) td_request_optional_input(request, b_zero);
+    if (scale || bias || residual) td_request_optional_input(request, scale);
+    if (bias || residual) td_request_optional_input(request, bias);
+    if (residual) td_request_input(request, residual);
+    return request;
+}
+/* activation is one of none, relu, clamp, leaky_relu, hard_sigmoid, hard_swish, sigmoid, silu, tanh, gelu,
+ * gelu_tanh. */
+static inline td_request *td_op_quantized_matmul_set_activation(td_request *request, const char *activation) {
+    return td_config_text(request, "activation", activation);
+}
+static inline td_request *td_op_quantized_matmul_set_alpha(td_request *request, double alpha) {
+    return td_config_float(request, "alpha", alpha);
+}
+static inline td_request *td_op_quantized_matmul_set_beta(td_request *request, double beta) {
+    return td_config_float(request, "beta", beta);
+}
+
+/* mask is bool or float16 or bfloat16 or float32 or float64. */
+static inline td_request *td_op_attention(const td_tensor *q, const td_tensor *k, const td_tensor *v,
+        const td_tensor *mask) {
+    td_request *request = td_request_new("attention");
+    td_request_input(request, q);
+    td_request_input(request, k);
+    td_request_input(request, v);
+    if (mask) td_request_input(request, mask);
+    return request;
+}
+static inline td_request *td_op_attention_set_scale(td_request *request, double scale) {
+    return td_config_float(request, "scale", scale);
+}
+static inline td_request *td_op_attention_set_causal(td_request *request, bool causal) {
+    return td_config_bool(request, "causal", causal);
+}
+static inline td_request *td_op_attention_set_offset(td_request *request, int64_t offset) {
+    return td_config_int(request, "offset", offset);
+}
+static inline td_request *td_op_attention_set_grouped(td_request *request, bool grouped) {
+    return td_config_bool(request, "grouped", grouped);
+}
+static inline td_request *td_op_attention_set_trans_k(td_request *request, bool trans_k) {
+    return td_config_bool(request, "trans_k", trans_k);
+}
+static inline td_request *td_op_attention_set_zero_nans(td_request *request, bool zero_nans) {
+    return td_config_bool(request, "zero_nans", zero_nans);
 }
 
 /* ---- linalg ---- */

@@ -136,11 +136,13 @@ typedef struct {
 TD_INLINE normalization normalization_of(const moments *line, const td_layer_norm_parameters *given) {
     double variance =
         line->dispersion.squares < 0 ? 0 : line->dispersion.squares * (1 / line->dispersion.count);
-    const double scale = line->dispersion.scale;
+    const double scale = line->dispersion.scale, average = line->mean.pivot + line->mean.offset;
+    if (given->keeps_mean) variance += average * average;
     double factor = 1 / (scale == 1 ? sqrt(variance + given->epsilon)
                                     : hypot(sqrt(variance), sqrt(given->epsilon) * scale));
     if (factor > PART_MAX && given->epsilon > 0) factor = 0; /* only for a constant line */
-    part centre = (part)(line->mean.pivot + line->mean.offset);
+    if (given->keeps_mean) return (normalization){(part)scale, 0, (part)factor, (part)-0.0};
+    part centre = (part)average;
     return (normalization){(part)scale, centre, (part)factor,
                            (part)(((centre - line->mean.pivot) - line->mean.offset) * factor)};
 }

@@ -81,4 +81,5 @@ typedef struct {
     const void *scale, *bias;
     int64_t scale_stride, bias_stride;
     double epsilon;
+    bool keeps_mean; /* as rms_norm does */
 } td_layer_norm_parameters;

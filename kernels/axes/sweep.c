@@ -199,3 +199,10 @@ void td_layer_norm(td_runtime *runtime, const td_view *x, int axis, const td_vie
     parameters.bias = per_line(runtime, bias, x, axis, &parameters.bias_stride);
     sweep(runtime, TD_SWEEP_LAYER_NORM, x, axis, x->rank, &parameters, out);
 }
+
+void td_rms_norm(td_runtime *runtime, const td_view *x, int axis, const td_view *scale, double epsilon,
+                 const td_view *out) {
+    td_layer_norm_parameters parameters = {.epsilon = epsilon, .keeps_mean = true};
+    parameters.scale = per_line(runtime, scale, x, axis, &parameters.scale_stride);
+    sweep(runtime, TD_SWEEP_LAYER_NORM, x, axis, x->rank, &parameters, out);
+}

@@ -221,7 +221,7 @@ void td_contract(td_runtime *runtime, const td_product_plan *plan, const void *l
         if (plan->relayouts[i].rank) data[i] = td_relayout_begin(runtime, &plan->relayouts[i], data[i]);
 
     switch (plan->driver) {
-    case GEMM: td_gemm_run(runtime, &plan->gemm, data); break;
+    case GEMM: td_gemm_run(runtime, &plan->gemm, data, NULL); break;
     case BLAS: td_blas_run(runtime, &plan->blas, data); break;
     case SKINNY: td_skinny_run(runtime, &plan->skinny, data); break;
     case BATCHED: td_batched_run(runtime, &plan->batched, data); break;
@@ -232,4 +232,9 @@ void td_contract(td_runtime *runtime, const td_product_plan *plan, const void *l
 
     for (int i = 0; i < TD_OPERANDS; i++)
         if (plan->relayouts[i].rank) td_relayout_end(runtime, &plan->relayouts[i], data[i], result);
+}
+
+void td_contract_and_finish(td_runtime *runtime, const td_product_plan *plan, const void *left,
+                            const void *packed, const td_finish *finish) {
+    td_gemm_run(runtime, &plan->gemm, (char *[]){(char *)left, (char *)packed, finish->result}, finish);
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "kernels/products/contraction.h"
-#include "kernels/runtime.h"
+#include "kernels/products/finish.h"
 
 typedef struct td_product_plan td_product_plan;
 
@@ -19,6 +19,10 @@ bool td_product_reads_packed(const td_product_plan *plan);
 /* Many threads may run one plan at once. */
 void td_contract(td_runtime *runtime, const td_product_plan *plan, const void *left, const void *right,
                  const void *packed, void *result);
+
+/* For a plan that reads one packed matrix, into a row-major result. */
+void td_contract_and_finish(td_runtime *runtime, const td_product_plan *plan, const void *left,
+                            const void *packed, const td_finish *finish);
 
 /* The rough time on one core. */
 double td_contraction_nanoseconds(const td_contraction *contraction);

@@ -43,19 +43,26 @@ void td_finish_block(const td_finish *finish, const td_result_block *block) {
     td_finish_smoothly(finish, block);
 }
 
-enum { TILE_ELEMENTS = 1 << 14 };
+enum { TILE_ELEMENTS = 32 << 10 };
 
 typedef struct {
     const td_finish *finish;
-    int64_t count;
-} finish_job;
+    int64_t count, columns;
+} finish_pass;
 
 static void finish_tile(const void *context, int64_t tile, __attribute__((unused)) void *scratch) {
-    const finish_job *job = context;
-    const int64_t first = tile * TILE_ELEMENTS;
-    td_finish_block(job->finish, &(td_result_block){&first, 1, 0, td_min(TILE_ELEMENTS, job->count - first)});
+    const finish_pass *pass = context;
+    const int64_t end = td_min((tile + 1) * TILE_ELEMENTS, pass->count);
+    for (int64_t at = tile * TILE_ELEMENTS; at < end;) {
+        const int64_t column = at % pass->columns, row = at - column,
+                      count = td_min(pass->columns - column, end - at);
+        td_finish_block(pass->finish, &(td_result_block){&row, 1, column, count});
+        at += count;
+    }
 }
 
-void td_finish_elements(td_runtime *runtime, const td_finish *finish, int64_t count) {
-    td_for_tiles(runtime, td_ceil_div(count, TILE_ELEMENTS), 0, finish_tile, &(finish_job){finish, count});
+void td_finish_matrix(td_runtime *runtime, const td_finish *finish, int64_t rows, int64_t columns) {
+    if (!finish->bias && !finish->residual && !finish->activation) return;
+    const finish_pass pass = {finish, rows * columns, finish->bias ? columns : rows * columns};
+    td_for_tiles(runtime, td_ceil_div(pass.count, TILE_ELEMENTS), 0, finish_tile, &pass);
 }

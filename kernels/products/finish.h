@@ -35,11 +35,11 @@ typedef struct {
 
 void td_finish_block(const td_finish *finish, const td_result_block *block);
 
-/* The same for a dense result of that many elements, with no bias. */
-void td_finish_elements(td_runtime *runtime, const td_finish *finish, int64_t count);
-
 /* Only the activations from TD_SIGMOID on, which finish_microtile.h leaves out. */
 void td_finish_smoothly(const td_finish *finish, const td_result_block *block);
+
+/* In a pass of its own, for a row-major result. */
+void td_finish_matrix(td_runtime *runtime, const td_finish *finish, int64_t rows, int64_t columns);
 
 /* The inner loop, which leaves out the activations from TD_SIGMOID on. */
 typedef struct {

@@ -7,6 +7,7 @@
 typedef struct {
     const td_gemm *plan;
     char *data[TD_OPERANDS];
+    const td_finish *finish;
     int64_t pass;
     int64_t a_rows[TD_MC], c_rows[TD_MC]; /* in the scratch memory */
     td_offsets items[TD_OPERANDS], down[TD_OPERANDS], across[TD_OPERANDS];
@@ -88,6 +89,13 @@ static void unpack_c(const gemm_job *job, const gemm_block *at, int row, int row
                     plan->non_temporal);
 }
 
+static void finish_rows(const gemm_job *job, const gemm_block *at, int row, int rows) {
+    int64_t starts[TD_MC];
+    for (int i = 0; i < rows; i++)
+        starts[i] = at->origin[TD_RESULT] - at->column + job->down[TD_RESULT].at[row + i];
+    td_finish_block(job->finish, &(td_result_block){starts, rows, at->column, at->columns});
+}
+
 static void multiply_block(const gemm_job *job, const gemm_block *at, char *scratch) {
     const td_gemm *plan = job->plan;
     const td_problem *problem = plan->problem;
@@ -116,6 +124,7 @@ static void multiply_block(const gemm_job *job, const gemm_block *at, char *scra
         problem->arithmetic->gemm(&args);
         args.ahead += (uintptr_t)(args.rows * args.ahead_per_row);
         if (!plan->in_place[TD_RESULT] && at->is_last) unpack_c(job, at, row, args.rows, args.c);
+        if (job->finish && at->is_last) finish_rows(job, at, row, args.rows);
     }
 }
 
@@ -168,9 +177,10 @@ static void tabulate(gemm_job *job, const td_gemm *plan) {
         job->a_rows[i] = i * plan->a_stride, job->c_rows[i] = i * plan->c_stride;
 }
 
-void td_gemm_run(td_runtime *runtime, const td_gemm *plan, char *const data[TD_OPERANDS]) {
+void td_gemm_run(td_runtime *runtime, const td_gemm *plan, char *const data[TD_OPERANDS],
+                 const td_finish *finish) {
     gemm_job job;
-    job.plan = plan;
+    job.plan = plan, job.finish = finish;
     job.data[TD_LEFT] = data[TD_LEFT], job.data[TD_RIGHT] = data[TD_RIGHT];
     job.data[TD_RESULT] = td_split_k_begin(runtime, &plan->split_k, data[TD_RESULT]);
     tabulate(&job, plan);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels/products/costs.h"
+#include "kernels/products/finish.h"
 #include "kernels/products/split_k.h"
 
 /* The rows of a that are packed at once: a multiple of every MR, and of a cache line. */
@@ -26,4 +27,7 @@ typedef struct {
 /* If `transposed`, the cost is that after td_problem_transpose. */
 double td_gemm_cycles(const td_problem *problem, bool transposed);
 void td_gemm_plan(td_gemm *plan, const td_problem *problem);
-void td_gemm_run(td_runtime *runtime, const td_gemm *plan, char *const data[TD_OPERANDS]);
+
+/* `finish` is optional, and for a row-major result of a packed right operand. */
+void td_gemm_run(td_runtime *runtime, const td_gemm *plan, char *const data[TD_OPERANDS],
+                 const td_finish *finish);

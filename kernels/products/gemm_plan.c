@@ -91,11 +91,19 @@ double td_gemm_cycles(const td_problem *problem, bool transposed) {
 
 /* ---- Blocks for the caches ---- */
 
+/* With packed weights, the order of a row's sums does not depend on the other rows, and so nor do its bits.
+ */
+static bool has_fixed_order(const td_problem *problem) {
+    return problem->is_packed && problem->semiring == TD_PLUS_TIMES;
+}
+
 /* A large KC visits the result less often, but makes NC small. That is a loss if the left operand is packed
  * for each block, or if few rows make packing the right one much of the work. */
 static int64_t largest_kc(const td_gemm *plan) {
     const td_problem *problem = plan->problem;
     const int64_t rows = problem->rows.count;
+    if (has_fixed_order(problem))
+        return problem->operands[TD_LEFT].is_words ? blocking(problem)->kc_in_place : blocking(problem)->kc;
     if (!plan->in_place[TD_RIGHT] && rows <= TD_MC &&
         td_group_run(&problem->columns, TD_RIGHT) >= TD_MAX_BLOCK / 2)
         return SMALL_KC; /* packing is fastest from long rows */
@@ -223,7 +231,8 @@ void td_gemm_plan(td_gemm *plan, const td_problem *problem) {
     plan->in_place[TD_RIGHT] = problem->is_packed || right_suits(problem, TD_RIGHT, rows, columns);
     plan->in_place[TD_RESULT] = !plan->non_temporal && result_suits(problem, columns);
     cut_for_caches(plan, cycles);
-    plan->split_k = td_plan_split_k(problem, cycles, count_cells(plan), plan->depth.blocks);
+    plan->split_k = td_plan_split_k(problem, cycles, count_cells(plan),
+                                    has_fixed_order(problem) ? 1 : plan->depth.blocks);
     plan_passes(plan, cycles);
     cut_for_workers(plan, cycles);
 

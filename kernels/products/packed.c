@@ -4,6 +4,8 @@
 #include "kernels/products/costs.h"
 #include "kernels/products/groups.h"
 
+enum { MOST_PADDING_BYTES = 16 << 20 };
+
 static td_semiring usual_semiring(td_dtype dtype) { return dtype == TD_BOOL ? TD_OR_AND : TD_PLUS_TIMES; }
 
 td_isa td_packed_level(td_dtype dtype, int64_t columns) {
@@ -23,12 +25,16 @@ size_t td_packed_bytes(const td_view *matrices) {
     if (matrices->rank < 2 || td_view_count(matrices) == 0) return 0;
     const int64_t columns = matrices->shape[matrices->rank - 1],
                   panel = panel_width(matrices->dtype, columns);
-    if (2 * columns < panel || columns == 1) return 0; /* the panels would be mostly padding */
     size_t bytes = td_size_mul((size_t)td_ceil_div(columns, panel), (size_t)panel);
     for (int axis = 0; axis < matrices->rank - 1; axis++)
         if (matrices->strides[axis] != 0 || axis == matrices->rank - 2)
             bytes = td_size_mul(bytes, (size_t)matrices->shape[axis]);
-    return td_size_mul(bytes, td_element_size(td_accumulator_dtype(matrices->dtype)));
+    bytes = td_size_mul(bytes, td_element_size(td_accumulator_dtype(matrices->dtype)));
+
+    /* Panels that are mostly padding gain no time. But they give a float row the same bits in any batch. */
+    const bool is_narrow = 2 * columns < panel || columns == 1;
+    return is_narrow && (bytes > MOST_PADDING_BYTES || !td_dtype_in(matrices->dtype, TD_SET_FLOAT)) ? 0
+                                                                                                    : bytes;
 }
 
 typedef struct {

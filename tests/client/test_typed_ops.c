@@ -212,6 +212,18 @@ static void check_transforms(void) {
     check(td_op_irfft_set_norm(td_op_irfft(x), "forward"), "[2] 4 2");
 }
 
+static void check_layers(void) {
+    const td_tensor *x = real("[[3, -4]]"), *w = real("[[1, 2], [1, 2]]"), *zero = tensor_of("int8", "1");
+    const td_tensor *bytes = tensor_of("int8", "[[100, -3]]");
+    check(td_op_rms_norm_set_epsilon(td_op_rms_norm(x, NULL), 3.5), "[1,2] 0.75 -1");
+    check(td_op_linear(x, w, real("[10, 20]"), NULL), "[1,2] 9 18");
+    check(td_op_attention(x, w, real("[[2], [4]]"), NULL), "[1,1] 3");
+    check(td_op_quantize(x, real("2"), zero), "[1,2] 3 -1");
+    check(td_op_dequantize(bytes, real("2"), zero), "[1,2] 198 -8");
+    check(td_op_quantized_matmul(bytes, tensor_of("uint8", "[[200], [1]]"), zero, NULL, NULL, NULL, NULL),
+          "[1,1] 19796");
+}
+
 static void check_images(void) {
     const td_tensor *x = real("[[[1, 4, 2]]]"), *boxes = real("[[[0, 0, 2, 2], [0, 0, 2, 3]]]");
     check(td_op_conv(x, real("[[[1, 10]]]"), NULL, NULL), "[1,1,2] 41 24");
@@ -252,6 +264,7 @@ Test(typed, every_op_has_a_function_that_works) {
     check_selection();
     check_products();
     check_transforms();
+    check_layers();
     check_images();
     check_linear_algebra();
 

@@ -40,6 +40,12 @@ def op_seed(op):
 def sized_seeds():
     """Calls that succeed, for the ops that refuse the inputs or the settings of `op_seed`."""
     x, vector = tensor((3, 2), "float32"), tensor((3,), "float32")
+    square, zero = tensor((2, 2), "int8"), tensor((), "int8")
+    yield stream(
+        ("linear", {"inputs": [tensor((2, 2), "float32")] * 2 + [[1, 2], [[1], [2]]]}),
+        ("quantize", {"inputs": [[1.5, 300], 0.5, zero]}),
+        ("quantized_matmul", {"inputs": [square, square, zero, zero, 0.5, [1, 2], [[1], [2]]]}),
+    )
     for op in ("fft", "ifft", "rfft", "irfft"):
         yield stream(*[(op, {"inputs": [x], "config": {"n": n, "axis": 0}}) for n in (6, 67, 1200)])
     yield stream(*[("csr_matmul", {"inputs": [vector, [2, 0, 1], [0, 1, 3], y]}) for y in (x, vector)])

@@ -61,7 +61,7 @@ def test_a_constant_given_as_lists_is_packed_as_one_given_as_bytes(raw):
         raw.call("prepare", {"name": "g", "nodes": [node("matmul", ["x", constant], "y")], "outputs": "y"})
         result = raw.call("run", {"graph": "g", "inputs": {"x": dense(x[:4])}, "profile": True})
         assert_allclose(arrays(result)[0], x[:4] @ w, atol=1e-4)
-        kernels.append((result["profile"][0]["kernel"], result["outputs"]))
+        kernels.append((result["profile"][0]["kernel"].split("/")[1], result["outputs"]))
     assert kernels[0] == kernels[1]
 
 

@@ -13,7 +13,7 @@ import scipy.sparse
 import scipy.special
 
 from ..cases import Array, Case, numpy_dtype
-from . import numpy_images
+from . import numpy_images, numpy_layers
 from .loops import WITH_NUMPY
 
 _SAME_NAME = (
@@ -262,7 +262,7 @@ OPS |= {
         scipy.sparse.csr_array((values, indices, indptr), (len(indptr) - 1, len(x))) @ x
     ),
 }
-OPS |= numpy_images.OPS | {"nearest": _nearest, "tree_ensemble": _tree_ensemble}
+OPS |= numpy_images.OPS | numpy_layers.OPS | {"nearest": _nearest, "tree_ensemble": _tree_ensemble}
 OPS |= {name: getattr(np.fft, name) for name in ["fft", "ifft", "rfft", "irfft"]}
 OPS |= {
     name: getattr(np.linalg, name)

@@ -75,10 +75,12 @@ _OUTPUT_COUNTS: dict[str, int] = {
 
 #: The inputs that need not have the dtype of the others.
 OTHER_ROLES: dict[str, tuple[int, ...]] = {
+    "attention": (3,),
     "bincount": (0,),
     "compress": (1,),
     "convert_like": (0, 1),
     "csr_matmul": (1, 2),
+    "dequantize": (1,),
     "dynamic_slice": (1,),
     "dynamic_update_slice": (2,),
     "expect": (0, 1),
@@ -87,6 +89,8 @@ OTHER_ROLES: dict[str, tuple[int, ...]] = {
     "index_select": (1,),
     "nearest": (0, 1, 2, 3),
     "promote": (0, 1),
+    "quantize": (2,),
+    "quantized_matmul": (1, 3, 4, 5, 6),
     "random_integers": (0, 1),
     "random_normal": (0, 1),
     "random_uniform": (0, 1),
@@ -104,6 +108,7 @@ OTHER_ROLES: dict[str, tuple[int, ...]] = {
 NEVER_NONE: dict[str, tuple[str, ...]] = {
     "argmax_pool": ("strides", "dilations", "pads"),
     "argsort": ("axis",),
+    "attention": ("offset",),
     "avg_pool": ("strides", "dilations", "pads", "divisor"),
     "bincount": ("minlength",),
     "compress": ("axis",),
@@ -123,14 +128,17 @@ NEVER_NONE: dict[str, tuple[str, ...]] = {
     "irfft": ("axis",),
     "layer_norm": ("axis", "epsilon"),
     "leaky_relu": ("alpha",),
+    "linear": ("alpha", "beta"),
     "log_softmax": ("axis",),
     "max_pool": ("strides", "dilations", "pads"),
     "norm": ("p",),
+    "quantized_matmul": ("alpha", "beta"),
     "random_integers": ("low",),
     "random_normal": ("mean", "std"),
     "random_uniform": ("low", "high"),
     "resize": ("cubic_a", "fill"),
     "rfft": ("axis",),
+    "rms_norm": ("axis", "epsilon"),
     "roi_align": ("scale", "samples", "aligned"),
     "softmax": ("axis",),
     "sort": ("axis",),
@@ -276,6 +284,42 @@ class Ops(ControlFlow, Generic[T]):
         principal value for a complex input.
         """
         return self._apply("atanh", [x], {})[0]
+
+    def attention(
+        self,
+        q: Operand,
+        k: Operand,
+        v: Operand,
+        mask: Operand | None = None,
+        *,
+        scale: float | None = None,
+        causal: bool = False,
+        offset: Int = 0,
+        grouped: bool = False,
+        trans_k: bool = False,
+        zero_nans: bool = False,
+    ) -> T:
+        """softmax(scale * q @ k' + mask) @ v, for q [..., queries, depth], k [..., keys, depth] and v
+        [..., keys, width], whose leading axes broadcast. The mask broadcasts with the scores, [...,
+        queries, keys]; one of bool hides the keys where it is false. The scores are never stored, so
+        memory grows with the lengths and not with their product.
+
+        scale: By default 1 / sqrt(depth).
+        causal: Query i sees only the keys up to i + offset.
+        offset: For causal: the number of keys that come from a cache.
+        grouped: Along the axis before their matrices, k and v may have fewer heads than q. Each then
+            serves a run of q's.
+        trans_k: k is [..., depth, keys].
+        zero_nans: A query whose weights would be NaN, as when it sees no key, gives zeros.
+        """
+        return self._apply("attention", _given(q, k, v, mask), {
+            "scale": scale,
+            "causal": causal,
+            "offset": offset,
+            "grouped": grouped,
+            "trans_k": trans_k,
+            "zero_nans": zero_nans,
+        })[0]
 
     def avg_pool(
         self,
@@ -499,6 +543,12 @@ class Ops(ControlFlow, Generic[T]):
         axis: The axis to work along.
         """
         return self._apply("cumsum", [x], {"axis": axis})[0]
+
+    def dequantize(self, x: Operand, scale: Operand, zero_point: Operand) -> T:
+        """`(x - zero_point) * scale` in the dtype of `scale`. The difference is exact. The inputs
+        broadcast.
+        """
+        return self._apply("dequantize", [x, scale, zero_point], {})[0]
 
     def det(self, a: Operand, *, on_error: On_Error = "error") -> T:
         """The determinant of each square matrix; that of a 0 by 0 matrix is 1. The product of the pivots
@@ -899,7 +949,7 @@ class Ops(ControlFlow, Generic[T]):
         is far larger than the spread.
 
         axis: The first of the trailing axes that are normalized together.
-        epsilon: Added to the variance; not negative.
+        epsilon: Added under the square root; not negative.
         """
         return self._apply("layer_norm", _given(x, scale, bias), {"axis": axis, "epsilon": epsilon})[0]
 
@@ -921,6 +971,32 @@ class Ops(ControlFlow, Generic[T]):
         integers and at both infinities.
         """
         return self._apply("lgamma", [x], {})[0]
+
+    def linear(
+        self,
+        x: Operand,
+        w: Operand,
+        bias: Operand | None = None,
+        residual: Operand | None = None,
+        *,
+        activation: Activation = "none",
+        alpha: float = 0.0,
+        beta: float = 0.0,
+    ) -> T:
+        """A dense layer: activation(x @ w + bias + residual), for x [..., inputs] and w [inputs, outputs].
+        bias is one row, and both it and residual broadcast with the product. A prepared graph turns matmul
+        by a constant matrix, and what follows it, into this.
+
+        activation: Applied last. clamp is from alpha to beta, leaky_relu has the slope alpha, hard_sigmoid
+            is alpha * x + beta clamped from 0 to 1, and hard_swish is x times that.
+        alpha: See activation.
+        beta: See activation.
+        """
+        return self._apply("linear", _given(x, w, bias, residual), {
+            "activation": activation,
+            "alpha": alpha,
+            "beta": beta,
+        })[0]
 
     def log(self, x: Operand) -> T:
         """The natural logarithm: -inf at 0, NaN for a negative float, and the principal value for a
@@ -1198,6 +1274,43 @@ class Ops(ControlFlow, Generic[T]):
         outputs = self._apply("qr", [a], {"full_matrices": full_matrices, "on_error": on_error})
         return outputs[0], outputs[1]
 
+    def quantize(self, x: Operand, scale: Operand, zero_point: Operand) -> T:
+        """`round(x / scale) + zero_point` in the dtype of `zero_point`, limited to its range. A half
+        rounds to even, and NaN gives the lowest value. The inputs broadcast.
+        """
+        return self._apply("quantize", [x, scale, zero_point], {})[0]
+
+    def quantized_matmul(
+        self,
+        a: Operand,
+        b: Operand,
+        a_zero: Operand | None = None,
+        b_zero: Operand | None = None,
+        scale: Operand | None = None,
+        bias: Operand | None = None,
+        residual: Operand | None = None,
+        *,
+        activation: Activation = "none",
+        alpha: float = 0.0,
+        beta: float = 0.0,
+    ) -> T:
+        """(a - a_zero) @ (b - b_zero) for bytes, summed in int32, where nothing saturates: the sums are
+        exact up to an inner extent of 33,025, and may wrap beyond. The shapes are matmul's, but b is not a
+        vector. A zero point has its matrix's dtype, and is one for all, for each row of a or for each
+        column of b. With a scale, the result is activation(sum * scale + bias + residual) in float32, as
+        for linear.
+
+        activation: Applied last. clamp is from alpha to beta, leaky_relu has the slope alpha, hard_sigmoid
+            is alpha * x + beta clamped from 0 to 1, and hard_swish is x times that.
+        alpha: See activation.
+        beta: See activation.
+        """
+        return self._apply("quantized_matmul", _given(a, b, a_zero, b_zero, scale, bias, residual), {
+            "activation": activation,
+            "alpha": alpha,
+            "beta": beta,
+        })[0]
+
     def random_integers(
         self,
         seed: Operand,
@@ -1430,6 +1543,22 @@ class Ops(ControlFlow, Generic[T]):
         the dtype's width, gives 0, or -1 for a negative `a`. The inputs broadcast.
         """
         return self._apply("right_shift", [a, b], {})[0]
+
+    def rms_norm(
+        self,
+        x: Operand,
+        scale: Operand | None = None,
+        *,
+        axis: Int = -1,
+        epsilon: float = 1e-05,
+    ) -> T:
+        """x / sqrt(mean(x * x) + epsilon) * scale, with the mean taken over axis and all later axes. scale
+        broadcasts to x. The squares never overflow, and a line that holds an infinity gives NaN.
+
+        axis: The first of the trailing axes that are normalized together.
+        epsilon: Added under the square root; not negative.
+        """
+        return self._apply("rms_norm", _given(x, scale), {"axis": axis, "epsilon": epsilon})[0]
 
     def roi_align(
         self,

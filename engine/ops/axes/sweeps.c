@@ -17,7 +17,7 @@ static const td_key layer_norm_keys[] = {
     {"axis", TD_KEY_INT, offsetof(sweep_config, axis), .fallback = -1,
      .doc = "The first of the trailing axes that are normalized together."},
     {"epsilon", TD_KEY_FLOAT, offsetof(sweep_config, epsilon), .fallback = 1e-5,
-     .doc = "Added to the variance; not negative."},
+     .doc = "Added under the square root; not negative."},
     {0},
 };
 
@@ -75,6 +75,13 @@ static td_status run_layer_norm(const td_call *call) {
     return TD_OK;
 }
 
+static td_status run_rms_norm(const td_call *call) {
+    const sweep_config *config = call->config;
+    td_rms_norm(call->runtime, &call->inputs[0], td_checked_axis(call, config->axis),
+                td_has_input(call, 1) ? &call->inputs[1] : NULL, config->epsilon, &call->outputs[0]);
+    return TD_OK;
+}
+
 #define STEPS(kind)                                                                                          \
     .outputs = TD_GIVES("y"), .config_size = sizeof(sweep_config), .infer = infer, .plan = plan,             \
     .variant = (kind)
@@ -114,6 +121,15 @@ const td_op td_sweep_ops[] = {
      .keys = layer_norm_keys,
      .configure = configure_layer_norm,
      .run = run_layer_norm,
+     STEPS(TD_SWEEP_LAYER_NORM)},
+    {.name = "rms_norm",
+     .doc = "x / sqrt(mean(x * x) + epsilon) * scale, with the mean taken over axis and all later axes. "
+            "scale broadcasts to x. The squares never overflow, and a line that holds an infinity gives NaN.",
+     .inputs = TD_TAKES({"x"}, {"scale", .optional = true}),
+     .dtypes = TD_SET_FLOAT,
+     .keys = layer_norm_keys,
+     .configure = configure_layer_norm,
+     .run = run_rms_norm,
      STEPS(TD_SWEEP_LAYER_NORM)},
     {0},
 };

@@ -12,5 +12,5 @@ td_status td_use_variant(td_call *call, td_loop *loop) {
 }
 
 /* Each entry is an array of rows that ends with {0}. */
-const td_op *const td_elementwise_family[] = {td_unary_ops, td_binary_ops, td_ternary_ops, td_promotion_ops,
-                                              NULL};
+const td_op *const td_elementwise_family[] = {td_unary_ops,     td_binary_ops,   td_ternary_ops,
+                                              td_promotion_ops, td_quantize_ops, NULL};

@@ -1,1 +1,1 @@
-op_sources += files('binary.c', 'family.c', 'promotion.c', 'ternary.c', 'unary.c')
+op_sources += files('binary.c', 'family.c', 'promotion.c', 'quantize.c', 'ternary.c', 'unary.c')

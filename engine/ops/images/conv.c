@@ -110,7 +110,7 @@ static void convolve_and_spread(const td_call *call, td_convolution *conv, td_fi
     const int64_t count = td_view_count(call->outputs);
     td_copy(call->runtime, &(td_view){finish.result, sums.dtype, 1, {count}, {1}},
             &(td_view){read_broadcast(call, sums), sums.dtype, 1, {count}, {1}});
-    td_finish_elements(call->runtime, &finish, count);
+    td_finish_matrix(call->runtime, &finish, 1, count);
 }
 
 static td_status conv_run(const td_call *call) {
@@ -158,6 +158,6 @@ const td_op td_conv_ops[] = {
      .inputs = TD_TAKES({"x"}, {"w"}, {"bias", .optional = true}, {"residual", .optional = true}),
      .outputs = TD_GIVES("y"), .dtypes = TD_SET_FLOAT, .keys = conv_keys, .config_size = sizeof(conv_config),
      .configure = conv_configure, .infer = conv_infer, .plan = conv_plan, .run = conv_run,
-     .packer = conv_packer, .order = TD_CHANNELS_LAST},
+     .packer = conv_packer, .packed_suffices = true, .order = TD_CHANNELS_LAST},
     {0},
 };

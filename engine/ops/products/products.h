@@ -36,4 +36,5 @@ static inline int64_t td_product_stride(const td_view *view, int axis) {
     return axis < 0 || view->shape[axis] == 1 ? 0 : view->strides[axis];
 }
 
-extern const td_op td_matmul_ops[], td_dot_general_ops[], td_einsum_ops[];
+extern const td_op td_matmul_ops[], td_dot_general_ops[], td_einsum_ops[], td_linear_ops[],
+    td_quantized_matmul_ops[], td_attention_ops[];

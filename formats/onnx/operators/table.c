@@ -18,6 +18,7 @@ extern const td_operator td_onnx_resampling[];
 extern const td_operator td_onnx_products[];
 extern const td_operator td_onnx_transformer[];
 extern const td_operator td_onnx_recurrent[];
+extern const td_operator td_onnx_quantized[];
 extern const td_operator td_onnx_trees[];
 extern const td_operator td_onnx_linear_models[];
 extern const td_operator td_onnx_features[];
@@ -38,6 +39,7 @@ static const td_onnx_family families[] = {
     {"Products", TD_DEFAULT_DOMAIN, td_onnx_products},
     {"Transformers", TD_DEFAULT_DOMAIN, td_onnx_transformer},
     {"Recurrent layers", TD_DEFAULT_DOMAIN, td_onnx_recurrent},
+    {"Quantization", TD_DEFAULT_DOMAIN, td_onnx_quantized},
     {"Convolution and pooling", TD_DEFAULT_DOMAIN, td_onnx_convolution},
     {"Normalizing images", TD_DEFAULT_DOMAIN, td_onnx_image_norms},
     {"Resampling and boxes", TD_DEFAULT_DOMAIN, td_onnx_resampling},
