@@ -7,7 +7,7 @@ kernel_test_support = declare_dependency(dependencies: [kernels, threads],
   link_with: static_library('td_kernel_test_support', 'support/runtime.c', dependencies: [kernels, threads],
     build_by_default: false))
 
-foreach folder : ['layout', 'elementwise', 'axes', 'indexing', 'products', 'layers', 'linalg', 'random', 'fft', 'sparse', 'search']
+foreach folder : ['layout', 'elementwise', 'axes', 'indexing', 'products', 'layers', 'linalg', 'random', 'fft', 'sparse', 'search', 'images']
   subdir('kernels' / folder)
 endforeach
 subdir('engine/graph')

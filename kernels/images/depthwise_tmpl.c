@@ -108,7 +108,7 @@ TD_INLINE void filter_strips(int close_taps, const depthwise_job *job, const dep
                 if (close_taps) add_close_taps(close_taps, sums, x, weights);
                 for (int64_t k = 0; !close_taps && k < across.taps; k++, x += across.dilation)
                     FOR_EACH_SUM(i, tile)
-                    sums[i] = td_fma(x[i * across.stride], load(weights + k * NR), sums[i]);
+                sums[i] = td_fma(x[i * across.stride], load(weights + k * NR), sums[i]);
             }
         finish_microtile(&job->conv->finish, tile, sums);
     }

@@ -270,4 +270,48 @@ GRAPHS = {
     "empty optional": optional(False),
 }  # fmt: skip
 
-CASES = OPERATORS | GRAPHS
+LINE, SQUARE = f32([[[1, 4, 2, 3]]]), f32([[[[1, 4], [2, 3]]]])
+SCALE, SHIFT = M[:, :1] ** 2, M[:, 1:2]
+
+
+def standardized(x, axes):
+    return (x - x.mean(axes, keepdims=True)) / np.sqrt(x.var(axes, keepdims=True) + f32(1e-5))
+
+
+IMAGES = {
+    "conv": one("Conv", [SQUARE, f32([[[[1, 10]]]]), f32([100])], f32([[[[100, 100], [141, 104], [132, 103]]]]),
+        pads=[1, 0, 0, 1]),
+    "conv transposed": one("ConvTranspose", [LINE, f32([[[1, 10, 100]]])],
+        f32([[[10, 104, 40, 402, 20, 203, 30, 300]]]), strides=[2], auto_pad="SAME_LOWER"),
+    "conv deformed": one("DeformConv", [SQUARE, f32([[[[2]]]]), f32([[[[1, 0], [0, 0]], [[0.5, 0], [0, 0.5]]]])],
+        f32([[[[5, 8], [4, 3]]]])),
+    "maxima by columns": one("MaxPool", [np.hstack([SQUARE, -SQUARE])], f32([[[[4]], [[-1]]]]),
+        i64([[[[2]], [[4]]]]), kernel_shape=[2, 2], storage_order=1),
+    "mean with padding": one("AveragePool", [LINE], f32([[[0.5, 3, 3]]]), kernel_shape=[2], strides=[2],
+        pads=[1, 0], ceil_mode=1, count_include_pad=1),
+    "norm of windows": one("LpPool", [-LINE], f32([[[3, 7]]]), kernel_shape=[2], dilations=[2], p=1),
+    "global norm": one("GlobalLpPool", [X], np.linalg.norm(X, axis=2, keepdims=True)),
+    "unpooled": one("MaxUnpool", [f32([[[4, 3]]]), i64([[[1, 3]]])], f32([[[0, 4, 0, 3]]]), kernel_shape=[2],
+        strides=[2]),
+    "columns added": one("Col2Im", [SQUARE[0], i64([2]), i64([2])], f32([[[6, 3]]]), pads=[1, 0]),
+    "batch norm": one("BatchNormalization", [X, M[:, 0], SHIFT[:, 0], M[:, 2], SCALE[:, 0]],
+        (X - M[:, 2:3]) / np.sqrt(SCALE + 1) * M[:, :1] + SHIFT, epsilon=1.0),
+    "instance norm": one("InstanceNormalization", [X, SCALE[:, 0], SHIFT[:, 0]], standardized(X, 2) * SCALE + SHIFT),
+    "group norm by groups": one("GroupNormalization", [X, f32([2]), f32([1])], standardized(X, (1, 2)) * 2 + 1,
+        opset=18, num_groups=1),
+    "local response": one("LRN", [f32([[[1], [2]]])], f32([[[1 / 6], [2 / 5]]]), size=2, alpha=2.0, beta=1.0),
+    "resized by a scale": one("Resize", [np.arange(10, dtype=f32), None, f32([0.7])], f32([0, 1, 2, 4, 5, 7, 8]),
+        coordinate_transformation_mode="asymmetric", nearest_mode="floor"),
+    "resized to fit": one("Resize", [SQUARE, None, None, i64([1, 9])], f32([[[[2.5]]]]), mode="linear",
+        axes=[2, 3], keep_aspect_ratio_policy="not_larger"),
+    "upsampled": one("Upsample", [LINE, f32([1, 1, 2])], LINE.repeat(2, 2), opset=9),
+    "grid sampled": one("GridSample", [SQUARE, f32([[[[0, -1]]]])], f32([[[[2.5]]]]), opset=16, mode="bilinear",
+        align_corners=1),
+    "affine grid": one("AffineGrid", [f32([[[2, 0, 1], [1, 5, 0]]]), i64([1, 1, 1, 2])],
+        f32([[[[0, -0.5], [2, 0.5]]]])),
+    "region": one("RoiAlign", [SQUARE, f32([[0, 0, 2, 2]]), i64([0])], f32([[[[2.5]]]])),
+    "boxes by centers": one("NonMaxSuppression", [f32([[[0, 0, 2, 2], [1, 1, 2, 2], [4, 0, 2, 2]]]),
+        f32([[[1, 3, 2]]]), i64([5])], i64([[0, 0, 1], [0, 0, 2]]), center_point_box=1),
+}  # fmt: skip
+
+CASES = OPERATORS | GRAPHS | IMAGES

@@ -235,7 +235,7 @@ const td_op td_sampling_ops[] = {
      "height, width], images says which image each box is in, and the result is [boxes, channels, bins...].",
      .inputs = TD_TAKES({"x"}, {"boxes"}, {"images", TD_ROLE_INDEX}), .outputs = TD_GIVES("y"),
      .dtypes = TD_SET_FLOAT, .keys = roi_keys, .config_size = sizeof(roi_config), .configure = roi_configure,
-     .infer = roi_infer, .plan = roi_plan, .run = roi_run, .order = TD_CHANNELS_LAST},
+     .infer = roi_infer, .plan = roi_plan, .run = roi_run, .mixes_rows = true, .order = TD_CHANNELS_LAST},
     {"non_max_suppression",
      "For each image and class, selects boxes from the best score down, and skips one whose intersection "
      "over "
@@ -247,6 +247,6 @@ const td_op td_sampling_ops[] = {
      .inputs = TD_TAKES({"boxes"}, {"scores"}, {"iou_threshold"}, {"score_threshold", .optional = true}),
      .outputs = TD_GIVES("selected"), .dtypes = TD_SET_FLOAT, .keys = suppression_keys,
      .config_size = sizeof(suppression_config), .infer = suppression_infer, .plan = suppression_plan,
-     .run = suppression_run, .sizes_outputs = true},
+     .run = suppression_run, .mixes_rows = true, .sizes_outputs = true},
     {0},
 };
