@@ -23,7 +23,25 @@ TD_INLINE void blend_lanes(const td_blend *blend, const td_blend_term *terms, co
         td_store_first(to, lanes, result);
 }
 
+/* Along the innermost axis, a row is one element. */
+static void sum_elements(const td_blend *blend) {
+    const elem *from = blend->from;
+    const td_blend_term *term = blend->terms;
+    const int64_t count = blend->term_count, rows = blend->rows, pitch = blend->pitch;
+    elem *to = blend->to;
+    for (int64_t row = 0; row < rows; row++) {
+        elem sum = 0;
+        for (const td_blend_term *end = term + count; term < end; term++)
+            if (term->weight != 0) sum += (elem)term->weight * from[term->offset];
+        to[row * pitch] = sum;
+    }
+}
+
 static void blend_rows(const td_blend *restrict blend) {
+    if (blend->length == 1 && !blend->accumulate && !blend->takes_max) {
+        sum_elements(blend);
+        return;
+    }
     const elem *from = blend->from;
     for (int64_t row = 0; row < blend->rows; row++) {
         const td_blend_term *terms = blend->terms + row * blend->term_count;

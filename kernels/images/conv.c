@@ -21,7 +21,7 @@ static bool suits_depthwise(const td_convolution *conv) {
 
 /* The transforms are paid for by the channels, and that of the filters by the pixels. */
 static bool suits_winograd(const td_convolution *conv) {
-    enum { FEWEST_CHANNELS = 32, MOST_CHANNELS = 2048, SHORTEST_SIDE = 3, FEWEST_PIXELS = 100 };
+    enum { FEWEST_CHANNELS = 16, MOST_CHANNELS = 2048, SHORTEST_SIDE = 3, FEWEST_PIXELS = 100 };
     const td_window_axis *axes = conv->window.axes;
     if (conv->x.dtype != TD_FLOAT32 || conv->is_transposed || conv->groups != 1 || axes[0].taps != 1 ||
         axes[0].input != 1 || axes[0].output != 1 || axes[0].low != 0)

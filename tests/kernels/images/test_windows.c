@@ -13,6 +13,8 @@
 
 TestSuite(images, .timeout = 120);
 
+TD_DISPATCH(td_blend_kernel, blend_kernel, TD_EACH_NATIVE_FLOAT)
+
 enum { AXES = TD_SPATIAL_AXES, BATCH = 2 };
 
 static uint64_t seed;
@@ -192,8 +194,6 @@ Test(images, pooling) {
         test_runtime_free(runtime);
     }
 }
-
-TD_DISPATCH(td_blend_kernel, blend_kernel, TD_EACH_NATIVE_FLOAT)
 
 Test(images, blending) {
     const td_blend_term terms[] = {{3, 0.25}, {0, -2}};
