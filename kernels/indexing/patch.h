@@ -42,7 +42,7 @@ typedef struct td_accumulator {
 
 /* A sum and its error. That of an infinite sum is NaN, and an error of 0 must not turn -0 into 0. */
 static inline double td_compensated(const double sum[2]) {
-    return __builtin_fabs(sum[1]) > 0 ? sum[0] + sum[1] : sum[0];
+    return sum[0] + (__builtin_fabs(sum[1]) > 0 ? sum[1] : -0.0);
 }
 
 typedef struct {

@@ -100,18 +100,20 @@ DEFINE_LOOP(max, elem, elem)
 #ifdef TD_IS_COMPLEX
 enum { PARTS = 2 };
 static inline double get_part(const elem *x, int which) { return ((const part *)x)[which]; }
-static inline void put_part(elem *x, int which, double value) { ((part *)x)[which] = (part)value; }
 #else
 enum { PARTS = 1 };
 static inline double get_part(const elem *x, int which) { return which ? 0 : widen(*x); }
-static inline void put_part(elem *x, __attribute__((unused)) int which, double value) {
-    *x = narrow((wide)value);
-}
 #endif
 
 /* An element that had no update keeps its bits, which only those of a NaN would not survive. */
 static inline void round_into(elem *x, int which, double value) {
-    if (!isnan(get_part(x, which))) put_part(x, which, value);
+#ifdef TD_IS_HALF
+    if (!isnan(widen(*x))) *x = narrow((wide)value);
+    (void)which;
+#else
+    part *old = (part *)x + which;
+    *old = isnan(*old) ? *old : (part)value;
+#endif
 }
 
 /* A double is wide enough for a sum of floats. A sum of doubles carries its error beside it. */
