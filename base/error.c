@@ -29,6 +29,7 @@ static const char *const names[TD_WIRE_STATUS_COUNT] = {
     [TD_SINGULAR_MATRIX] = "singular_matrix",
     [TD_NO_CONVERGENCE] = "no_convergence",
     [TD_KERNEL_FAULT] = "kernel_fault",
+    [TD_PERMISSION_DENIED] = "permission_denied",
 };
 
 const char *td_status_text(td_status code) { return names[code]; }

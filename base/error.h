@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "tensord/status.h"
 
-enum { TD_WIRE_STATUS_COUNT = TD_KERNEL_FAULT + 1, TD_MAX_DETAILS = 4 };
+enum { TD_WIRE_STATUS_COUNT = TD_PERMISSION_DENIED + 1, TD_MAX_DETAILS = 4 };
 
 typedef struct {
     const char *key;

@@ -21,7 +21,8 @@
 #include "server/process/supervisor.h"
 #include "server/util/settings.h"
 
-enum { EXIT_USAGE = 2, MAX_TOKEN_BYTES = 2048, OWN_FILES = 32 + TD_MAX_HTTP_CLIENTS };
+enum { EXIT_USAGE = 2, OWN_FILES = 32 + TD_MAX_HTTP_CLIENTS };
+enum { MAX_TOKEN_BYTES = 2048, TOKEN_ROOM = MAX_TOKEN_BYTES + 3 };
 
 #define MIB (INT64_C(1) << 20)
 
@@ -34,17 +35,28 @@ static void open_standard_files(void) {
         if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDWR) < 0) exit(EXIT_FAILURE);
 }
 
-static td_status read_token(const char *path, td_error *error) {
-    static char token[MAX_TOKEN_BYTES + 3];
+static td_status read_token(const char *flag, const char *path, char bytes[TOKEN_ROOM], td_text *token,
+                            td_error *error) {
+    if (!path) return TD_OK;
     FILE *file = fopen(path, "re");
-    if (!file) return td_fail(error, TD_INVALID_CONFIG, "--token-file %s: %s", path, strerror(errno));
-    size_t length = fread(token, 1, sizeof token, file);
+    if (!file) return td_fail(error, TD_INVALID_CONFIG, "%s %s: %s", flag, path, strerror(errno));
+    size_t length = fread(bytes, 1, TOKEN_ROOM, file);
     fclose(file);
-    while (length > 0 && (token[length - 1] == '\n' || token[length - 1] == '\r')) length--;
+    while (length > 0 && (bytes[length - 1] == '\n' || bytes[length - 1] == '\r')) length--;
     if (length == 0 || length > MAX_TOKEN_BYTES)
-        return td_fail(error, TD_INVALID_CONFIG, "--token-file %s: the token is %s", path,
+        return td_fail(error, TD_INVALID_CONFIG, "%s %s: the token is %s", flag, path,
                        length ? "longer than 2048 bytes" : "empty");
-    td_settings.token = (td_text){token, length};
+    *token = (td_text){bytes, length};
+    return TD_OK;
+}
+
+static td_status read_tokens(td_error *error) {
+    static char bytes[2][TOKEN_ROOM];
+    TD_TRY(read_token("--token-file", td_settings.token_file, bytes[0], &td_settings.token, error));
+    TD_TRY(read_token("--read-token-file", td_settings.read_token_file, bytes[1], &td_settings.read_token,
+                      error));
+    if (td_settings.token_file && td_text_equal(td_settings.token, td_settings.read_token))
+        return td_fail(error, TD_INVALID_CONFIG, "--token-file and --read-token-file hold the same token");
     return TD_OK;
 }
 
@@ -89,7 +101,7 @@ static td_status fit_to_machine(td_error *error) {
                possible);
         td_settings.max_connections = possible;
     }
-    if (td_settings.token_file) TD_TRY(read_token(td_settings.token_file, error));
+    TD_TRY(read_tokens(error));
     if (td_settings.shm_dir && !td_shm_open_folder(td_settings.shm_dir))
         return td_fail(error, TD_INVALID_CONFIG, "--shm-dir %s: %s", td_settings.shm_dir, strerror(errno));
     return td_settings.data_dir ? td_database_lock(td_settings.data_dir, error) : TD_OK;

@@ -1,6 +1,6 @@
 # A folder may use those above it.
 server_sources = files(
-  'util/settings.c', 'util/tree.c',
+  'util/access.c', 'util/settings.c', 'util/tree.c',
   'store/prepared.c', 'store/replay.c', 'store/signature.c', 'store/store.c', 'store/transcript.c',
   'disk/database.c', 'disk/records.c', 'disk/writer.c',
   'rpc/batch.c', 'rpc/body.c', 'rpc/callees.c', 'rpc/compute.c', 'rpc/daemon_methods.c', 'rpc/deliver.c',

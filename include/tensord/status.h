@@ -30,6 +30,7 @@ typedef enum td_status {
     TD_SINGULAR_MATRIX = 22,
     TD_NO_CONVERGENCE = 23,
     TD_KERNEL_FAULT = 24,
+    TD_PERMISSION_DENIED = 25,
 
     /* Numbers from 100 on are for failures inside a client, which never cross the wire. */
     TD_INVALID_ARGUMENT = 100,  /* the caller's mistake; nothing was sent */

@@ -8,6 +8,7 @@
 #include <sys/un.h>
 #include <unistd.h>
 
+#include "server/util/access.h"
 #include "server/util/settings.h"
 
 enum {
@@ -107,7 +108,7 @@ static bool repeats_an_earlier(const struct addrinfo *first, const struct addrin
 /* A name may resolve to a family that this host lacks; one address that works is enough. */
 static td_status open_resolved(const struct addrinfo *first, bool is_http, td_listeners *listeners,
                                td_error *error) {
-    bool is_open_to_all = !is_http && td_settings.token.length == 0 && !td_settings.no_auth;
+    bool is_open_to_all = !is_http && td_anonymous_access() && !td_settings.no_auth;
     int before = listeners->count;
     for (const struct addrinfo *entry = first; entry && listeners->count < TD_MAX_LISTENERS;
          entry = entry->ai_next) {

@@ -46,6 +46,8 @@ static const flag flags[] = {
      "keep shared tensors, graphs and models in DIR across restarts"},
     {"shm-dir", "DIR", TEXT, &td_settings.shm_dir, "let unix clients share the files in DIR"},
     {"token-file", "FILE", TEXT, &td_settings.token_file, "require this token from every client"},
+    {"read-token-file", "FILE", TEXT, &td_settings.read_token_file,
+     "also accept this token, which cannot change shared names"},
     {"no-auth", NULL, SWITCH, &td_settings.no_auth, "listen beyond loopback without a token"},
     {"socket-mode", "MODE", MODE, &td_settings.socket_mode, "permissions of a unix socket, in octal (600)", 0,
      0777},

@@ -2,7 +2,6 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "base/log.h"
 #include "kernels/isa.h"
 #include "protocol/writer.h"
 #include "server/rpc/describe.h"
@@ -69,24 +68,11 @@ td_status td_decode_hello(td_request *request, const td_item *body) {
                           : TD_OK;
 }
 
-/* The time depends on the length of the guess alone. */
-static bool is_the_token(td_text guess) {
-    td_text token = td_settings.token;
-    volatile size_t difference = guess.length ^ token.length;
-    for (size_t i = 0; i < guess.length; i++)
-        difference |= (unsigned char)(guess.bytes[i] ^ token.bytes[i % token.length]);
-    return difference == 0;
-}
-
 td_status td_answer_hello(td_request *request, td_reply *reply) {
     td_session *session = request->session;
-    if (request->name.bytes && td_settings.token.length > 0) {
-        session->is_authenticated = is_the_token(request->name);
-        if (!session->is_authenticated) {
-            session->is_finished = true;
-            td_log_limited(TD_LOG_WARN, "wrong_token", "a client gave a wrong token");
-            return td_fail(&request->error, TD_UNAUTHENTICATED, "the token is wrong");
-        }
+    if (request->name.bytes && !(session->access = td_access_of(request->name))) {
+        session->is_finished = true;
+        return td_fail(&request->error, TD_UNAUTHENTICATED, "the token is wrong");
     }
     session->wants_values = request->wants_values;
     session->wants_text_errors = request->wants_text_errors;
@@ -146,7 +132,7 @@ td_status td_answer_stats(td_request *request, td_reply *reply) {
     const figure pool[] = {{"hits", pools.hits}, {"misses", pools.misses}};
     figure codes[TD_WIRE_STATUS_COUNT];
     size_t code_count = 0;
-    for (td_status code = TD_PARSE_ERROR; code <= TD_KERNEL_FAULT; code++)
+    for (td_status code = TD_PARSE_ERROR; (int)code < TD_WIRE_STATUS_COUNT; code++)
         if (td_stats.by_status[code])
             codes[code_count++] = (figure){td_status_text(code), td_stats.by_status[code]};
 

@@ -383,6 +383,7 @@ static void adopt_options(td_request *request) {
 static td_status take_turn(td_request *request) {
     td_link *order = &request->session->order;
     td_claims claims;
+    TD_TRY(td_check_writes(request));
     TD_TRY(td_claim_names(request, &claims));
     if (td_is_linked(&request->turn.link)) {
         td_order_narrow(order, &request->turn, claims, on_unblocked);
@@ -398,7 +399,7 @@ static td_status take_turn(td_request *request) {
 
 static td_status admit(td_request *request) {
     td_session *session = request->session;
-    if (!session->is_authenticated && !(request->method && request->method->is_public))
+    if (!session->access && !(request->method && request->method->is_public))
         return td_fail(&request->error, TD_UNAUTHENTICATED,
                        "this daemon needs a token: call hello with it first");
     if (!request->method) return td_refuse_method(request);
@@ -433,7 +434,7 @@ static void enlist(td_request *request) {
 size_t td_request_repeat(td_session *session, const uint8_t *bytes, size_t length) {
     size_t consumed;
     td_request *request =
-        session->is_authenticated && !refuses_new ? td_repeats_take(session, bytes, length, &consumed) : NULL;
+        session->access && !refuses_new ? td_repeats_take(session, bytes, length, &consumed) : NULL;
     if (!request) return 0;
     request->session = session;
     request->is_answered = false;
@@ -448,6 +449,7 @@ void td_request_arrive(td_request *request, td_session *session, td_arena *arena
     const td_scanner *scanner = &session->intake.scanner;
     memset(request, 0, offsetof(td_request, error));
     request->session = session;
+    request->access = session->access;
     request->arena = arena;
     request->payloads = payloads;
     request->id = scanner->id;

@@ -28,7 +28,7 @@ static void refuse(td_session *session, td_error *error) {
     td_stats.requests++;
     td_stats_count(TD_UNKNOWN_METHOD, error->code);
     td_intake_clear(&session->intake);
-    if (error->code == TD_LIMIT_EXCEEDED && !session->is_authenticated) {
+    if (error->code == TD_LIMIT_EXCEEDED && !session->access) {
         td_fail(error, TD_LIMIT_EXCEEDED, "until hello has given the token, a request is limited to %d bytes",
                 TD_MAX_UNAUTHENTICATED_BYTES);
         session->is_finished = true;
@@ -158,8 +158,7 @@ static size_t feed_once(td_session *session, const uint8_t *bytes, size_t length
     if (consumed) return consumed;
     td_error error;
     uint64_t limit = (uint64_t)td_settings.max_request_bytes;
-    if (!session->is_authenticated && limit > TD_MAX_UNAUTHENTICATED_BYTES)
-        limit = TD_MAX_UNAUTHENTICATED_BYTES;
+    if (!session->access && limit > TD_MAX_UNAUTHENTICATED_BYTES) limit = TD_MAX_UNAUTHENTICATED_BYTES;
     switch (td_scan(&intake->scanner, bytes, length, limit, &consumed, &error)) {
     case TD_SCAN_MESSAGE: complete(session, bytes, consumed); break;
     case TD_SCAN_MORE: keep(session, bytes, consumed); break;

@@ -6,6 +6,15 @@
 
 static td_tree_node *locks;
 
+td_status td_check_writes(td_request *request) {
+    for (int i = 0; request->access != TD_ACCESS_FULL && i < request->write_count; i++)
+        if (td_name_is_shared(request->writes[i].lock.key))
+            return td_fail(&request->error, TD_PERMISSION_DENIED,
+                           "this token cannot change the shared name %s",
+                           td_quote(request->writes[i].lock.key).text);
+    return TD_OK;
+}
+
 /* ---- Claims ---- */
 
 static td_claim name_claim(td_text name, bool writes) {

@@ -76,6 +76,7 @@ struct td_request {
     td_arena *arena;
     uint32_t id;
     bool is_notification, is_small;
+    td_access access;
     td_text method_name;
     td_item start, params, end; /* the frame from the method on; `end` is NULL if it has diverted bytes */
     td_buffer *payloads;        /* the frame's diverted bytes, until they have been decoded */
@@ -132,6 +133,9 @@ static inline td_complaint td_bad_request(td_request *request) {
 }
 
 /* ---- names.c: on the loop ---- */
+
+/* Refuses a request that would change a shared name, unless its token allows that. */
+td_status td_check_writes(td_request *request);
 
 td_status td_claim_names(td_request *request, td_claims *claims);
 

@@ -4,7 +4,6 @@
 #include "protocol/writer.h"
 #include "server/rpc/dispatch.h"
 #include "server/rpc/stats.h"
-#include "server/util/settings.h"
 
 enum { UNSENT_WHEN_FULL = 4096 };
 
@@ -14,7 +13,7 @@ td_session *td_session_open(void *owner, bool is_local) {
     td_buffer *buffer = td_buffer_new(sizeof(td_session), TD_NEED_REQUEST);
     if (!buffer) return NULL;
     td_session *session = (td_session *)td_buffer_data(buffer);
-    *session = (td_session){owner, 1, is_local, td_settings.token.length == 0, .next_deadline = TD_NEVER};
+    *session = (td_session){owner, 1, td_anonymous_access(), is_local, .next_deadline = TD_NEVER};
     td_list_init(&session->requests);
     td_list_init(&session->order);
     td_list_init(&session->parked);

@@ -6,6 +6,7 @@
 #include "protocol/scanner.h"
 #include "server/rpc/output.h"
 #include "server/store/store.h"
+#include "server/util/access.h"
 
 /* The part of a message that has arrived. */
 typedef struct {
@@ -21,7 +22,8 @@ typedef struct {
 typedef struct td_session {
     void *owner;
     int references;
-    bool is_local, is_authenticated, is_closed;
+    td_access access;
+    bool is_local, is_closed;
     bool is_finished; /* it takes no more input: close it once the replies are out */
     bool wants_values, wants_text_errors;
 

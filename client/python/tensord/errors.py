@@ -36,6 +36,12 @@ class Unauthenticated(Error):
     code = "unauthenticated"
 
 
+class PermissionDenied(Error):
+    """The token is the one that cannot change shared names."""
+
+    code = "permission_denied"
+
+
 class UnknownOp(Error):
     """The daemon has no such op or method."""
 
