@@ -110,7 +110,7 @@ TD_INLINE void sum_block(block_pass *pass, const real *queries, real out[][BLOCK
             if (next && at * sizeof(elem) % 64 == 0) {
 #pragma GCC unroll 4
                 for (int row = 0; row < ROWS; row++)
-                    __builtin_prefetch((const elem *)next->rows[first + row] + at, 0, 2);
+                    __builtin_prefetch((const elem *)next->rows[first + row] + at);
             }
 #pragma GCC unroll 4
             for (int row = 0; row < ROWS; row++)
