@@ -46,11 +46,12 @@ static const td_symbol *take_scalar(td_lowering *node, int input, td_dtype dtype
     return td_cast(node, td_scalar_of(node, td_take(node, input)), dtype);
 }
 
-/* PyTorch leaves off the last axis of a real signal. */
+/* PyTorch leaves off the last axis of a real signal. In float32, both parts of a quiet bin can cancel to
+ * exactly 0, and exporters spell the phase as atan(imaginary / real). */
 static void lower_stft(td_lowering *node) {
     const td_symbol *x = td_take(node, 0), *step = take_scalar(node, 1, TD_INT64),
                     *window = td_take_optional(node, 2);
-    const td_symbol *signal = from_parts(node, x->rank == 2 ? td_trail(node, x, 1) : x);
+    const td_symbol *signal = from_parts(node, td_cast(node, td_trail(node, x, x->rank == 2), TD_FLOAT64));
     const td_symbol *length =
         td_take_optional(node, 3) || !window ? take_scalar(node, 3, TD_INT64) : td_dim(node, window, 0);
     const td_symbol *room = TD_APPLY(node, "add", TD_APPLY(node, "sub", td_dim(node, x, 1), length), step);
