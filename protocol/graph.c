@@ -113,6 +113,9 @@ static td_status read_subgraph(graph_reader *self, td_item item, td_graph **subg
     static const char *const keys[KEY_COUNT] = {"inputs", "nodes", "outputs"};
     td_item found[KEY_COUNT];
     TD_TRY(td_read_fields(&item, "a subgraph", keys, KEY_COUNT, UINT32_MAX, found, self->complaint));
+    if (self->builder.depth == TD_MAX_SUBGRAPH_DEPTH)
+        return td_fail(self->complaint.error, TD_LIMIT_EXCEEDED,
+                       "subgraphs are nested deeper than the limit of %d", TD_MAX_SUBGRAPH_DEPTH);
     TD_TRY(td_begin_subgraph(&self->builder));
     self->scopes[self->builder.depth] = (td_scope){0};
 

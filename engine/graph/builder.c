@@ -136,9 +136,9 @@ td_status td_add_constant(td_builder *builder, const td_tensor *tensor, td_id *i
 /* ---- Subgraphs ---- */
 
 td_status td_begin_subgraph(td_builder *builder) {
-    if (builder->depth == TD_MAX_SUBGRAPH_DEPTH)
+    if (builder->depth == TD_MAX_MODULE_DEPTH)
         return td_fail(builder->error, TD_LIMIT_EXCEEDED, "subgraphs are nested deeper than the limit of %d",
-                       TD_MAX_SUBGRAPH_DEPTH);
+                       TD_MAX_MODULE_DEPTH);
     td_graph *graph;
     TD_TRY(duplicate(builder, &(td_graph){0}, sizeof *graph, &graph));
     builder->open[++builder->depth] = (td_open_graph){graph};

@@ -14,7 +14,7 @@ typedef struct {
     td_error *error;
     int value_capacity, late_capacity;
     int depth;
-    td_open_graph open[TD_MAX_SUBGRAPH_DEPTH + 1];
+    td_open_graph open[TD_MAX_MODULE_DEPTH + 1];
 } td_builder;
 
 td_status td_builder_open(td_builder *builder, td_need need, td_error *error);

@@ -36,6 +36,9 @@ typedef enum {
     TD_AT_PLAN,          /* the same, and a late setting needs it */
 } td_evaluation;
 
+/* A message cannot nest this deep, but a model can. A profile takes two of TD_MAX_NESTING for each level. */
+enum { TD_MAX_MODULE_DEPTH = 12 };
+
 typedef struct td_graph td_graph;
 
 typedef struct {

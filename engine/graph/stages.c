@@ -21,8 +21,8 @@ typedef struct {
     td_error *error;
     value_facts *facts;
     int depth;
-    int position[TD_MAX_SUBGRAPH_DEPTH + 1]; /* the stage that is open at each depth */
-    td_stage *ops;                           /* the open stage, if more ops may join it */
+    int position[TD_MAX_MODULE_DEPTH + 1]; /* the stage that is open at each depth */
+    td_stage *ops;                         /* the open stage, if more ops may join it */
     int argument_capacity;
 } stage_cutter;
 

@@ -61,7 +61,7 @@ typedef struct td_execution {
     const td_place **places;
     int spare_count;
     int depth, step; /* the step is -1 between stages */
-    td_frame frames[TD_MAX_SUBGRAPH_DEPTH + 1];
+    td_frame frames[TD_MAX_MODULE_DEPTH + 1];
     td_buffer *spares[TD_MAX_SPARES];
 } td_execution;
 

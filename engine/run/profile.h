@@ -25,7 +25,7 @@ typedef struct {
 
     struct td_profile_rows steps;
     td_profile_row **rows; /* by the first output of the last node */
-    td_profile_row *open[TD_MAX_SUBGRAPH_DEPTH];
+    td_profile_row *open[TD_MAX_MODULE_DEPTH];
     int64_t paused_at, paused_for;
     td_arena *arena;
     td_error *error;

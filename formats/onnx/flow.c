@@ -223,10 +223,18 @@ static td_graph *attempt_body(loop_lowering *self, td_loop_body *body) {
     return NULL;
 }
 
-static const td_symbol *empty_stack(td_lowering *node, const td_symbol *like) {
+/* What a loop of no steps gives. An extent that is neither known nor declared is 0. */
+static const td_symbol *empty_stack(td_lowering *node, const td_symbol *like, int output) {
+    td_onnx_type declared;
     int64_t shape[TD_MAX_RANK + 1] = {0};
-    for (int axis = 0; axis < like->rank; axis++) shape[axis + 1] = td_max(like->shape[axis], 0);
-    return td_new_constant(node, like->dtype, (td_ints){shape, (int)td_max(like->rank, 0) + 1}, &(void *){0});
+    td_read_body_type(node, true, output, &declared);
+    const int rank = like->rank == TD_UNKNOWN_RANK ? declared.rank : like->rank;
+    for (int axis = 0; axis < rank; axis++) {
+        const int64_t known = td_known_extent(like, axis),
+                      stated = declared.rank == rank ? declared.extents[axis].number : 0;
+        shape[axis + 1] = td_max(known == TD_UNKNOWN_EXTENT ? stated : known, 0);
+    }
+    return td_new_constant(node, like->dtype, (td_ints){shape, (int)td_max(rank, 0) + 1}, &(void *){0});
 }
 
 static td_term *add_loop(const loop_lowering *self, td_graph *body, const td_symbol *condition) {
@@ -243,7 +251,7 @@ static td_term *add_loop(const loop_lowering *self, td_graph *body, const td_sym
     for (int i = 0; i < self->initial.count; i++)
         if (self->variables[i].is_appended_to) describe_parts(node, self->variables[i].form, &likes);
     for (int i = 1 + self->initial.count; i < self->given.count; i++) {
-        td_append(node, &inputs, empty_stack(node, self->given.items[i]));
+        td_append(node, &inputs, empty_stack(node, self->given.items[i], i));
         td_append(node, &likes, td_like_stack(node, self->given.items[i], TD_UNKNOWN_EXTENT));
     }
     return td_add_control_flow(node, loop, inputs.list, likes.list);

@@ -1,8 +1,8 @@
 #include "formats/onnx/graph.h"
 
 #include "formats/onnx/nodes.h"
-#include "formats/onnx/operators/table.h"
 #include "formats/onnx/protobuf.h"
+#include "formats/onnx/table.h"
 #include "formats/onnx/tensors.h"
 
 /* What a function's input means where the call leaves it out. */
@@ -89,6 +89,7 @@ static const td_symbol *with_declared_rank(td_lowering *node, td_text name, cons
     td_read_onnx_type(node, td_bytes_field(node, *info, TD_INFO_TYPE), &type);
     td_term *declared = td_new_terms(node, 1);
     *declared = *td_term_of(value);
+    declared->sibling_count = 1;
     return td_declare(node, &declared->facts, value->dtype, type.rank);
 }
 
@@ -188,11 +189,12 @@ td_symbols td_lower_subgraph(td_lowering *node, const char *attribute, td_symbol
     return td_lower_graph(node, &scope, graph);
 }
 
-int td_declared_input_rank(td_lowering *node, const char *attribute, int input) {
-    const td_texts infos =
-        td_repeated_field(node, td_message_attribute(node, attribute, TD_ATTRIBUTE_GRAPH), TD_GRAPH_INPUT);
-    td_onnx_type type = {.rank = TD_UNKNOWN_RANK};
-    if (input < infos.count)
-        td_read_onnx_type(node, td_bytes_field(node, infos.items[input], TD_INFO_TYPE), &type);
-    return type.rank;
+void td_read_body_type(td_lowering *node, bool of_output, int index, td_onnx_type *type) {
+    int seen = 0;
+    td_text info = {0};
+    for (td_proto_field field = {node, td_message_attribute(node, "body", TD_ATTRIBUTE_GRAPH)};
+         seen <= index && td_next_field(&field);)
+        if (field.number == (of_output ? TD_GRAPH_OUTPUT : TD_GRAPH_INPUT) && seen++ == index)
+            info = field.bytes;
+    td_read_onnx_type(node, td_bytes_field(node, info, TD_INFO_TYPE), type);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "formats/onnx/import.h"
+#include "formats/onnx/tensors.h"
 
 void td_read_initializers(td_lowering *node, td_onnx_scope *scope, td_text graph);
 
@@ -11,4 +12,5 @@ td_symbols td_lower_graph(td_lowering *node, td_onnx_scope *scope, td_text graph
 /* The same for the graph in an attribute, which sees the node's own scope. */
 td_symbols td_lower_subgraph(td_lowering *node, const char *attribute, td_symbols inputs);
 
-int td_declared_input_rank(td_lowering *node, const char *attribute, int input);
+/* What a loop's body declares of one of its inputs or outputs. */
+void td_read_body_type(td_lowering *node, bool of_output, int index, td_onnx_type *type);

@@ -76,6 +76,7 @@ typedef struct {
     td_name_map files_read;
     int data_file_capacity;
 
+    td_name_map tensors; /* the large ones that have been read, by the address of their message */
     td_name_map functions;
     int nodes_lowered, random_nodes, nesting;
     const td_symbol *seed;

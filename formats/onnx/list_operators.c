@@ -1,7 +1,7 @@
 /* Prints the table for scripts/generate-models-doc: family, domain, newest opset, operator and note. */
 #include <stdio.h>
 
-#include "formats/onnx/operators/table.h"
+#include "formats/onnx/table.h"
 
 int main(void) {
     for (const td_onnx_family *family = td_onnx_families(); family->rows; family++)

@@ -240,6 +240,14 @@ const td_symbol *td_wrap_index(td_lowering *node, const td_symbol *indices, cons
 /* Whether x is a constant with that one element. */
 bool td_is_number(td_lowering *node, const td_symbol *x, double number);
 
+/* A formula of several steps rounds a half float once: it takes input 0 widened, and gives output 0 in the
+ * dtype of input 0. */
+const td_symbol *td_take_widened(td_lowering *node);
+void td_give_narrowed(td_lowering *node, const td_symbol *y);
+
+/* All its elements as a vector. */
+const td_symbol *td_flatten(td_lowering *node, const td_symbol *x);
+
 /* 0 to count - 1, as int64. */
 const td_symbol *td_count_up(td_lowering *node, const td_symbol *count);
 

@@ -1,4 +1,5 @@
 /* A load from start to end: the file, the signature and the module. */
+#include "engine/passes/passes.h"
 #include "formats/onnx/external.h"
 #include "formats/onnx/graph.h"
 #include "formats/onnx/nodes.h"
@@ -90,6 +91,9 @@ static void finish(td_lowering *top, td_text graph, td_symbols outputs) {
     model->output_count = outputs.count;
     if (!td_has_failed(top))
         td_note_status(top, td_builder_finish(&top->import->builder, ids, outputs.count, &model->module));
+
+    /* Lowerings emit what may not be needed, and that must not be folded. */
+    if (!td_has_failed(top)) td_note_status(top, td_drop_dead_nodes(&model->module, top->import->job));
 }
 
 static void import_model(td_lowering *top, td_text bytes) {

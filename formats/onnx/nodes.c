@@ -2,8 +2,8 @@
 
 #include <stdio.h>
 
-#include "formats/onnx/operators/table.h"
 #include "formats/onnx/protobuf.h"
+#include "formats/onnx/table.h"
 
 enum {
     NODE_INPUT = 1,

@@ -28,10 +28,6 @@ td_packed_sequence *td_packed_from(td_lowering *node, const td_symbol *data, con
     return packed;
 }
 
-static const td_symbol *flattened(td_lowering *node, const td_symbol *x) {
-    return td_reshape(node, x, td_integer(node, -1));
-}
-
 static const td_symbol *table_of(td_lowering *node, const td_symbol *x) {
     const td_symbol *shape = td_shape_of(node, x), *rank = td_dim(node, shape, 0);
     const td_symbol *zeros =
@@ -54,7 +50,7 @@ td_packed_sequence td_pack_sequence(td_lowering *node, td_sequence sequence) {
                                  : td_new_constant(node, TD_INT64, TD_INTS(0, TD_ROW_LENGTH), &(void *){0}));
     }
     for (int i = 0; i < sequence.rest.count; i++) {
-        td_append(node, &data, flattened(node, sequence.rest.items[i]));
+        td_append(node, &data, td_flatten(node, sequence.rest.items[i]));
         td_append(node, &tables, table_of(node, sequence.rest.items[i]));
     }
     const td_packed_sequence *packed =
@@ -132,7 +128,7 @@ static td_sequence splice(td_lowering *node, td_sequence sequence, const td_symb
                     *end = TD_APPLY(node, "add", start, td_integer(node, !element));
     const td_symbol *data =
         splice_rows(node, packed.data, td_lookup(node, packed.starts, 0, start),
-                    td_lookup(node, packed.starts, 0, end), element ? flattened(node, element) : NULL);
+                    td_lookup(node, packed.starts, 0, end), element ? td_flatten(node, element) : NULL);
     const td_symbol *table =
         splice_rows(node, packed.table, start, end, element ? table_of(node, element) : NULL);
     return (td_sequence){sequence.dtype, sequence.like, td_packed_from(node, data, table)};

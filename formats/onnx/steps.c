@@ -8,10 +8,8 @@ const td_symbol *td_dims(td_lowering *node, const td_symbol *x, int64_t start, i
 const td_symbol *td_join(td_lowering *node, td_symbols parts) {
     const td_symbol **vectors = td_scratch(node, (size_t)parts.count, sizeof(const td_symbol *));
     if (!vectors || parts.count == 0) return td_integers(node, (td_ints){0});
-    for (int i = 0; i < parts.count; i++) {
-        const td_symbol *part = td_cast(node, parts.items[i], TD_INT64);
-        vectors[i] = part->rank == 1 ? part : TD_EMIT(node, "reshape", TD_OF(part), td_with_int("shape", -1));
-    }
+    for (int i = 0; i < parts.count; i++)
+        vectors[i] = td_flatten(node, td_cast(node, parts.items[i], TD_INT64));
     return td_concat(node, (td_symbols){vectors, parts.count}, 0);
 }
 
@@ -146,4 +144,17 @@ bool td_is_number(td_lowering *node, const td_symbol *x, double number) {
     if (!x->constant || td_layout_count(x->constant->layout) != 1) return false;
     const td_floats numbers = td_constant_floats(node, x, "a number");
     return numbers.count == 1 && numbers.items[0] == number;
+}
+
+const td_symbol *td_take_widened(td_lowering *node) {
+    const td_symbol *x = td_take(node, 0);
+    return td_cast(node, x, td_widened(x->dtype));
+}
+
+void td_give_narrowed(td_lowering *node, const td_symbol *y) {
+    td_give(node, 0, td_cast(node, y, td_take(node, 0)->dtype));
+}
+
+const td_symbol *td_flatten(td_lowering *node, const td_symbol *x) {
+    return x->rank == 1 ? x : TD_EMIT(node, "reshape", TD_OF(x), td_with_int("shape", -1));
 }

@@ -105,7 +105,7 @@ static const td_symbol *read_labels(td_lowering *node, td_text message, td_ints 
     return constant;
 }
 
-const td_symbol *td_read_onnx_tensor(td_lowering *node, td_text message) {
+static const td_symbol *read_dense(td_lowering *node, td_text message) {
     const td_ints shape = td_ints_field(node, message, TENSOR_DIMS);
     const int64_t element_type = (int64_t)td_last_field(node, message, TENSOR_TYPE).bits;
     if (element_type == TD_ELEMENT_STRING) return read_labels(node, message, shape);
@@ -135,6 +135,18 @@ const td_symbol *td_read_onnx_tensor(td_lowering *node, td_text message) {
     }
     if (td_has_failed(node)) return td_placeholder(node);
     if (dtype == TD_BOOL) td_normalize_bools(data, (size_t)bytes);
+    return constant;
+}
+
+/* A function or a loop's body may be lowered many times, but its weights are kept once. */
+const td_symbol *td_read_onnx_tensor(td_lowering *node, td_text message) {
+    td_name_map *known = &node->import->tensors;
+    const td_symbol *constant = td_name_find(known, (td_text){(const char *)&message, sizeof message});
+    if (constant) return constant;
+    constant = read_dense(node, message);
+    td_text *key = constant->constant && constant->constant->buffer ? td_scratch(node, 1, sizeof *key) : NULL;
+    if (key)
+        td_name_put(node, known, (td_text){memcpy(key, &message, sizeof message), sizeof message}, constant);
     return constant;
 }
 

@@ -101,6 +101,7 @@ OPERATORS = {
     "uneven split": one("Split", [X.ravel()[:7]], *np.split(X.ravel()[:7], [3, 6]), num_outputs=3),
     "split by data": one("Split", [X, i64([1, 3])], X[..., :1], X[..., 1:], axis=-1),
     "slice backwards": one("Slice", [X, i64([-1]), [-END - 1], [2], [-2]], X[..., ::-2]),
+    "backwards from before the start": one("Slice", [M, i64([-9]), [-END], [-1], i64([-1])], M[:, :1]),
     "depth to space": one("DepthToSpace", [X.reshape(1, 4, 2, 3)],
         X.reshape(2, 2, 2, 3).transpose(2, 0, 3, 1).reshape(1, 1, 4, 6), blocksize=2),
     "reflect twice": one("Pad", [M, i64([0, 9, 1, 0])], np.pad(M, [(0, 1), (9, 0)], "reflect"),

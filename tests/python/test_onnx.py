@@ -187,11 +187,12 @@ def of(*nodes, opset=17, **constants):
     return model(nodes, X_PORT, Y, [initializer(*pair) for pair in constants.items()], opset)
 
 
-def nested(depth):
+def nested(depth, is_constant=True):
     nodes = [op("Neg", "x", "r")]
     for _ in range(depth):
         nodes = [op("If", "c", "r", then_branch=body("", nodes, "r"), else_branch=body("", [], "x"))]
-    return of(*nodes, op("Neg", "r", "y"), c=np.True_)
+    condition = op("Identity", "k", "c") if is_constant else op("Cast", "x", "c", to=9)
+    return of(condition, *nodes, op("Neg", "r", "y"), k=np.True_)
 
 
 def doubling_calls(depth):
@@ -230,6 +231,7 @@ BROKEN = {
             [op("local.F", "a", "r")], "r"),
         "invalid_request", '"local.F" is recursive'),
     "deep nesting": (nested(200), "limit_exceeded", "nested deeper"),
+    "deep branches": (nested(13, is_constant=False), "limit_exceeded", "deeper than the limit of 12"),
     "doubling calls": (doubling_calls(50), "limit_exceeded", "expands to more nodes"),
     "terabytes": (of(op("ConstantOfShape", "s", "y"), s=np.int64([10**6, 10**6])), "limit_exceeded",
         "[1000000,1000000]"),
@@ -251,6 +253,22 @@ BROKEN = {
 @pytest.mark.parametrize("name", BROKEN)
 def test_a_broken_model_is_refused_with_its_cause(raw, name):
     assert_not_loaded(raw, *BROKEN[name], files={"w.bin": bytes(8)})
+
+
+def test_the_deepest_branches_run_and_have_a_profile(raw):
+    raw.call("load", {"name": "m", "onnx": nested(12, is_constant=False)})
+    rows = raw.call("run", {"graph": "m", "inputs": {"x": [2]}, "profile": True})["profile"]
+    for _ in range(12):
+        (rows,) = [row["steps"] for row in rows if "steps" in row]
+    assert len(rows) == 1
+
+
+def test_weights_in_a_function_are_kept_once(start_daemon):
+    weights = op("Constant", "", "w", value=np.ones(1 << 20, np.float32))
+    calls = [op("local.F", f"v{i}" if i else "x", f"v{i + 1}") for i in range(40)]
+    onnx = of(*calls, op("Identity", "v40", "y")) + function("F", "a", [weights, op("Add", "a w", "r")], "r")
+    with contextlib.closing(RawClient(start_daemon("--max-memory", "64M"))) as raw:
+        assert (run(raw, onnx, x=np.float32([2]))[0] == 42).all()
 
 
 def test_a_file_cut_anywhere_is_refused(raw):

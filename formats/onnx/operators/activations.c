@@ -9,16 +9,6 @@ static const td_symbol *attribute_like(td_lowering *node, const td_symbol *x, co
     return number_like(node, x, td_float_attribute(node, name, fallback));
 }
 
-/* A formula of several steps rounds a half float once, at its end. */
-static const td_symbol *take_widened(td_lowering *node) {
-    const td_symbol *x = td_take(node, 0);
-    return td_cast(node, x, td_widened(x->dtype));
-}
-
-static void give_narrowed(td_lowering *node, const td_symbol *y) {
-    td_give(node, 0, td_cast(node, y, td_take(node, 0)->dtype));
-}
-
 static const td_symbol *below_zero(td_lowering *node, const td_symbol *x, const td_symbol *y) {
     return TD_APPLY(node, "select", td_compare(node, x, "lt", number_like(node, x, 0)), y, x);
 }
@@ -51,19 +41,19 @@ static const td_symbol *elu(td_lowering *node, const td_symbol *x, const td_symb
 }
 
 static void lower_elu(td_lowering *node) {
-    const td_symbol *x = take_widened(node);
-    give_narrowed(node, elu(node, x, x, attribute_like(node, x, "alpha", 1)));
+    const td_symbol *x = td_take_widened(node);
+    td_give_narrowed(node, elu(node, x, x, attribute_like(node, x, "alpha", 1)));
 }
 
 static void lower_celu(td_lowering *node) {
-    const td_symbol *x = take_widened(node), *alpha = attribute_like(node, x, "alpha", 1);
-    give_narrowed(node, elu(node, x, TD_APPLY(node, "div", x, alpha), alpha));
+    const td_symbol *x = td_take_widened(node), *alpha = attribute_like(node, x, "alpha", 1);
+    td_give_narrowed(node, elu(node, x, TD_APPLY(node, "div", x, alpha), alpha));
 }
 
 static void lower_selu(td_lowering *node) {
-    const td_symbol *x = take_widened(node);
+    const td_symbol *x = td_take_widened(node);
     const td_symbol *y = elu(node, x, x, attribute_like(node, x, "alpha", 1.67326324F));
-    give_narrowed(node, TD_APPLY(node, "mul", y, attribute_like(node, x, "gamma", 1.05070099F)));
+    td_give_narrowed(node, TD_APPLY(node, "mul", y, attribute_like(node, x, "gamma", 1.05070099F)));
 }
 
 /* max(0, min(1, alpha x + beta)) */
@@ -76,12 +66,12 @@ static const td_symbol *hard_sigmoid(td_lowering *node, const td_symbol *x, doub
 static void lower_hard_sigmoid(td_lowering *node) {
     const double alpha = td_float_attribute(node, "alpha", 0.2F),
                  beta = td_float_attribute(node, "beta", 0.5);
-    give_narrowed(node, hard_sigmoid(node, take_widened(node), alpha, beta));
+    td_give_narrowed(node, hard_sigmoid(node, td_take_widened(node), alpha, beta));
 }
 
 static void lower_hard_swish(td_lowering *node) {
-    const td_symbol *x = take_widened(node);
-    give_narrowed(node, TD_APPLY(node, "mul", x, hard_sigmoid(node, x, 1.0 / 6, 0.5)));
+    const td_symbol *x = td_take_widened(node);
+    td_give_narrowed(node, TD_APPLY(node, "mul", x, hard_sigmoid(node, x, 1.0 / 6, 0.5)));
 }
 
 static const td_symbol *softplus(td_lowering *node, const td_symbol *x) {
@@ -91,42 +81,43 @@ static const td_symbol *softplus(td_lowering *node, const td_symbol *x) {
 static void lower_softplus(td_lowering *node) { td_give(node, 0, softplus(node, td_take(node, 0))); }
 
 static void lower_mish(td_lowering *node) {
-    const td_symbol *x = take_widened(node);
-    give_narrowed(node, TD_APPLY(node, "mul", x, TD_APPLY(node, "tanh", softplus(node, x))));
+    const td_symbol *x = td_take_widened(node);
+    td_give_narrowed(node, TD_APPLY(node, "mul", x, TD_APPLY(node, "tanh", softplus(node, x))));
 }
 
 static void lower_softsign(td_lowering *node) {
-    const td_symbol *x = take_widened(node);
-    give_narrowed(node, TD_APPLY(node, "div", x,
-                                 TD_APPLY(node, "add", TD_APPLY(node, "abs", x), number_like(node, x, 1))));
+    const td_symbol *x = td_take_widened(node);
+    td_give_narrowed(
+        node,
+        TD_APPLY(node, "div", x, TD_APPLY(node, "add", TD_APPLY(node, "abs", x), number_like(node, x, 1))));
 }
 
 static void lower_swish(td_lowering *node) {
-    const td_symbol *x = take_widened(node);
+    const td_symbol *x = td_take_widened(node);
     const double alpha = td_float_attribute(node, "alpha", 1);
     if (alpha == 1)
-        give_narrowed(node, TD_APPLY(node, "silu", x));
+        td_give_narrowed(node, TD_APPLY(node, "silu", x));
     else
-        give_narrowed(
+        td_give_narrowed(
             node, TD_APPLY(node, "mul", x,
                            TD_APPLY(node, "sigmoid", TD_APPLY(node, "mul", x, number_like(node, x, alpha)))));
 }
 
 static void lower_thresholded_relu(td_lowering *node) {
-    const td_symbol *x = take_widened(node);
+    const td_symbol *x = td_take_widened(node);
     const td_symbol *passes = td_compare(node, x, "gt", attribute_like(node, x, "alpha", 1));
-    give_narrowed(node, TD_APPLY(node, "select", passes, x, number_like(node, x, 0)));
+    td_give_narrowed(node, TD_APPLY(node, "select", passes, x, number_like(node, x, 0)));
 }
 
 static void lower_shrink(td_lowering *node) {
-    const td_symbol *x = take_widened(node);
+    const td_symbol *x = td_take_widened(node);
     if (td_dtype_in(x->dtype, TD_SET_INT)) x = td_cast(node, x, TD_FLOAT64);
     const double limit = td_float_attribute(node, "lambd", 0.5);
     const td_symbol *bias = attribute_like(node, x, "bias", 0);
     const td_symbol *above = TD_APPLY(node, "select", td_compare(node, x, "gt", number_like(node, x, limit)),
                                       TD_APPLY(node, "sub", x, bias), number_like(node, x, 0));
-    give_narrowed(node, TD_APPLY(node, "select", td_compare(node, x, "lt", number_like(node, x, -limit)),
-                                 TD_APPLY(node, "add", x, bias), above));
+    td_give_narrowed(node, TD_APPLY(node, "select", td_compare(node, x, "lt", number_like(node, x, -limit)),
+                                    TD_APPLY(node, "add", x, bias), above));
 }
 
 static const td_symbol *along_axis(td_lowering *node, const td_symbol *x, int64_t axis) {

@@ -9,7 +9,9 @@ static void lower_if(td_lowering *node) { give_all(node, td_lower_branches(node,
 
 /* Some exporters declare the counter and the condition as vectors of one element. */
 static const td_symbol *as_declared(td_lowering *node, int input, const td_symbol *scalar) {
-    return td_declared_input_rank(node, "body", input) == 1 ? td_trail(node, scalar, 1) : scalar;
+    td_onnx_type type;
+    td_read_body_type(node, false, input, &type);
+    return td_trail(node, scalar, type.rank == 1);
 }
 
 static td_symbols loop_body(td_lowering *node, const td_symbol *counter, td_symbols state) {

@@ -74,8 +74,8 @@ static const char *combination(td_lowering *node, td_dtype dtype) {
 }
 
 static void give_scattered(td_lowering *node, td_symbols coordinates, const td_symbol *updates) {
-    const td_symbol *x = td_take(node, 0), *flat = td_integer(node, -1);
-    const td_symbol *positions = td_reshape(node, position_of(node, x, coordinates), flat);
+    const td_symbol *x = td_take(node, 0);
+    const td_symbol *positions = td_flatten(node, position_of(node, x, coordinates));
     const td_symbol *slices =
         td_join(node, TD_OF(td_dim(node, positions, 0), td_dims(node, x, coordinates.count, INT64_MAX)));
     const td_symbol *y = TD_EMIT(
@@ -144,11 +144,12 @@ static void lower_tensor_scatter(td_lowering *node) {
 static void lower_one_hot(td_lowering *node) {
     const td_symbol *indices = td_take(node, 0), *values = td_take(node, 2);
     const td_symbol *depth = td_cast(node, td_scalar_of(node, td_take(node, 1)), TD_INT64);
-    const int rank = td_rank(node, indices) + 1,
-              axis = td_axis(node, td_int_attribute(node, "axis", -1), rank);
+    const int64_t axis = td_int_attribute(node, "axis", -1);
+    const int rank = axis == -1 ? 1 : td_rank(node, indices) + 1,
+              later_axes = rank - 1 - td_axis(node, axis, rank);
     const td_symbol *hot = td_unsqueeze(node, td_wrap_index(node, indices, depth), TD_INTS(axis));
     const td_symbol *is_hot =
-        td_compare(node, hot, "eq", td_trail(node, td_count_up(node, depth), rank - 1 - axis));
+        td_compare(node, hot, "eq", td_trail(node, td_count_up(node, depth), later_axes));
     td_give(node, 0,
             TD_APPLY(node, "select", is_hot, td_pick(node, values, 0, 1), td_pick(node, values, 0, 0)));
 }

@@ -22,47 +22,38 @@ static const td_symbol *reduce(td_lowering *node, const char *op, const td_symbo
     return keeps_axes || !axes ? td_declare(node, y, y->dtype, keeps_axes ? x->rank : 0) : y;
 }
 
-static void give_in_own_dtype(td_lowering *node, const td_symbol *y) {
-    td_give(node, 0, td_cast(node, y, td_take(node, 0)->dtype));
-}
-
-static const td_symbol *take_widened(td_lowering *node) {
-    const td_symbol *x = td_take(node, 0);
-    return td_cast(node, x, td_widened(x->dtype));
-}
-
 static const td_symbol *take_as_float(td_lowering *node) {
-    const td_symbol *x = take_widened(node);
+    const td_symbol *x = td_take_widened(node);
     return td_dtype_in(x->dtype, TD_SET_INT) ? td_cast(node, x, TD_FLOAT64) : x;
 }
 
 static const td_symbol *squared(td_lowering *node, const td_symbol *x) { return TD_APPLY(node, "mul", x, x); }
 
 static void lower_reduce(td_lowering *node) {
-    give_in_own_dtype(node, reduce(node, td_row(node)->op, td_take(node, 0)));
+    td_give_narrowed(node, reduce(node, td_row(node)->op, td_take(node, 0)));
 }
 
 static void lower_reduce_floats(td_lowering *node) {
     const td_symbol *x = td_take(node, 0);
-    give_in_own_dtype(
+    td_give_narrowed(
         node, reduce(node, td_row(node)->op, td_dtype_in(x->dtype, TD_SET_INT) ? take_as_float(node) : x));
 }
 
 static void lower_reduce_l1(td_lowering *node) {
-    give_in_own_dtype(node, reduce(node, "reduce_sum", TD_APPLY(node, "abs", td_take(node, 0))));
+    td_give_narrowed(node, reduce(node, "reduce_sum", TD_APPLY(node, "abs", td_take(node, 0))));
 }
 
 static void lower_reduce_l2(td_lowering *node) {
-    give_in_own_dtype(node,
-                      TD_APPLY(node, "sqrt", reduce(node, "reduce_sum", squared(node, take_as_float(node)))));
+    td_give_narrowed(node,
+                     TD_APPLY(node, "sqrt", reduce(node, "reduce_sum", squared(node, take_as_float(node)))));
 }
 
 static void lower_reduce_log_sum(td_lowering *node) {
-    give_in_own_dtype(node, TD_APPLY(node, "log", reduce(node, "reduce_sum", take_as_float(node))));
+    td_give_narrowed(node, TD_APPLY(node, "log", reduce(node, "reduce_sum", take_as_float(node))));
 }
 
 static void lower_reduce_sum_square(td_lowering *node) {
-    give_in_own_dtype(node, reduce(node, "reduce_sum", squared(node, take_widened(node))));
+    td_give_narrowed(node, reduce(node, "reduce_sum", squared(node, td_take_widened(node))));
 }
 
 /* The row's variant is the result for no elements. */
@@ -82,7 +73,7 @@ static void lower_running(td_lowering *node) {
     }
     x = TD_EMIT(node, td_row(node)->op, TD_OF(x), along);
     if (is_reversed) x = TD_EMIT(node, "reverse", TD_OF(x), on_axis);
-    give_in_own_dtype(node, td_declare_like(node, x, td_take(node, 0)));
+    td_give_narrowed(node, td_declare_like(node, x, td_take(node, 0)));
 }
 
 static const td_symbol *over_axes(td_lowering *node, const char *op, const td_symbol *x, td_ints axes) {
@@ -90,27 +81,27 @@ static const td_symbol *over_axes(td_lowering *node, const char *op, const td_sy
 }
 
 static void lower_lp_normalization(td_lowering *node) {
-    const td_symbol *x = take_widened(node);
+    const td_symbol *x = td_take_widened(node);
     const int64_t p = td_int_attribute(node, "p", 2), axis = td_int_attribute(node, "axis", -1);
     if (p != 1 && p != 2) td_refuse(node, TD_INVALID_CONFIG, "p must be 1 or 2, not %" PRId64, p);
     const td_symbol *norm =
         over_axes(node, "reduce_sum", p == 1 ? TD_APPLY(node, "abs", x) : squared(node, x), TD_INTS(axis));
     if (p == 2) norm = TD_APPLY(node, "sqrt", norm);
-    give_in_own_dtype(node, TD_APPLY(node, "select", norm, TD_APPLY(node, "div", x, norm), norm));
+    td_give_narrowed(node, TD_APPLY(node, "select", norm, TD_APPLY(node, "div", x, norm), norm));
 }
 
 static void lower_mean_variance_normalization(td_lowering *node) {
-    const td_symbol *x = take_widened(node);
+    const td_symbol *x = td_take_widened(node);
     const td_ints axes = td_has_attribute(node, "axes") ? td_ints_attribute(node, "axes") : TD_INTS(0, 2, 3);
     const td_symbol *centred = TD_APPLY(node, "sub", x, over_axes(node, "reduce_mean", x, axes));
     const td_symbol *spread =
         TD_APPLY(node, "sqrt", over_axes(node, "reduce_mean", squared(node, centred), axes));
-    give_in_own_dtype(
+    td_give_narrowed(
         node, TD_APPLY(node, "div", centred, TD_APPLY(node, "add", spread, td_number(node, x->dtype, 1e-9))));
 }
 
 static void lower_det(td_lowering *node) {
-    give_in_own_dtype(node, TD_APPLY(node, "det", take_widened(node)));
+    td_give_narrowed(node, TD_APPLY(node, "det", td_take_widened(node)));
 }
 
 /* ---- Losses ---- */
@@ -135,15 +126,15 @@ static void give_loss(td_lowering *node, const td_symbol *log_probabilities) {
     loss = TD_APPLY(node, "select", counts, loss, zero);
     const int reduction = td_choice_attribute(node, "reduction", TD_CHOICES("mean", "sum", "none"));
     if (reduction != NONE) loss = TD_APPLY(node, "reduce_sum", loss);
-    give_in_own_dtype(
+    td_give_narrowed(
         node, reduction == MEAN ? TD_APPLY(node, "div", loss, TD_APPLY(node, "reduce_sum", weights)) : loss);
 }
 
-static void lower_likelihood_loss(td_lowering *node) { give_loss(node, take_widened(node)); }
+static void lower_likelihood_loss(td_lowering *node) { give_loss(node, td_take_widened(node)); }
 
 static void lower_cross_entropy_loss(td_lowering *node) {
     const td_symbol *log_probabilities =
-        TD_EMIT(node, "log_softmax", TD_OF(take_widened(node)), td_with_int("axis", 1));
+        TD_EMIT(node, "log_softmax", TD_OF(td_take_widened(node)), td_with_int("axis", 1));
     give_loss(node, log_probabilities);
     td_give(node, 1, td_cast(node, log_probabilities, td_take(node, 0)->dtype));
 }

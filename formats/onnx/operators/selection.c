@@ -35,15 +35,11 @@ static void lower_non_zero(td_lowering *node) {
     td_give(node, 0, td_transpose(node, TD_APPLY(node, "nonzero", td_take(node, 0)), TD_INTS(1, 0)));
 }
 
-static const td_symbol *flattened(td_lowering *node, const td_symbol *x) {
-    return td_reshape(node, x, td_integer(node, -1));
-}
-
 /* The condition may be shorter or longer than the axis. */
 static void lower_compress(td_lowering *node) {
     const td_symbol *x = td_take(node, 0), *mask = td_take(node, 1), *zero = td_integer(node, 0);
     const int64_t axis = td_int_attribute(node, "axis", 0);
-    if (!td_has_attribute(node, "axis")) x = flattened(node, x);
+    if (!td_has_attribute(node, "axis")) x = td_flatten(node, x);
     mask = td_window(node, mask, 0, zero, td_dim(node, x, axis));
     x = td_window(node, x, axis, zero, td_dim(node, mask, 0));
     td_give(node, 0, TD_EMIT(node, "compress", TD_OF(x, mask), td_with_int("axis", axis)));
@@ -70,7 +66,7 @@ static const td_symbol *slice_ranks(td_lowering *node, const td_symbol *x, int64
 static void lower_unique(td_lowering *node) {
     const bool has_axis = td_has_attribute(node, "axis");
     const int64_t axis = td_int_attribute(node, "axis", 0);
-    const td_symbol *x = has_axis ? td_take(node, 0) : flattened(node, td_take(node, 0));
+    const td_symbol *x = has_axis ? td_take(node, 0) : td_flatten(node, td_take(node, 0));
     const td_symbol *found = TD_APPLY(node, "unique_all", has_axis ? slice_ranks(node, x, axis) : x);
     const td_symbol *places = td_sibling(node, found, FIRST_PLACES),
                     *inverse = td_sibling(node, found, INVERSE);

@@ -62,7 +62,7 @@ static const td_symbol *packed_places(td_lowering *node, const td_symbol *rows, 
     const td_symbol *in_first_row = TD_APPLY(node, "add", TD_APPLY(node, "mul", start, rows), column);
     const td_symbol *places = TD_APPLY(
         node, "add", in_first_row, TD_APPLY(node, "mul", td_trail(node, td_count_up(node, rows), 1), width));
-    return td_reshape(node, places, td_integer(node, -1));
+    return td_flatten(node, places);
 }
 
 /* `split` is NULL for parts of extent 1, a scalar for parts of that extent, or else their extents. */
@@ -79,12 +79,11 @@ static const td_symbol *part_sizes(td_lowering *node, const td_symbol *split, co
 
 static td_packed_sequence *pack_parts(td_lowering *node, const td_symbol *x, int axis, const td_symbol *sizes,
                                       bool keeps_axis) {
-    const td_symbol *before = td_dims(node, x, 0, axis), *after = td_dims(node, x, axis + 1, INT64_MAX),
-                    *flat = td_integer(node, -1);
+    const td_symbol *before = td_dims(node, x, 0, axis), *after = td_dims(node, x, axis + 1, INT64_MAX);
     const td_symbol *rows = td_product(node, before),
                     *widths = TD_APPLY(node, "mul", sizes, td_product(node, after));
     const bool is_cut = td_take_optional(node, 1);
-    const td_symbol *data = td_reshape(node, is_cut ? x : td_move_axis(node, x, axis, 0), flat);
+    const td_symbol *data = td_flatten(node, is_cut ? x : td_move_axis(node, x, axis, 0));
     if (is_cut)
         data = TD_EMIT(node, "index_add", TD_OF(data, packed_places(node, rows, widths), data),
                        td_with_word("combine", "set"));

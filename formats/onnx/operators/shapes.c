@@ -87,14 +87,29 @@ static void lower_split(td_lowering *node) {
     for (int i = 0; i < count; i++) td_give(node, i, td_sibling(node, first, i));
 }
 
+/* Going backwards, a start before the first element is that element, where Python's slice is empty. */
+static const td_symbol *clamped_starts(td_lowering *node, const td_symbol *x, const td_symbol *starts,
+                                       const td_symbol *axes, const td_symbol *steps) {
+    const td_ints known = steps->constant ? td_constant_ints(node, steps, "steps") : TD_INTS(-1);
+    bool goes_back = false;
+    for (int i = 0; i < known.count; i++) goes_back |= known.items[i] < 0;
+    if (!goes_back) return starts;
+    const td_symbol *shape = td_shape_of(node, x);
+    axes =
+        axes ? td_wrap_index(node, axes, td_dim(node, shape, 0)) : td_count_up(node, td_dim(node, starts, 0));
+    return TD_APPLY(node, "maximum", td_cast(node, starts, TD_INT64),
+                    TD_APPLY(node, "neg", td_lookup(node, shape, 0, axes)));
+}
+
 static void lower_slice(td_lowering *node) {
     const td_symbol *starts = td_input_or_ints(node, 1, "starts") ?: td_take(node, 1);
     const td_symbol *ends = td_input_or_ints(node, 2, "ends") ?: td_take(node, 2);
-    const td_symbol *x = td_take(node, 0);
+    const td_symbol *x = td_take(node, 0), *axes = td_input_or_ints(node, 3, "axes"),
+                    *steps = td_take_optional(node, 4);
+    if (steps) starts = clamped_starts(node, x, starts, axes, steps);
     const td_symbol *y =
         TD_EMIT(node, "slice", TD_OF(x), td_with_value("starts", starts), td_with_value("ends", ends),
-                td_with_value("axes", td_input_or_ints(node, 3, "axes")),
-                td_with_value("steps", td_take_optional(node, 4)));
+                td_with_value("axes", axes), td_with_value("steps", steps));
     td_give(node, 0, td_declare(node, y, x->dtype, x->rank));
 }
 
@@ -118,7 +133,7 @@ static void lower_expand(td_lowering *node) {
 static const td_symbol *interleaved(td_lowering *node, const td_symbol *first, const td_symbol *second) {
     const td_symbols columns =
         TD_OF(td_unsqueeze(node, first, TD_INTS(1)), td_unsqueeze(node, second, TD_INTS(1)));
-    return td_reshape(node, td_concat(node, columns, 1), td_integer(node, -1));
+    return td_flatten(node, td_concat(node, columns, 1));
 }
 
 static void lower_tile(td_lowering *node) {

@@ -1,4 +1,4 @@
-#include "formats/onnx/operators/table.h"
+#include "formats/onnx/table.h"
 
 extern const td_operator td_onnx_elementwise[];
 extern const td_operator td_onnx_activations[];

@@ -1,4 +1,4 @@
-/* All the operators, by family. */
+/* All the operators, by family. operators/table.c lists them. */
 #pragma once
 
 #include "formats/onnx/lowering.h"
