@@ -106,7 +106,9 @@ typedef struct {
     /* Per input, what the row's packer made of it, or NULL: ask td_packed_input. */
     const void *const *packed;
 
-    uint32_t literal_inputs; /* until run; bit i: input i is a literal */
+    /* Until run. Bit i: input i is a literal, or a number that arithmetic has made of literals alone; and it
+     * is such a float64 that Python would have kept an integer. */
+    uint32_t literal_inputs, widened_integers;
 
     /* Set by plan. */
     const char *kernel; /* optional and static: what the profile shows after the op's name */

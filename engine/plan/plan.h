@@ -31,6 +31,8 @@ typedef struct {
     int64_t offset; /* bytes */
     bool is_whole;  /* the storage's own tensor, not a view of it */
     const td_packer *packer;
+    /* A literal number, or plain arithmetic on those alone, and then whether all were written as integers. */
+    bool is_number, is_from_integers;
 } td_place;
 
 /* One node, or a fused chain of elementwise ones. */

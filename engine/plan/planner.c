@@ -150,14 +150,20 @@ static td_status place_input(stage_planner *self, const td_node *node, int input
     *place = NULL;
     if (value == TD_NO_VALUE) return TD_OK;
     const td_tensor *tensor = tensor_of(self, value);
-    const bool converts = tensor && tensor->literal;
-    if (converts &&
+    const td_literal *literal = tensor ? tensor->literal : NULL;
+    if (literal &&
         td_literal_as(tensor, literal_dtype(td_input_of(node->entry->op, input), tensor, of_values),
                       self->job, &tensor))
         return td_blame_input(node, input, self->error);
-    if (self->module->values[value].constant) return place_constant(self, tensor, place);
-    if (converts) return place_conversion(self, node, input, tensor->layout.dtype, place);
-    *place = self->places[value];
+    if (self->module->values[value].constant)
+        TD_TRY(place_constant(self, tensor, place));
+    else if (literal)
+        TD_TRY(place_conversion(self, node, input, tensor->layout.dtype, place));
+    else
+        *place = self->places[value];
+    if (!literal) return TD_OK;
+    ((td_place *)*place)->is_number = tensor->layout.rank == 0;
+    ((td_place *)*place)->is_from_integers = literal->written != TD_FLOAT64;
     return TD_OK;
 }
 
@@ -197,7 +203,11 @@ static td_status place_inputs(stage_planner *self, td_step *step, td_call *call,
         TD_TRY(place_input(self, node, i, *dtype, &step->inputs[i]));
         td_place_view(step->inputs[i], NULL, &views[i]);
         if (td_node_reads(node, i)) step->input_count = i + 1;
-        if (i < 32 && step->inputs[i] && is_literal(self, node->inputs[i])) call->literal_inputs |= 1U << i;
+        const td_place *place = step->inputs[i];
+        if (i >= 32 || !place) continue;
+        call->literal_inputs |= (uint32_t)(place->is_number || is_literal(self, node->inputs[i])) << i;
+        call->widened_integers |=
+            (uint32_t)(place->is_number && place->is_from_integers && place->layout.dtype == TD_FLOAT64) << i;
     }
     for (int i = 0; i < node->input_count; i++)
         if (step->inputs[i]) TD_TRY(check_input_dtype(call, i));
@@ -306,6 +316,21 @@ static td_status estimate(td_call *call, const td_step *step) {
     return call->op->plan(call);
 }
 
+/* Python's operators make a number of numbers, and that has no say in a dtype's width either. */
+static void note_if_number(const td_call *call, const td_step *step, td_place *result) {
+    static const char *const operators[] = {"add",       "sub", "mul", "div", "floor_divide",
+                                            "remainder", "pow", "neg", "abs", "promote"};
+    result->is_number = false;
+    result->is_from_integers = true;
+    for (int i = 0; i < call->input_count; i++) {
+        if (step->inputs[i] && !step->inputs[i]->is_number) return;
+        result->is_from_integers &= !step->inputs[i] || step->inputs[i]->is_from_integers;
+    }
+    for (size_t i = 0; i < TD_COUNT_OF(operators); i++)
+        result->is_number |= strcmp(call->op->name, operators[i]) == 0;
+    result->is_from_integers &= strcmp(call->op->name, "div") != 0;
+}
+
 static td_status place_outputs(stage_planner *self, const td_call *call, td_step *step) {
     td_place *places;
     td_storage *storages;
@@ -325,6 +350,7 @@ static td_status place_outputs(stage_planner *self, const td_call *call, td_step
                                        .is_channels_last = step->is_channels_last,
                                        .bytes = step->has_unknown_extents ? 0 : td_view_bytes(output)};
             places[i] = (td_place){.storage = &storages[i], .is_whole = true};
+            if (step->chain) note_if_number(call, step, &places[i]);
         }
         TD_TRY(td_layout_keep(output, self->arena, &places[i].layout, self->error));
         self->places[step->node->first_output + i] = step->outputs[i] = &places[i];
@@ -380,7 +406,13 @@ static td_status plan_step(stage_planner *self, td_step *step, td_call *call, td
     TD_TRY(op->elementwise ? infer_elementwise(call, dtype, step) : op->infer(call));
     TD_TRY(lay_out_outputs(call, step));
     if (step->chain && step->chain->loop.is_copy) { /* it gets no step, so those around it can still fuse */
-        self->places[step->node->first_output] = step->inputs[0];
+        td_place *alias = (td_place *)step->inputs[0];
+        if (alias->is_number) { /* beside a tensor it has that one's dtype for good */
+            TD_ALLOCATE(alias, 1, self->arena, self->error);
+            *alias = *step->inputs[0];
+            note_if_number(call, step, alias);
+        }
+        self->places[step->node->first_output] = alias;
         return TD_OK;
     }
     TD_TRY(estimate(call, step));

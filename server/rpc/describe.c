@@ -56,7 +56,7 @@ static void put_key(const td_key *key, msgpack_packer *packer) {
 
 void td_op_describe(const td_op_entry *entry, msgpack_packer *packer) {
     const td_op *op = entry->op;
-    msgpack_pack_map(packer, 8);
+    msgpack_pack_map(packer, 9);
     td_put_word_field(packer, "name", op->name);
     td_put_word_field(packer, "family", entry->family);
     td_put_word_field(packer, "summary", op->doc);
@@ -74,6 +74,7 @@ void td_op_describe(const td_op_entry *entry, msgpack_packer *packer) {
     }
     put_words(packer, "outputs", op->outputs, entry->output_count);
     td_put_bool_field(packer, "variable_outputs", op->variable_outputs);
+    td_put_bool_field(packer, "shapes_from_data", op->sizes_outputs);
     put_dtypes(packer, op->dtypes);
 
     td_put_word(packer, "config");

@@ -137,6 +137,17 @@ def test_a_number_computed_from_numbers_has_no_width_either(client):
             assert_like_numpy(actual, outcome(lambda: mix(None, A, alpha, 2)[at]))  # noqa: B023
 
 
+def test_one_graph_for_all_dtypes_keeps_the_width_or_refuses(client):
+    blend = tensord.trace(lambda ops, x, alpha, k: x * (1 - alpha * k) / -k)
+    x = A.astype(np.float32)
+    assert_like_numpy(client.run(blend, x, 0.25, 2), x * np.float32(0.5) / np.float32(-2))
+    assert client.run(blend, x, np.float64([0.25]), 2).dtype == np.float64
+    scale = tensord.trace(lambda ops, x, k: x * (k + 98))
+    assert client.run(scale, np.uint8([3]), 0.5).tolist() == [295.5]
+    with pytest.raises(tensord.DtypeMismatch, match="integer literals"):
+        client.run(scale, np.uint8([3]), 2)
+
+
 def test_an_op_method_refuses_a_float_beside_integers(client):
     u = np.array([200], np.uint8)
     for attempt in (

@@ -11,17 +11,7 @@ from ._control import ArrayType, Node
 from ._dtypes import NAMES, DType
 from ._graph import Graph, Value
 from ._operands import Dim
-
-# The extents of their results depend on the contents of an input.
-_SHAPED_BY_DATA = (
-    "bincount",
-    "compress",
-    "non_max_suppression",
-    "nonzero",
-    "unique",
-    "unique_all",
-    "unique_counts",
-)
+from ._ops import SHAPED_BY_DATA
 
 
 def _names_in(setting: object, key: str) -> Iterator[str]:
@@ -119,7 +109,7 @@ class TypedGraph(Graph):
             nodes[order] = node
             read = list(_names_in(node["config"], "value"))
             inputs = [x for x in node["inputs"] if isinstance(x, str)]
-            if node["op"] in _SHAPED_BY_DATA or (node["op"] == "repeat" and len(node["inputs"]) > 1):
+            if node["op"] in SHAPED_BY_DATA and (node["op"] != "repeat" or len(node["inputs"]) > 1):
                 is_fixed = False
                 for each in inputs:  # so that every question sees the same example
                     self._type_of(each)

@@ -104,6 +104,18 @@ OTHER_ROLES: dict[str, tuple[int, ...]] = {
     "tree_ensemble": (1, 2, 5),
 }
 
+#: The extents of their results may depend on the contents of an input.
+SHAPED_BY_DATA: dict[str, bool] = {
+    "bincount": True,
+    "compress": True,
+    "non_max_suppression": True,
+    "nonzero": True,
+    "repeat": True,
+    "unique": True,
+    "unique_all": True,
+    "unique_counts": True,
+}
+
 #: The settings whose default is not what None would mean.
 NEVER_NONE: dict[str, tuple[str, ...]] = {
     "argmax_pool": ("strides", "dilations", "pads"),

@@ -102,6 +102,12 @@ static td_status use_promotion(td_call *call, td_loop *loop) {
     const int other = td_has_input(call, 1);
     td_dtype a = call->inputs[0].dtype, b = call->inputs[other].dtype;
     const bool a_is_weak = config->weak || is_plain_number(call, 0), b_is_weak = is_plain_number(call, other);
+    if (call->widened_integers && a_is_weak != b_is_weak && kind_of(a_is_weak ? b : a) <= KIND_INT &&
+        config->kind < KIND_FLOAT)
+        return td_fail(call->error, TD_DTYPE_MISMATCH,
+                       "a number that the graph computes from integer literals is float64, and stands beside "
+                       "%s; give it a dtype",
+                       td_dtype_text(a_is_weak ? b : a));
     if (is_literal(call, 0) && is_literal(call, other))
         a = dtype_alone(call, 0), b = dtype_alone(call, other);
     else if (a_is_weak)
