@@ -14,7 +14,7 @@ import numpy as np
 import tensord
 from numpy.typing import NDArray
 
-MODEL = "sentence-transformers/all-MiniLM-L6-v2"
+MODEL = "Xenova/all-MiniLM-L6-v2"
 MAX_TOKENS = 256
 
 

@@ -49,6 +49,8 @@ static bool destroy_all(td_buffer *first) {
     return has_any;
 }
 
+void td_pools_trim(size_t bytes) { destroy_all(td_pools_evict(bytes)); }
+
 void td_pools_age(void) {
     destroy_all(td_pools_expire());
     td_slabs_purge(SIZE_MAX);

@@ -55,3 +55,6 @@ bool td_memory_is_tight(void);
 /* Call once a second while there is idle memory: frees what has lain unused in the pools for a while. */
 void td_pools_age(void);
 bool td_pools_have_idle_memory(void);
+
+/* Frees about that many idle bytes at once, large buffers first. */
+void td_pools_trim(size_t bytes);

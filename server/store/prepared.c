@@ -77,6 +77,8 @@ static td_status prepare_graph(td_graph_message *message, td_item output_names, 
 
 /* ---- From a model ---- */
 
+enum { LARGE_MODEL_BYTES = 4 << 20 };
+
 static td_status fill_from_model(td_prepared **prepared, td_onnx_model *model, td_job *job) {
     td_prepared *made;
     TD_ALLOCATE(made, 1, model->arena, job->error);
@@ -98,7 +100,11 @@ static td_status fill_from_model(td_prepared **prepared, td_onnx_model *model, t
 }
 
 td_status td_prepare_model(td_onnx_model *model, td_job *job, td_prepared **prepared) {
+    /* The file's bytes, and then the weights that have been replaced, would lie idle in the pools. */
+    const size_t weights = td_module_bytes(model->module);
+    if (weights > LARGE_MODEL_BYTES) td_pools_trim(weights);
     const td_status status = fill_from_model(prepared, model, job);
+    if (weights > LARGE_MODEL_BYTES) td_pools_trim(weights);
     if (status) td_onnx_model_free(model);
     return status;
 }
