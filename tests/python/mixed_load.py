@@ -4,6 +4,7 @@ import contextlib
 import random
 import socket
 import sys
+import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -153,14 +154,17 @@ def run(daemon, seconds, clients=6):
 
 def main():
     # With few workers jobs queue and pause; with many, helpers crowd into every parallel loop.
-    for workers in (2, 32):
-        daemon = Daemon("--workers", workers, "--debug-ops")
-        try:
-            daemon.wait_until_ready()
-            rounds = run(daemon, float(sys.argv[1]) / 2)
-        finally:
-            daemon.finish()
-        print(f"{workers} workers: {rounds} rounds of mixed load, and no report")
+    for workers, is_durable in ((2, False), (32, False), (2, True)):
+        with tempfile.TemporaryDirectory() as folder:
+            daemon = Daemon("--workers", workers, "--debug-ops", *["--data-dir", folder] * is_durable)
+            try:
+                daemon.wait_until_ready()
+                rounds = run(daemon, float(sys.argv[1]) / 3)
+            finally:
+                daemon.finish()
+        print(
+            f"{workers} workers{' and --data-dir' * is_durable}: {rounds} rounds of mixed load, and no report"
+        )
 
 
 if __name__ == "__main__":
