@@ -18,7 +18,7 @@ graph_sources = files(
   'run/rules.c', 'run/steps.c',
   'passes/capture.c', 'passes/dead.c', 'passes/fold.c', 'passes/fuse.c', 'passes/pack.c', 'passes/passes.c',
   'passes/rewrite.c', 'passes/unpacked.c',
-  'passes/outline.c', 'passes/match.c',
+  'passes/outline.c', 'passes/match.c', 'passes/channels.c',
   'passes/activations.c', 'passes/attention.c', 'passes/finishes.c', 'passes/norms.c', 'passes/quantized.c',
 )
 

@@ -85,6 +85,12 @@ double td_bound_number(const td_match *match, char letter, double fallback) {
 
 const td_node *td_last_node(const td_match *match) { return match->last; }
 
+bool td_is_foldable(const td_match *match, char letter) {
+    const value_record *records = match->matcher->records;
+    return records[match->last->first_output].graph == &match->rewrite->from->graph &&
+           records[td_bound(match, letter)].readers == 1;
+}
+
 int td_variant_of(const td_match *match, const char *name) {
     for (int i = 0; i < match->phrase_count; i++)
         if (strcmp(match->phrases[i]->name, name) == 0) return match->phrases[i]->variant;

@@ -49,6 +49,9 @@ double td_bound_number(const td_match *match, char letter, double fallback);
 
 const td_node *td_last_node(const td_match *match);
 
+/* Whether a node that is put on that constant will be folded, and then takes its place in memory. */
+bool td_is_foldable(const td_match *match, char letter);
+
 /* That of the phrase which was taken for this name, or 0. */
 int td_variant_of(const td_match *match, const char *name);
 

@@ -59,6 +59,8 @@ static void copy_channels(const depthwise_job *job, depthwise_block *block, int6
     const td_image *x = &job->conv->x;
     const td_window_axis *axes = job->conv->window.axes;
     const int64_t pitch = x->pitch, count = block->end[2] - block->first[2];
+    /* The lines are too short for the processor to see what comes next. */
+    const uintptr_t next_block = (uintptr_t)(job->block[2] * axes[2].stride * pitch) * sizeof(word);
     for (int64_t i = block->first[0]; i < block->end[0] && count > 0; i++)
         for (int64_t j = block->first[1]; j < block->end[1]; j++) {
             const int64_t line =
@@ -66,10 +68,10 @@ static void copy_channels(const depthwise_job *job, depthwise_block *block, int6
             const word *from = (const word *)x->data +
                                (line * axes[2].input + block->origin[2] + block->first[2]) * pitch + channel;
             vector *to = block->copy + (i * job->padded[1] + j) * job->padded[2] + block->first[2];
-            if (lanes == LANES)
-                for (int64_t k = 0; k < count; k++) to[k] = load(from + k * pitch);
-            else
-                for (int64_t k = 0; k < count; k++) to[k] = load_few(from + k * pitch, lanes);
+            for (int64_t k = 0; k < count; k++) {
+                to[k] = lanes == LANES ? load(from + k * pitch) : load_few(from + k * pitch, lanes);
+                prefetch_far((uintptr_t)(from + k * pitch) + next_block);
+            }
         }
 }
 

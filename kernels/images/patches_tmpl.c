@@ -13,6 +13,7 @@ TD_INLINE void multiply_microtile(int mr, int vectors, const td_patch_rows *rows
     total sums[MOST_MR][MOST_VECTORS];
     const result_microtile tile = {mr, vectors, lanes, rows->results, column};
     FOR_EACH_SUM(i, tile) sums[i / vectors][i % vectors] = empty_total(TD_PLUS_TIMES);
+    prefetch_results(rows->finish, tile);
     uintptr_t ahead = (uintptr_t)b + rows->ahead;
     const uintptr_t ahead_step = rows->ahead_step;
     for (const td_patch_run *run = rows->runs; run < rows->runs + rows->run_count; run++) {

@@ -27,6 +27,19 @@ TD_INLINE vector load_columns(result_microtile tile, const word *row, int i) {
     return is_partial(tile, i) ? load_few(from, tile.lanes) : load(from);
 }
 
+/* Before the sums are formed, so that their stores and the residual's loads do not wait for memory. */
+TD_INLINE void prefetch_results(const td_finish *finish, result_microtile tile) {
+    enum { LINE = 64 / sizeof(word) };
+    const word *result = finish->result, *residual = finish->residual ?: result;
+#pragma GCC unroll 8
+    for (int i = 0; i < tile.mr; i++)
+#pragma GCC unroll 4
+        for (int j = 0; j < tile.vectors * LANES; j += LINE) {
+            __builtin_prefetch(result + tile.rows[i] + tile.column + j, 1);
+            __builtin_prefetch(residual + tile.rows[i] + tile.column + j);
+        }
+}
+
 /* Adds a matrix that is laid out as the result. */
 TD_INLINE void add_matrix(result_microtile tile, vector *sums, const word *matrix) {
     FOR_EACH_SUM(i, tile) sums[i] += load_columns(tile, matrix + tile.rows[i / tile.vectors], i);

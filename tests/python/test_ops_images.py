@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from exact import assert_refused, assert_same_bits
 from numpy.testing import assert_allclose, assert_array_equal
-from raw import arrays, graph, node
+from raw import arrays, dense, graph, node
 
 
 def whole(rng, *shape, dtype="float32"):
@@ -145,6 +145,24 @@ def test_ops_between_convolutions_take_either_order(raw):
     joined = np.concatenate([0 * y, y, gate * y], 1)
     assert_array_equal(z, abs(np.pad(joined, [(0, 0), (1, 0), (2, 0), (0, 3)]).repeat(2, 2)))
     assert_array_equal(flat, (gate * y).ravel())
+
+
+@pytest.mark.parametrize("transposed", [False, True])
+def test_a_prepared_layer_is_one_step(raw, transposed):
+    rng = np.random.default_rng(9)
+    x, w, scale, shift = whole(rng, 2, 5, 6), whole(rng, 5, 5, 1), whole(rng, 5, 1), whole(rng, 1, 5, 1)
+    nodes = [
+        node("conv", ["x", w], "sums", transposed=transposed),
+        node("mul", ["sums", scale], "scaled"),
+        node("add", ["scaled", shift], "shifted"),
+        node("add", "shifted x", "joined"),
+        node("relu", "joined", "y"),
+    ]
+    raw.call("prepare", {"name": "layer", "nodes": nodes, "outputs": ["y"]})
+    result = raw.call("run", {"graph": "layer", "inputs": {"x": dense(x)}, "profile": True})
+    assert [step["kernel"] for step in result["profile"]] == ["conv/patches"]
+    matrix = w[..., 0].T if transposed else w[..., 0]
+    assert_array_equal(arrays(result)[0], np.maximum(matrix @ x * scale + shift + x, 0))
 
 
 @pytest.mark.parametrize("dtype", ["int8", "float16", "float32", "float64"])
