@@ -164,10 +164,11 @@ static void sweep(td_runtime *runtime, td_sweep_kind kind, const td_view *x, int
     int64_t least = (int64_t)(25e3 / job.sweeper->nanoseconds);
     int64_t tile_elements = td_min(td_max(td_view_count(x) / 64, least), 1 << 19);
 
-    /* Segments read the input twice, so they are for when strips are too few or too large. */
-    int64_t most = strips < 4 ? 4 * least : job.inner == 1 ? MAX_WHOLE_ROW : MAX_WHOLE_STRIP;
+    /* Segments read the input twice, so they are for when strips are too few or too large. How a row is cut
+     * must not depend on how many there are, or its bits would. */
+    int64_t most = job.inner == 1 ? MAX_WHOLE_ROW : strips < 4 ? 4 * least : MAX_WHOLE_STRIP;
     if (strip_elements > most && job.length > MIN_SPAN) {
-        job.span = td_max(tile_elements / job.width, MIN_SPAN) / 64 * 64;
+        job.span = td_max(job.inner == 1 ? least : tile_elements / job.width, MIN_SPAN) / 64 * 64;
         job.segments = td_ceil_div(job.length, job.span);
     }
     job.per_tile = td_max(tile_elements / (strip_elements + 16), 1);

@@ -25,6 +25,9 @@ typedef struct {
 /* Matrices of a batch for one call, so that every microtile finds them in the first-level cache. */
 enum { TD_FEW_ITEMS = 16 };
 
+/* Panels that a single row of floats takes at once. */
+enum { TD_ROW_PANELS = 4 };
+
 /* Rows of a large operand that are read in place at once: about as many as a core's prefetcher follows. */
 enum { TD_PREFETCH_STREAMS = 8 };
 

@@ -52,6 +52,33 @@ TD_INLINE int multiply_double_panels(__attribute__((unused)) const td_gemm_args 
 #endif
 
 #ifdef TD_IS_FLOAT
+/* One row has too few sums in a panel to hide their latency, so it takes several panels at once. Each sum
+ * keeps its order. Returns how many columns it took. */
+__attribute__((noinline)) static int multiply_row(const td_gemm_args *restrict m) {
+    enum { PANELS = TD_ROW_PANELS, VECTORS = 2 * PANELS };
+    if (m->items > 1 || m->depth == 1) return 0;
+    const int whole = m->columns / (PANELS * NR) * (PANELS * NR);
+    const int64_t a_step = m->a_step, b_step = m->b_step, b_panel = m->b_panel;
+    for (int column = 0; column < whole; column += PANELS * NR) {
+        const word *a = (const word *)m->a + m->a_rows[0], *b = (const word *)m->b + column / NR * b_panel;
+        total sums[VECTORS];
+#pragma GCC unroll 8
+        for (int j = 0; j < VECTORS; j++) sums[j] = empty_total(TD_PLUS_TIMES);
+        for (int p = m->depth; p > 0; p--, a += a_step, b += b_step) {
+            const total factor = factor_everywhere(a);
+#pragma GCC unroll 8
+            for (int j = 0; j < VECTORS; j++)
+                sums[j] =
+                    add_product(TD_PLUS_TIMES, sums[j], factor, load(b + j / 2 * b_panel + j % 2 * LANES));
+        }
+#pragma GCC unroll 8
+        for (int j = 0; j < VECTORS; j++)
+            deliver(TD_PLUS_TIMES, (word *)m->c + m->c_rows[0] + column + j * LANES, sums[j], m->accumulate,
+                    0);
+    }
+    return whole;
+}
+
 /* Carrying NaN through max and min doubles their cost, so it pays to look first. If the sum of both operands
  * is not NaN, they hold no NaN and not both infinities; if it is finite, there is no zero times infinity
  * either. */
@@ -71,6 +98,8 @@ __attribute__((noinline)) static bool has_no_nans(td_semiring semiring, const td
     const lane_value all = fold(TD_PLUS_TIMES, (total){sum}).first[0];
     return semiring == TD_MAX_TIMES ? isfinite(all) : !isnan(all);
 }
+#else
+TD_INLINE int multiply_row(__attribute__((unused)) const td_gemm_args *m) { return 0; }
 #endif
 
 /* The whole panels from column `first` on. */
@@ -145,7 +174,9 @@ TD_INLINE void multiply_edge(td_semiring semiring, const td_gemm_args *m) {
     }                                                                                                        \
     static void name##_gemm(const td_gemm_args *m) {                                                         \
         if ((semiring) == TD_PLUS_TIMES && try_axpyf(m)) return;                                             \
-        const int done = (semiring) == TD_PLUS_TIMES ? multiply_double_panels(m) : 0;                        \
+        const int done = (semiring) != TD_PLUS_TIMES ? 0                                                     \
+                         : m->rows == 1              ? multiply_row(m)                                       \
+                                                     : multiply_double_panels(m);                                         \
         if (m->columns - done >= NR) name##_panels(m, done);                                                 \
         if ((m->columns - done) % NR) name##_edge(m);                                                        \
     }                                                                                                        \

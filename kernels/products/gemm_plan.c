@@ -113,7 +113,10 @@ static int64_t largest_kc(const td_gemm *plan) {
 }
 
 /* In whole microtiles, as wide as the limit allows. */
-static int column_granule(const td_arithmetic *arithmetic, int64_t limit) {
+static int column_granule(const td_problem *problem, int64_t limit) {
+    const td_arithmetic *arithmetic = problem->arithmetic;
+    if (problem->rows.count == 1 && limit >= TD_ROW_PANELS * arithmetic->nr)
+        return TD_ROW_PANELS * arithmetic->nr;
     return limit >= arithmetic->widest_nr ? arithmetic->widest_nr : arithmetic->nr;
 }
 
@@ -134,11 +137,11 @@ static void cut_for_caches(td_gemm *plan, double cycles) {
     td_cut_choose(&plan->depth, &problem->depth, kc, arithmetic->lanes);
 
     /* With few rows the next packed panels are on their way while these are in use, and both have to fit. */
-    const bool is_short = problem->is_packed && problem->rows.count <= TD_MC;
+    const bool is_short = problem->is_packed && problem->rows.count > 1 && problem->rows.count <= TD_MC;
     nc = td_min(nc, blocking(problem)->packed_b_bytes / (is_short ? 4 : 1) / problem->word_size /
                         plan->depth.size);
     if (plan->non_temporal) nc = td_min(nc, NON_TEMPORAL_ROW_BYTES / problem->word_size);
-    td_cut_choose(&plan->columns, &problem->columns, nc, column_granule(arithmetic, nc));
+    td_cut_choose(&plan->columns, &problem->columns, nc, column_granule(problem, nc));
     td_cut_choose(&plan->rows, &problem->rows, MOST_ROWS, TD_MC / 2);
     const double items = (double)problem->batch.count * TD_TILE_CYCLES / cycles;
     td_cut_choose(&plan->batch, &problem->batch, (int64_t)fmin(items, TD_MAX_BLOCK / 4.0), 1);
@@ -161,7 +164,7 @@ static bool halve_cell(td_gemm *plan, bool is_only) {
     if (has_rows && (!has_columns || problem->depth.count < SMALL_KC || 4 * columns <= rows)) {
         td_cut_choose(&plan->rows, &problem->rows, round_up(rows / 2, TD_MC / 2), TD_MC / 2);
     } else if (has_columns) {
-        const int granule = column_granule(problem->arithmetic, columns / 2);
+        const int granule = column_granule(problem, columns / 2);
         td_cut_choose(&plan->columns, &problem->columns, round_up(columns / 2, granule), granule);
     }
     return has_rows || has_columns;

@@ -1,4 +1,4 @@
 kernel_sources += files('integer_gemm.c', 'quantize.c')
 wide_isa_sources += files('microkernels.c')
-templates += [[files('quantize_tmpl.c'), ['int8', 'uint8']]]
+wide_templates += [[files('quantize_tmpl.c'), ['int8', 'uint8']]]
 baseline_templates += [[files('quantize_tmpl.c'), ['int16', 'uint16', 'int32']]]

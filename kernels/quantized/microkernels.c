@@ -46,7 +46,7 @@ TD_INLINE td_u32v add_quads(quad_method method, td_u32v sum, td_u32v a, td_u32v 
                                     (short_vector){0} + 1);
 #endif
     (void)method;
-    return sum + multiply_words((short_vector)(a & 0x00ff00ff), (short_vector)((td_u16v)b << 8) >> 8) +
+    return sum + multiply_words((short_vector)((td_u16v)a & 0xff), (short_vector)((td_u16v)b << 8) >> 8) +
            multiply_words((short_vector)((td_u16v)a >> 8), (short_vector)b >> 8);
 }
 

@@ -243,6 +243,12 @@ def test_a_rows_bits_do_not_depend_on_its_batch(raw, dtype):
             assert not differing, (depth, columns, rows)
 
 
+def test_a_long_rows_bits_do_not_depend_on_its_batch(client):
+    x = normal(40, 300_000)
+    for op in ("softmax", "layer_norm"):
+        assert_same_bits(client.call(op, x[:1]), client.call(op, x)[:1])
+
+
 def test_a_querys_bits_do_not_depend_on_the_others(client):
     q, k, v = normal(3, 150, 16), normal(3, 120, 16), normal(3, 120, 8)
     assert_same_bits(client.attention(q[1:2, 77:78], k[1:2], v[1:2]), client.attention(q, k, v)[1:2, 77:78])

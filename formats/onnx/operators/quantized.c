@@ -132,7 +132,7 @@ const td_operator td_onnx_quantized[] = {
     {"DequantizeLinear", lower_dequantize},
     {"DynamicQuantizeLinear", lower_dynamic_quantize},
     {"MatMulInteger", lower_matmul_integer},
-    {"QLinearMatMul", lower_qlinear_matmul},
+    {"QLinearMatMul", lower_qlinear_matmul, .note = "It saturates, as the specification says."},
     {"ConvInteger", lower_conv_integer},
     {"QLinearConv", lower_qlinear_conv},
     {0},

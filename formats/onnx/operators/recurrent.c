@@ -164,6 +164,7 @@ typedef struct {
     int kind, state_count, directions;
     int64_t size, width; /* of the state, and of all the gates */
     const td_symbol *x, *states[2];
+    const td_symbol *lengths;    /* [batch, 1], or NULL */
     const td_symbol *is_running; /* [steps, batch, 1], or NULL */
     gate_activation activations[2 * LSTM];
 } recurrent_layer;
@@ -249,10 +250,11 @@ static void read_layer(td_lowering *node, recurrent_layer *layer) {
                                  : td_broadcast(node, td_number(node, x->dtype, 0), shape);
     }
     const td_symbol *lengths = td_take_optional(node, INPUT_LENGTHS);
-    if (lengths)
-        layer->is_running =
-            td_compare(node, td_unsqueeze(node, td_count_up(node, td_dim(node, x, 0)), TD_INTS(1, 2)), "lt",
-                       td_unsqueeze(node, td_cast(node, lengths, TD_INT64), TD_INTS(1)));
+    if (lengths) {
+        layer->lengths = td_unsqueeze(node, td_cast(node, lengths, TD_INT64), TD_INTS(1));
+        const td_symbol *steps = td_unsqueeze(node, td_count_up(node, td_dim(node, x, 0)), TD_INTS(1, 2));
+        layer->is_running = td_compare(node, steps, "lt", layer->lengths);
+    }
     read_activations(node, layer->directions, layer->activations);
 }
 
@@ -271,9 +273,12 @@ static void lower_recurrent(td_lowering *node) {
     }
     const td_symbol *y = td_concat(node, (td_symbols){parts[count], layer.directions}, 1);
     td_give(node, 0, td_int_attribute(node, "layout", 0) ? td_transpose(node, y, TD_INTS(2, 0, 1, 3)) : y);
-    for (int i = 0; i < count; i++)
-        td_give(node, 1 + i,
-                swap_if_batch_first(node, td_concat(node, (td_symbols){parts[i], layer.directions}, 0)));
+    for (int i = 0; i < count; i++) {
+        const td_symbol *last = td_concat(node, (td_symbols){parts[i], layer.directions}, 0);
+        if (layer.lengths) /* an empty row gives zeros, as in ONNX Runtime */
+            last = TD_APPLY(node, "select", layer.lengths, last, td_number(node, last->dtype, 0));
+        td_give(node, 1 + i, swap_if_batch_first(node, last));
+    }
 }
 
 const td_operator td_onnx_recurrent[] = {

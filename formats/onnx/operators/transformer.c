@@ -198,7 +198,7 @@ static void lower_rotary_embedding(td_lowering *node) {
 const td_operator td_onnx_transformer[] = {
     {"LayerNormalization", lower_layer_norm},
     {"RMSNormalization", lower_rms_norm},
-    {"Attention", lower_attention, .note = "A key that is hidden stays so under softcap."},
+    {"Attention", lower_attention, .note = "softcap comes after the mask, but a hidden key stays hidden."},
     {"RotaryEmbedding", lower_rotary_embedding},
     {0},
 };
