@@ -24,7 +24,7 @@ isa_sources = [] # these two are compiled for the baseline and for AVX2
 templates = []
 wide_isa_sources = [] # and these for AVX-512 as well
 wide_templates = []
-foreach folder : ['layout', 'elementwise', 'axes', 'indexing', 'products', 'attention', 'quantized', 'linalg', 'random', 'fft', 'sparse', 'selection',
+foreach folder : ['layout', 'elementwise', 'axes', 'indexing', 'products', 'attention', 'quantized', 'recurrent', 'linalg', 'random', 'fft', 'sparse', 'selection',
     'images', 'search', 'trees']
   subdir(folder)
 endforeach

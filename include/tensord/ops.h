@@ -1320,6 +1320,20 @@ static inline td_request *td_op_attention_set_zero_nans(td_request *request, boo
     return td_config_bool(request, "zero_nans", zero_nans);
 }
 
+/* Outputs: y, last_h, last_c. */
+static inline td_request *td_op_lstm(const td_tensor *gates, const td_tensor *r, const td_tensor *h,
+        const td_tensor *c) {
+    td_request *request = td_request_new("lstm");
+    td_request_input(request, gates);
+    td_request_input(request, r);
+    if (h || c) td_request_optional_input(request, h);
+    if (c) td_request_input(request, c);
+    return request;
+}
+static inline td_request *td_op_lstm_set_reverse(td_request *request, bool reverse) {
+    return td_config_bool(request, "reverse", reverse);
+}
+
 /* ---- linalg ---- */
 
 static inline td_request *td_op_cholesky(const td_tensor *a) {

@@ -218,6 +218,8 @@ static void check_layers(void) {
     check(td_op_rms_norm_set_epsilon(td_op_rms_norm(x, NULL), 3.5), "[1,2] 0.75 -1");
     check(td_op_linear(x, w, real("[10, 20]"), NULL), "[1,2] 9 18");
     check(td_op_attention(x, w, real("[[2], [4]]"), NULL), "[1,1] 3");
+    check(td_op_lstm(real("[[[[99, 99, 0, 99]]]]"), real("[[[0, 0, 0, 0]]]"), NULL, NULL),
+          "[1,1,1,1] 0.761594 [1,1,1] 0.761594 [1,1,1] 1");
     check(td_op_quantize(x, real("2"), zero), "[1,2] 3 -1");
     check(td_op_dequantize(bytes, real("2"), zero), "[1,2] 198 -8");
     check(td_op_quantized_matmul(bytes, tensor_of("uint8", "[[200], [1]]"), zero, NULL, NULL, NULL, NULL),

@@ -43,6 +43,7 @@ def sized_seeds():
     square, zero = tensor((2, 2), "int8"), tensor((), "int8")
     yield stream(
         ("linear", {"inputs": [tensor((2, 2), "float32")] * 2 + [[1, 2], [[1], [2]]]}),
+        ("lstm", {"inputs": [tensor((3, 2, 2, 4), "float32"), tensor((2, 1, 4), "float32")]}),
         ("quantize", {"inputs": [[1.5, 300], 0.5, zero]}),
         ("quantized_matmul", {"inputs": [square, square, zero, zero, 0.5, [1, 2], [[1], [2]]]}),
     )

@@ -31,8 +31,8 @@ def step(kind, x, h, c, r, bias, peepholes, linear_before_reset=0):
     return sigmoid(o + po * c) * np.tanh(c), c
 
 
-def recurrent(kind, layout=0, **settings):
-    """Both directions, over rows of unlike lengths."""
+def recurrent(kind, layout=0, is_plain=False, **settings):
+    """Both directions, over rows of unlike lengths and with peepholes unless it is plain."""
     width, lengths = 3 * {"RNN": 1, "GRU": 3, "LSTM": 4}[kind], np.int32([5, 2, 1, 4])
     x, w, r, b, p = (
         normal(5, 4, 2),
@@ -42,6 +42,8 @@ def recurrent(kind, layout=0, **settings):
         normal(2, 9),
     )
     first = normal(2, 2, 4, 3)
+    if is_plain:
+        lengths[:], p[:] = 5, 0
     y, (h, c) = np.zeros((5, 2, 4, 3), f32), first.copy()
     for way, row in np.ndindex(2, 4):
         for t in range(lengths[row])[:: -1 if way else 1]:
@@ -58,9 +60,9 @@ def recurrent(kind, layout=0, **settings):
             h.swapaxes(0, 1),
             c.swapaxes(0, 1),
         )
-    inputs, outputs = [x, w, r, b, lengths, first[0]], [y, h]
+    inputs, outputs = [x, w, r, b, None if is_plain else lengths, first[0]], [y, h]
     if kind == "LSTM":
-        inputs, outputs = [*inputs, first[1], p], [y, h, c]
+        inputs, outputs = [*inputs, first[1], None if is_plain else p], [y, h, c]
     return one(kind, inputs, *outputs, direction="bidirectional", hidden_size=3, layout=layout, **settings)
 
 
@@ -107,6 +109,7 @@ CASES = {
     "gru": recurrent("GRU"),
     "gru reset later": recurrent("GRU", layout=1, linear_before_reset=1),
     "lstm": recurrent("LSTM", layout=1),
+    "plain lstm": recurrent("LSTM", layout=1, is_plain=True),
     "clipped": one("RNN", [f32([[[5]], [[-5]]]), f32([[[1]]]), f32([[[0]]])], f32([[[[2]]], [[[-0.5]]]]),
                    hidden_size=1, clip=2.0, activations=["LeakyRelu"], activation_alpha=[0.25], direction="reverse"),
     "attention": cached_attention(0.0),

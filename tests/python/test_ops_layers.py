@@ -139,6 +139,30 @@ def test_linear_broadcasts_with_its_terms(client):
         )
 
 
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize(
+    "shape", [(0, 2, 1, 3), (3, 1, 1, 1), (4, 9, 1, 70), (5, 50, 2, 19), (120, 24, 2, 128)]
+)
+def test_lstm(client, dtype, shape):
+    steps, rows, directions, size = shape
+    gates, r = (
+        normal(steps, rows, directions, 4 * size, dtype=dtype),
+        normal(directions, size, 4 * size, dtype=dtype) / size,
+    )
+    first = normal(2, directions, rows, size, dtype=dtype)
+    y, (h, c) = np.empty(shape), first.astype(float)
+    for way in range(directions):
+        for step in range(steps)[:: 1 if way else -1]:
+            *shut, cell = np.split(gates[step, :, way] + h[way] @ r[way], 4, -1)
+            taken, shown, kept = map(ACTIVATIONS["sigmoid"], shut)
+            c[way] = kept * c[way] + taken * np.tanh(cell)
+            y[step, :, way] = h[way] = shown * np.tanh(c[way])
+    results = client.lstm(gates, r, *first, reverse=True)
+    for actual, expected in zip(results, (y, h, c), strict=True):
+        assert_close(actual, expected, dtype)
+    assert_same_bits(client.lstm(gates[:, -1:], r, *first[:, :, -1:], reverse=True)[0], results[0][:, -1:])
+
+
 @pytest.mark.parametrize("integers", ["int8", "uint8", "int16", "uint16"])
 @pytest.mark.parametrize("floats", ["float32", "float64"])
 def test_quantize_and_dequantize(client, floats, integers):
@@ -202,6 +226,8 @@ BYTES = np.ones((2, 2), np.uint8)
         ("linear", (normal(2, 4), normal(3, 4)), {}, "shape_mismatch", "[3,4]"),
         ("linear", (normal(2, 4), normal(4, 3), normal(2, 3)), {}, "shape_mismatch", "one row"),
         ("linear", (normal(2, 4), normal(4, 3), None, normal(2)), {}, "shape_mismatch", "residual"),
+        ("lstm", (normal(2, 1, 3, 4), normal(3, 1, 4)), {}, "shape_mismatch", "1 or 2"),
+        ("lstm", (normal(2, 1, 1, 4), normal(1, 1, 4), normal(1, 1)), {}, "shape_mismatch", "[1,1,1]"),
         ("quantize", (normal(2), 1.0, np.int32(0)), {}, "unsupported_dtype", "zero_point"),
         ("quantized_matmul", (BYTES, BYTES[0]), {}, "shape_mismatch", "two axes"),
         ("quantized_matmul", (BYTES, BYTES, BYTES), {}, "shape_mismatch", "a_zero"),

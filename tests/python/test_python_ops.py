@@ -74,6 +74,10 @@ CASES = {
     "rms_norm": ((X, Y[0]), {"axis": 0, "epsilon": 2}),
     "linear": ((X, Y, X[0], Y), {"activation": "leaky_relu", "alpha": 0.5}),
     "attention": ((X, Y, X, Y), {"causal": True, "scale": 0.5}),
+    "lstm": (
+        (np.tile(X, 4)[:, None, None], np.tile(Y, 4)[None], X[:1, None], Y[:1, None]),
+        {"reverse": True},
+    ),
     "quantize": ((X, Y, N.astype(np.int8)), {}),
     "dequantize": ((N.astype(np.int8), Y, np.array(1, np.int8)), {}),
     "quantized_matmul": ((N.astype(np.int8), X.astype(np.uint8)), {}),

@@ -64,6 +64,7 @@ Units: TypeAlias = Literal["edges", "centers", "pixels"]
 _OUTPUT_COUNTS: dict[str, int] = {
     "eig": 2,
     "eigh": 2,
+    "lstm": 3,
     "lu": 3,
     "nearest": 2,
     "qr": 2,
@@ -1048,6 +1049,26 @@ class Ops(ControlFlow, Generic[T]):
         keepdims: Leave each reduced axis in place, with extent 1.
         """
         return self._apply("logsumexp", [x], {"axes": axes, "keepdims": keepdims})[0]
+
+    def lstm(
+        self,
+        gates: Operand,
+        r: Operand,
+        h: Operand | None = None,
+        c: Operand | None = None,
+        *,
+        reverse: bool = False,
+    ) -> tuple[T, T, T]:
+        """The steps of an LSTM in one or two directions, of which the second goes the other way. gates is
+        [steps, batch, directions, 4 * size]: the layer's input after its weights and bias, in the order
+        input, output, forget, cell. Each step adds h @ r, for r [directions, size, 4 * size]. h and c are
+        [directions, batch, size], and start as zeros if they are left out. y is [steps, batch, directions,
+        size].
+
+        reverse: The first direction starts at the last step.
+        """
+        outputs = self._apply("lstm", _given(gates, r, h, c), {"reverse": reverse})
+        return outputs[0], outputs[1], outputs[2]
 
     def lstsq(
         self,

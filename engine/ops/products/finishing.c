@@ -16,7 +16,7 @@ static td_status broadcast_term(td_call *call, const char *name, const td_view *
                    td_shape_text(term).text, td_shape_text(&call->outputs[0]).text);
 }
 
-td_status td_broadcast_terms(td_call *call, td_terms terms) {
+td_status td_broadcast_terms(td_call *call, td_finish_terms terms) {
     TD_TRY(broadcast_term(call, "scale", terms.scale));
     TD_TRY(broadcast_term(call, "bias", terms.bias));
     TD_TRY(broadcast_term(call, "residual", terms.residual));
@@ -33,7 +33,7 @@ static const void *dense_as(td_runtime *runtime, const td_view *term, int rank, 
     return td_view_is_row_major(&view) ? view.data : td_dense(runtime, &view).data;
 }
 
-static td_finish finish_of(const td_call *call, td_terms terms) {
+static td_finish finish_of(const td_call *call, td_finish_terms terms) {
     const td_finish_config *config = &((const td_finishing_config *)call->config)->finish;
     const td_view *result = &call->outputs[0];
     if (!terms.bias && terms.residual && td_is_per_column(terms.residual))
@@ -50,7 +50,8 @@ static td_finish finish_of(const td_call *call, td_terms terms) {
                        config->beta};
 }
 
-void td_begin_finishing(const td_call *call, td_terms terms, const td_view *product, td_finishing *self) {
+void td_begin_finishing(const td_call *call, td_finish_terms terms, const td_view *product,
+                        td_finishing *self) {
     self->terms = terms;
     self->is_deferred = td_view_count(product) != td_view_count(&call->outputs[0]) ||
                         (terms.scale && !td_is_per_column(terms.scale));

@@ -3,8 +3,9 @@
 
 enum { X, W, BIAS, RESIDUAL };
 
-static td_terms terms_of(const td_call *call) {
-    return (td_terms){.bias = td_optional_input(call, BIAS), .residual = td_optional_input(call, RESIDUAL)};
+static td_finish_terms terms_of(const td_call *call) {
+    return (td_finish_terms){.bias = td_optional_input(call, BIAS),
+                             .residual = td_optional_input(call, RESIDUAL)};
 }
 
 static void shape_product(const td_call *call, td_view *product) {

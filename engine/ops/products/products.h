@@ -37,4 +37,4 @@ static inline int64_t td_product_stride(const td_view *view, int axis) {
 }
 
 extern const td_op td_matmul_ops[], td_dot_general_ops[], td_einsum_ops[], td_linear_ops[],
-    td_quantized_matmul_ops[], td_attention_ops[];
+    td_quantized_matmul_ops[], td_attention_ops[], td_lstm_ops[];

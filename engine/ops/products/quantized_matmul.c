@@ -6,9 +6,9 @@
 
 enum { A, B, A_ZERO, B_ZERO, SCALE, BIAS, RESIDUAL };
 
-static td_terms terms_of(const td_call *call) {
-    return (td_terms){td_optional_input(call, SCALE), td_optional_input(call, BIAS),
-                      td_optional_input(call, RESIDUAL)};
+static td_finish_terms terms_of(const td_call *call) {
+    return (td_finish_terms){td_optional_input(call, SCALE), td_optional_input(call, BIAS),
+                             td_optional_input(call, RESIDUAL)};
 }
 
 /* False if the batches do not broadcast. */
@@ -42,7 +42,7 @@ static td_status check_zero_point(const td_call *call, int input, int summed_axi
 
 static td_status quantized_infer(td_call *call) {
     const td_view *a = &call->inputs[A], *b = &call->inputs[B];
-    const td_terms terms = terms_of(call);
+    const td_finish_terms terms = terms_of(call);
     if (!terms.scale &&
         (terms.bias || terms.residual || ((const td_finishing_config *)call->config)->finish.activation))
         return td_fail(call->error, TD_INVALID_CONFIG,

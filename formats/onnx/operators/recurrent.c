@@ -161,7 +161,7 @@ static const td_symbol *step_lstm(td_lowering *node, const recurrent_cell *cell,
 
 /* With the steps first, whatever the node's layout. */
 typedef struct {
-    int kind, state_count, directions;
+    int kind, state_count, way, directions;
     int64_t size, width; /* of the state, and of all the gates */
     const td_symbol *x, *states[2];
     const td_symbol *lengths;    /* [batch, 1], or NULL */
@@ -200,8 +200,8 @@ static const td_symbol *read_cell(td_lowering *node, const recurrent_layer *laye
 }
 
 /* Gives the last states and then all the outputs, for td_sibling. A row that has ended keeps its states. */
-static const td_symbol *scan_direction(td_lowering *node, const recurrent_layer *layer, int direction,
-                                       bool reverse) {
+static const td_symbol *scan_direction(td_lowering *node, const recurrent_layer *layer, int direction) {
+    const bool reverse = layer->way == REVERSE || direction == 1;
     recurrent_cell cell;
     const td_symbol *bias = read_cell(node, layer, direction, &cell);
     const td_symbol *sequences[] = {
@@ -258,27 +258,68 @@ static void read_layer(td_lowering *node, recurrent_layer *layer) {
     read_activations(node, layer->directions, layer->activations);
 }
 
-static void lower_recurrent(td_lowering *node) {
-    const int way = td_choice_attribute(node, "direction", TD_CHOICES("forward", "reverse", "bidirectional"));
-    const int kind = td_row(node)->variant, count = kind == LSTM ? 2 : 1;
-    recurrent_layer layer = {kind, count, way == BIDIRECTIONAL ? 2 : 1};
-    read_layer(node, &layer);
-    if (td_has_failed(node)) return;
-
+/* Each of these two gives the node's outputs, with the steps first. */
+static void scan_layer(td_lowering *node, const recurrent_layer *layer, const td_symbol **outputs) {
+    const int count = layer->state_count;
     const td_symbol *parts[3][2];
-    for (int direction = 0; direction < layer.directions; direction++) {
-        const td_symbol *first = scan_direction(node, &layer, direction, way == REVERSE || direction == 1);
+    for (int direction = 0; direction < layer->directions; direction++) {
+        const td_symbol *first = scan_direction(node, layer, direction);
         for (int i = 0; i <= count; i++)
             parts[i][direction] = td_unsqueeze(node, td_sibling(node, first, i), TD_INTS(i == count));
     }
-    const td_symbol *y = td_concat(node, (td_symbols){parts[count], layer.directions}, 1);
-    td_give(node, 0, td_int_attribute(node, "layout", 0) ? td_transpose(node, y, TD_INTS(2, 0, 1, 3)) : y);
+    outputs[0] = td_concat(node, (td_symbols){parts[count], layer->directions}, 1);
     for (int i = 0; i < count; i++) {
-        const td_symbol *last = td_concat(node, (td_symbols){parts[i], layer.directions}, 0);
-        if (layer.lengths) /* an empty row gives zeros, as in ONNX Runtime */
-            last = TD_APPLY(node, "select", layer.lengths, last, td_number(node, last->dtype, 0));
-        td_give(node, 1 + i, swap_if_batch_first(node, last));
+        const td_symbol *last = td_concat(node, (td_symbols){parts[i], layer->directions}, 0);
+        if (layer->lengths) /* an empty row gives zeros, as in ONNX Runtime */
+            last = TD_APPLY(node, "select", layer->lengths, last, td_number(node, last->dtype, 0));
+        outputs[1 + i] = last;
     }
+}
+
+static void apply_lstm(td_lowering *node, const recurrent_layer *layer, const td_symbol **outputs) {
+    const int64_t directions = layer->directions, width = layer->width;
+    const td_symbol *w = td_transpose(node, td_as_matrix(node, td_take(node, INPUT_W), 2), TD_INTS(1, 0));
+    const td_symbol *bias = td_take_optional(node, INPUT_B);
+    if (bias) {
+        bias = TD_APPLY(node, "add", td_narrow(node, bias, 1, 0, width),
+                        td_narrow(node, bias, 1, width, INT64_MAX));
+        bias = td_reshape(node, bias, td_integers(node, TD_INTS(-1)));
+    }
+    const td_symbol *shape =
+        td_join(node, TD_OF(td_dims(node, layer->x, 0, 2), td_integers(node, TD_INTS(directions, width))));
+    const td_symbol *gates = td_reshape(node, plus_product(node, bias, "matmul", layer->x, w), shape);
+    const td_symbol *r = td_transpose(node, td_take(node, INPUT_R), TD_INTS(0, 2, 1));
+    const td_symbol *y = TD_EMIT(node, "lstm", TD_OF(gates, r, layer->states[0], layer->states[1]),
+                                 td_with_int("reverse", layer->way == REVERSE));
+    outputs[0] = td_transpose(node, td_declare(node, y, gates->dtype, 4), TD_INTS(0, 2, 1, 3));
+    for (int i = 1; i <= 2; i++) outputs[i] = td_declare(node, td_sibling(node, y, i), gates->dtype, 3);
+}
+
+/* A larger state's weights leave a core's cache, and it is then better that workers share each step. */
+static bool suits_lstm(td_lowering *node, const recurrent_layer *layer) {
+    enum { SMALL_STATE = 256 };
+    if (layer->kind != LSTM || layer->size > SMALL_STATE || layer->lengths ||
+        td_dtype_in(layer->x->dtype, TD_SET_HALF))
+        return false;
+    for (int i = 0; i < layer->directions * LSTM; i++)
+        if (layer->activations[i].function != (i % LSTM ? TANH : SIGMOID)) return false;
+    return !td_take_optional(node, INPUT_P) && !td_has_attribute(node, "clip") &&
+           !td_int_attribute(node, "input_forget", 0);
+}
+
+static void lower_recurrent(td_lowering *node) {
+    const int way = td_choice_attribute(node, "direction", TD_CHOICES("forward", "reverse", "bidirectional"));
+    const int kind = td_row(node)->variant;
+    recurrent_layer layer = {kind, kind == LSTM ? 2 : 1, way, way == BIDIRECTIONAL ? 2 : 1};
+    read_layer(node, &layer);
+    if (td_has_failed(node)) return;
+
+    const td_symbol *outputs[3];
+    (suits_lstm(node, &layer) ? apply_lstm : scan_layer)(node, &layer, outputs);
+    td_give(node, 0,
+            td_int_attribute(node, "layout", 0) ? td_transpose(node, outputs[0], TD_INTS(2, 0, 1, 3))
+                                                : outputs[0]);
+    for (int i = 1; i <= layer.state_count; i++) td_give(node, i, swap_if_batch_first(node, outputs[i]));
 }
 
 const td_operator td_onnx_recurrent[] = {
