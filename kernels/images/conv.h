@@ -13,13 +13,10 @@ typedef struct {
     td_image x, y;       /* y is dense and not empty */
     const void *filters; /* see filters.h */
     td_finish finish;
+    double nanoseconds; /* from td_conv_nanoseconds */
 } td_convolution;
 
 typedef struct {
     const char *name;
     void (*run)(td_runtime *runtime, const td_convolution *conv);
 } td_conv_method;
-
-/* These two read only the window, the groups and the images' dtypes and extents. */
-const td_conv_method *td_choose_conv_method(const td_convolution *conv);
-double td_conv_nanoseconds(const td_convolution *conv);

@@ -119,7 +119,7 @@ TD_INLINE void filter_strips(int close_taps, const depthwise_job *job, const dep
 static void filter_channels(const depthwise_job *job, const depthwise_block *block, int64_t channel,
                             int lanes) {
     const td_window_axis *across = &job->conv->window.axes[TD_COLUMN_AXIS];
-    switch (across->stride == 1 && across->dilation == 1 ? across->taps : 0) {
+    switch (TD_DTYPE == TD_FLOAT32 && across->stride == 1 && across->dilation == 1 ? across->taps : 0) {
     case 3: filter_strips(3, job, block, channel, lanes); break;
     case 5: filter_strips(5, job, block, channel, lanes); break;
     case 7: filter_strips(7, job, block, channel, lanes); break;
@@ -178,7 +178,7 @@ static void convolve(td_runtime *runtime, const td_convolution *conv) {
     for (int i = 0; i < AXES; i++)
         blocks *= job.blocks[i] = td_ceil_div(conv->window.axes[i].output, job.block[i]);
     job.items = blocks * job.vectors;
-    job.items_per_tile = td_items_per_tile(job.items, td_conv_nanoseconds(conv) / (double)job.items);
+    job.items_per_tile = td_items_per_tile(job.items, conv->nanoseconds / (double)job.items);
     if (job.items_per_tile > job.vectors) job.items_per_tile -= job.items_per_tile % job.vectors;
     td_for_tiles(runtime, td_ceil_div(job.items, job.items_per_tile),
                  sizeof(depthwise_block) + (size_t)job.padded_count * sizeof(vector), convolve_tile, &job);

@@ -6,7 +6,8 @@
 #include "kernels/products/catalog.h"
 
 const td_arithmetic *td_filter_arithmetic(td_dtype dtype) {
-    return td_arithmetic_at(td_isa_active, TD_PLUS_TIMES, td_image_dtype(dtype));
+    const td_isa highest = dtype == TD_FLOAT64 ? TD_ISA_AVX2 : TD_ISA_AVX512; /* as meson.build has it */
+    return td_arithmetic_at(td_min(td_isa_active, highest), TD_PLUS_TIMES, td_image_dtype(dtype));
 }
 
 size_t td_packed_filter_bytes(const td_view *weights) {

@@ -242,7 +242,7 @@ static void choose_tiles(patch_job *job, int64_t rows) {
     const int64_t columns = conv->y.channels, unit = td_filter_arithmetic(conv->y.dtype)->widest_nr;
     const int64_t cached = td_cpu.gemm[td_isa_active].packed_b_bytes / job->size;
     const int64_t depth = td_max(job->depth / job->phase_count, 1);
-    const bool is_shared = td_conv_nanoseconds(conv) >= TD_SHARED_NANOSECONDS;
+    const bool is_shared = conv->nanoseconds >= TD_SHARED_NANOSECONDS;
     const int64_t fewest_tiles = is_shared ? td_ceil_div(TD_FEWEST_SHARED_TILES, job->phase_count) : 1;
 
     /* Large filters come from memory, so each is used for many rows at once while the next is on its way. */

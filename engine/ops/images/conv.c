@@ -1,7 +1,7 @@
-#include "kernels/images/conv.h"
 #include "engine/ops/images/window.h"
 #include "engine/ops/products/finish.h"
 #include "kernels/images/filters.h"
+#include "kernels/images/methods.h"
 #include "kernels/layout/copy.h"
 
 enum { X, W, BIAS, RESIDUAL };
@@ -74,8 +74,9 @@ static td_status conv_infer(td_call *call) {
 
 static td_status conv_plan(td_call *call) {
     if (td_view_count(call->outputs) == 0) return TD_OK;
-    call->kernel = td_choose_conv_method(call->state)->name;
-    call->nanoseconds += td_conv_nanoseconds(call->state);
+    td_convolution *conv = call->state;
+    call->kernel = td_choose_conv_method(conv)->name;
+    call->nanoseconds += conv->nanoseconds = td_conv_nanoseconds(conv);
     return TD_OK;
 }
 

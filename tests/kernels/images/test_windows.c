@@ -4,8 +4,8 @@
 
 #include "base/scalar.h"
 #include "kernels/images/blend.h"
-#include "kernels/images/conv.h"
 #include "kernels/images/filters.h"
+#include "kernels/images/methods.h"
 #include "kernels/images/pooling.h"
 #include "tests/support/levels.h"
 #include "tests/support/random.h"
@@ -114,6 +114,7 @@ static void check_conv(td_window window, bool is_transposed, int64_t groups, int
     conv.finish = (td_finish){
         dtype,         conv.y.data, random_numbers(width), random_image(pixels, width, width).data,
         TD_LEAKY_RELU, 0.25};
+    conv.nanoseconds = td_conv_nanoseconds(&conv);
     cr_assert_str_eq(td_choose_conv_method(&conv)->name, method);
     td_choose_conv_method(&conv)->run(runtime, &conv);
     double errors = 0, squares = 0;

@@ -1,4 +1,4 @@
-#include "kernels/images/conv.h"
+#include "kernels/images/methods.h"
 
 #include <math.h>
 
