@@ -12,6 +12,7 @@ typedef struct {
     td_complaint complaint;
     bool is_preparing;
     uint32_t node_count;
+    td_scope refs; /* each name is one input, because a second would keep it from being updated in place */
     td_scope scopes[TD_MAX_SUBGRAPH_DEPTH + 1]; /* a subgraph's own names hide those around it */
 } graph_reader;
 
@@ -62,9 +63,16 @@ static td_status read_tensor(graph_reader *self, td_item *cursor, td_id *value) 
     TD_TRY(td_read_operand(operands, cursor, self->complaint.error));
     td_operand *operand = &operands->items[operands->count - 1];
     operand->is_constant = self->is_preparing && operand->origin == TD_FROM_DATA;
-    TD_TRY(adopt_operand(self, operand, value));
+    const bool is_ref = operand->origin == TD_FROM_REF;
+    const td_text name = operand->name;
+    const td_scope_entry *earlier = is_ref ? td_scope_find(&self->refs, name) : NULL;
+    if (earlier)
+        *value = earlier->number;
+    else
+        TD_TRY(adopt_operand(self, operand, value));
     forget_adopted_literals(self);
-    return TD_OK;
+    if (!is_ref || earlier) return TD_OK;
+    return td_scope_define(&self->refs, (td_scope_entry){name, *value}, self->arena, self->complaint.error);
 }
 
 static td_status add_parameter(graph_reader *self, td_text name, td_id *value) {

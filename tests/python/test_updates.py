@@ -66,6 +66,12 @@ def test_two_tensors_change_in_place_and_all_or_nothing(raw, kind):
     assert (total(raw), total(raw, IDS)) == (FIRST_TOTAL + gain, sum(range(ROWS)) + 1)
 
 
+def test_a_name_may_be_read_before_its_update(raw):
+    nodes = [node("reduce_sum", [TABLE], "old"), UPDATES["append"][0]]
+    raw.call("run", {**graph(nodes, "old t"), "store": [None, "/table"]})
+    assert total(raw) == FIRST_TOTAL + UPDATES["append"][1]
+
+
 def test_a_refusal_for_the_undo_record_changes_nothing(raw):
     nodes = [UPDATES["columns"][0], node("reduce_sum", "t", "sum")]
     assert (
