@@ -22,7 +22,7 @@ def _arrays() -> tuple[Array, Array]:
     return SPECS[0].make(0), SPECS[1].make(1)
 
 
-def _search(client: tensord.Client, queries: Array, *inputs: tensord.Tensor | None) -> Callable[[], Any]:
+def _search(client: tensord.Client, queries: Array, *inputs: Any) -> Callable[[], Any]:
     return partial(client.nearest, queries, *inputs, k=K)
 
 

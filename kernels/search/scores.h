@@ -2,7 +2,8 @@
 #pragma once
 
 #include "kernels/search/hits.h"
-#include "kernels/search/search.h"
+
+typedef enum { TD_METRIC_DOT, TD_METRIC_COSINE, TD_METRIC_L2 } td_metric;
 
 enum { TD_SEARCH_BLOCK = 16, TD_QUERY_ALIGNMENT = 64 };
 

@@ -4,7 +4,6 @@
 
 #include "base/half.h"
 #include "kernels/isa.h"
-#include "kernels/search/scores.h"
 
 #define EACH_TABLE_DTYPE(X, t, n) X(t, n, TD_INT8, int8) TD_EACH_FLOAT(X, t, n)
 TD_DISPATCH(td_search_loops, search_loops, EACH_TABLE_DTYPE)
@@ -20,7 +19,7 @@ typedef struct {
     td_query_panel all;
     int64_t rows, panel, stripes, rows_per_tile, queries_per_tile;
     int64_t done; /* by earlier rounds: rows, or hits of each heap */
-} search_job;
+} table_search;
 
 static double row_nanoseconds(const td_view *table, int64_t queries) {
     const double width = (double)table->shape[1];
@@ -54,7 +53,7 @@ static const char *row_of(const td_view *matrix, int64_t row) {
     return matrix->data + row * matrix->strides[0] * (int64_t)td_element_size(matrix->dtype);
 }
 
-static td_hit *heap_of(const search_job *job, int64_t stripe, int64_t query) {
+static td_hit *heap_of(const table_search *job, int64_t stripe, int64_t query) {
     return job->all.heaps + (stripe * job->all.count + query) * job->all.k;
 }
 
@@ -72,7 +71,7 @@ static long double unit_factor(const char *query, td_dtype dtype, int64_t width)
 
 static void prepare_queries(const void *context, int64_t tile, void *scratch) {
     (void)scratch;
-    const search_job *job = context;
+    const table_search *job = context;
     const td_view *queries = &job->search.queries;
     const int64_t width = job->all.width, stride = job->all.stride, first = tile * job->queries_per_tile;
     for (int64_t query = first; query < td_min(first + job->queries_per_tile, job->all.count); query++) {
@@ -89,7 +88,7 @@ static void prepare_queries(const void *context, int64_t tile, void *scratch) {
 /* ---- The scan ---- */
 
 /* Takes the next rows that are kept, and returns the row after them. */
-static int64_t gather(const search_job *job, int64_t row, int64_t end, td_row_block *block) {
+static int64_t gather(const table_search *job, int64_t row, int64_t end, td_row_block *block) {
     const td_search *search = &job->search;
     int count = 0;
     for (; row < end && count < TD_SEARCH_BLOCK; row++) {
@@ -119,7 +118,7 @@ static void widen_rows(const td_view *table, td_row_block *block, double *to) {
 }
 
 static void scan_tile(const void *context, int64_t tile, void *scratch) {
-    const search_job *job = context;
+    const table_search *job = context;
     const td_view *table = &job->search.table;
     const int64_t stripe = tile % job->stripes, first = tile / job->stripes * job->panel;
     td_query_panel panel = job->all;
@@ -146,7 +145,7 @@ static void scan_tile(const void *context, int64_t tile, void *scratch) {
 
 static void merge_stripes(const void *context, int64_t tile, void *scratch) {
     (void)scratch;
-    const search_job *job = context;
+    const table_search *job = context;
     const int64_t k = job->all.k, first = tile * job->queries_per_tile;
     for (int64_t query = first; query < td_min(first + job->queries_per_tile, job->all.count); query++) {
         const double least = job->all.floors[query];
@@ -161,7 +160,7 @@ static void merge_stripes(const void *context, int64_t tile, void *scratch) {
 /* From the last place to the first. */
 static void write_hits(const void *context, int64_t tile, void *scratch) {
     (void)scratch;
-    const search_job *job = context;
+    const table_search *job = context;
     const td_search *search = &job->search;
     const int64_t left = search->k - job->done, first = tile * job->queries_per_tile;
     for (int64_t query = first; query < td_min(first + job->queries_per_tile, job->all.count); query++) {
@@ -175,7 +174,7 @@ static void write_hits(const void *context, int64_t tile, void *scratch) {
 }
 
 /* Returns the tiles of a round of the scan. */
-static int64_t cut(search_job *job) {
+static int64_t cut(table_search *job) {
     const td_query_panel *all = &job->all;
     const int64_t query_bytes = all->stride * (int64_t)td_element_size(job->dtype),
                   fitting = td_min(PANEL_BYTES / query_bytes, PANEL_HITS / all->k);
@@ -194,8 +193,8 @@ static int64_t cut(search_job *job) {
 void td_find_nearest(td_runtime *runtime, const td_search *search) {
     const td_view *table = &search->table;
     const int64_t count = search->queries.shape[0], width = table->shape[1];
-    search_job job = {*search, table->dtype == TD_FLOAT64 ? TD_FLOAT64 : search->score_dtype,
-                      .rows = table->shape[0]};
+    table_search job = {*search, table->dtype == TD_FLOAT64 ? TD_FLOAT64 : search->score_dtype,
+                        .rows = table->shape[0]};
     job.widens = job.dtype == TD_FLOAT64 && table->dtype != TD_FLOAT64;
     const size_t size = td_element_size(job.dtype),
                  query_bytes = td_size_align(td_size_mul((size_t)td_max(width, 1), size), TD_QUERY_ALIGNMENT);

@@ -2,9 +2,8 @@
 #pragma once
 
 #include "kernels/runtime.h"
+#include "kernels/search/scores.h"
 #include "kernels/view.h"
-
-typedef enum { TD_METRIC_DOT, TD_METRIC_COSINE, TD_METRIC_L2 } td_metric;
 
 typedef struct {
     td_view queries;     /* a row-major matrix of float32 or float64 */

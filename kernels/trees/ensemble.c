@@ -2,6 +2,7 @@
  * beyond the cache, and a cancel is noticed. */
 #include "kernels/trees/ensemble.h"
 
+#include "base/checked.h"
 #include "kernels/isa.h"
 #include "kernels/trees/walk.h"
 

@@ -1,7 +1,7 @@
 /* The inner loops of a tree ensemble. */
 #pragma once
 
-#include "kernels/trees/ensemble.h"
+#include "kernels/trees/trees.h"
 
 /* The most pairs of a row and a tree that are held at once. */
 enum { TD_TREE_WALKERS = 1024 };

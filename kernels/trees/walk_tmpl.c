@@ -2,6 +2,7 @@
  * time, without a jump, until all have reached a leaf. */
 #include <math.h>
 
+#include "base/checked.h"
 #include "kernels/template.h"
 #include "kernels/trees/walk.h"
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "formats/onnx/lowering.h"
-#include "kernels/trees/ensemble.h"
+#include "kernels/trees/trees.h"
 
 /* What a leaf gives to one target. */
 typedef struct {
