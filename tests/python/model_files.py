@@ -88,7 +88,7 @@ def body(inputs, nodes, outputs):
 
 
 def opsets(number, version):
-    return fields(number, [field(2, version), field(1, "ai.onnx.ml") + field(2, 3)])
+    return fields(number, [field(2, version), field(1, "ai.onnx.ml") + field(2, 5)])
 
 
 def function(name, inputs, nodes, outputs, **defaults):

@@ -315,4 +315,22 @@ IMAGES = {
         f32([[[1, 3, 2]]]), i64([5])], i64([[0, 0, 1], [0, 0, 2]]), center_point_box=1),
 }  # fmt: skip
 
-CASES = OPERATORS | GRAPHS | IMAGES
+COLUMN = f32([[0], [2]])
+CLASSICAL = {
+    "trees": one("ai.onnx.ml.TreeEnsembleClassifier", [COLUMN], i64([7, 5]), f32([[-1, 1], [2, -2]]),
+        classlabels_int64s=[5, 7], nodes_treeids=[0] * 3, nodes_nodeids=[0, 1, 2], nodes_featureids=[0] * 3,
+        nodes_modes=["BRANCH_LT", "LEAF", "LEAF"], nodes_values=[1.0] * 3, nodes_truenodeids=[1] * 3,
+        nodes_falsenodeids=[2] * 3, class_treeids=[0, 0], class_nodeids=[1, 2], class_ids=[0, 0],
+        class_weights=[1.0, -2.0]),
+    "tree of sets": one("ai.onnx.ml.TreeEnsemble", [COLUMN], f32([[3, 0], [0, 4]]), n_targets=2,
+        tree_roots=[0], nodes_featureids=[0], nodes_modes=np.uint8([6]), nodes_splits=f32([0]),
+        nodes_trueleafs=[1], nodes_truenodeids=[1], nodes_falseleafs=[1], nodes_falsenodeids=[0],
+        leaf_targetids=[0, 1], leaf_weights=f32([3, 4]), membership_values=f32([2, 1, np.nan])),
+    "support vectors": one("ai.onnx.ml.SVMClassifier", [COLUMN], i64([0, 1]), f32([[0.5, 0.5]] * 2),
+        classlabels_ints=[0, 1], vectors_per_class=[1, 1], support_vectors=[0.0, 2.0], rho=[0.0],
+        coefficients=[1.0, -1.0], kernel_type="RBF", kernel_params=[1.0] * 3, prob_a=[0.0], prob_b=[0.0]),
+    "encoded labels": one("ai.onnx.ml.LabelEncoder", [COLUMN], i64([[-1], [4]]), keys_floats=[3.0, 2.0],
+        values_int64s=[9, 4]),
+}  # fmt: skip
+
+CASES = OPERATORS | GRAPHS | IMAGES | CLASSICAL

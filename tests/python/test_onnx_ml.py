@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from model_files import field, model, operator, port, untyped
+from model_files import model, operator, port, untyped
 from numpy.testing import assert_allclose, assert_array_equal
 from raw import arrays, dense
 
@@ -17,7 +17,7 @@ def load_body(kind, x, attributes):
         f"ai.onnx.ml.{kind}", "x " * len(attributes.get("inputdimensions", "x")), outputs, **attributes
     )
     onnx = model([node], [port("x", x.dtype.name, None, *x.shape[1:])], untyped(outputs))
-    return {"name": "m", "onnx": onnx + field(8, field(1, "ai.onnx.ml") + field(2, 5))}
+    return {"name": "m", "onnx": onnx}
 
 
 def run(raw, kind, x, **attributes):
