@@ -266,6 +266,10 @@ TD_API td_request *td_control_while(size_t count, const td_tensor *const *state,
 TD_API td_request *td_control_scan(size_t carry_count, const td_tensor *const *carries, size_t sequence_count,
                                    const td_tensor *const *sequences, const td_graph *body, bool reverse);
 
+/* A node that runs a prepared graph or a model, which is looked up at each run. The inputs and the outputs
+ * are in the order that `describe` gives. */
+TD_API td_request *td_control_call(const char *name, size_t count, const td_tensor *const *inputs);
+
 /* The first two copy the graph as it stands, and leave it to the caller. */
 TD_API td_request *td_request_run(const td_graph *graph);
 TD_API td_request *td_request_prepare(const char *name, const td_graph *graph);

@@ -192,6 +192,10 @@ td_request *td_control_scan(size_t carry_count, const td_tensor *const *carries,
     return set_subgraph(request, "body", body);
 }
 
+td_request *td_control_call(const char *name, size_t count, const td_tensor *const *inputs) {
+    return td_config_text(add_inputs(td_request_new("call"), count, inputs), "graph", name);
+}
+
 /* ---- Requests ---- */
 
 static td_request *with_graph(td_request *request, const td_graph *graph) {

@@ -182,6 +182,17 @@ Test(library, scans_in_either_direction) {
     }
 }
 
+Test(library, calls_a_prepared_graph_as_a_node) {
+    td_graph *inner = td_graph_new(), *outer = td_graph_new();
+    const td_tensor *a = td_graph_input(inner, "a"), *b = td_graph_input(inner, "b");
+    td_graph_output(inner, td_graph_node(inner, td_op_sub(a, b)));
+    td_reply_free(succeed(td_request_prepare("minus", inner)));
+    const td_tensor *inputs[] = {tensor_of("int64", "[5, 7]"), tensor_of("int64", "1")};
+    td_graph_output(outer, td_graph_node(outer, td_control_call("minus", 2, inputs)));
+    expect_outputs(td_request_run(outer), "[2] 4 6");
+    td_graph_free(inner), td_graph_free(outer);
+}
+
 Test(library, takes_settings_from_values_and_gives_a_profile) {
     td_graph *graph = td_graph_new();
     const td_tensor *k = td_graph_input(graph, "k"), *shape = td_graph_input(graph, "shape"), *best[2];

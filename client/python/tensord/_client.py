@@ -23,7 +23,7 @@ from ._inference import TypedGraph
 from ._models import Model, read_model
 from ._operands import Operand, keep_integers_exact, plain_inputs
 from ._ops import Ops, output_count
-from ._prepared import PreparedFunction, PreparedGraph
+from ._prepared import PreparedFunction, PreparedGraph, arranged
 from ._recording import active, emit_all, is_tracing
 from ._shared import SharedMemory
 from ._trees import flatten, unflatten
@@ -101,7 +101,13 @@ class Client(Device):
 
         A string is the name of a prepared graph, whose inputs then go by name only. With `profile=True` the
         result is a pair: the outputs, and `{nodes, kernel, shapes, us}` for each step that ran.
+        On the values of a trace, a prepared graph or a model does not run now, but as a node of that trace.
         """
+        if isinstance(graph, PreparedGraph):
+            for x in (*inputs, *named.values()):
+                if type(x) is Value:
+                    bound = _bind(graph.inputs, inputs, named)
+                    return x.graph._invoke(functools.partial(graph._call_in, x.graph, bound))
         return self._submit_graph(graph, inputs, named)._claim()
 
     def submit(
@@ -359,7 +365,7 @@ class Client(Device):
         else:
             graph, needed = graph._for_inputs(bound)
             body = {"graph": graph._name_for(self), "inputs": self._named_tensors(needed)}
-        arrange = functools.partial(_arranged, graph)
+        arrange = functools.partial(arranged, graph)
         return self._submit("run", body, len(graph.outputs), arrange, **options)
 
     def _submit(
@@ -481,10 +487,6 @@ def _once(handles: dict[int, H], at: int, handle: H, owned: bool) -> H:
     handle = handles.setdefault(at, handle)
     handle._owned = owned
     return handle
-
-
-def _arranged(graph: Graph | PreparedGraph, outputs: list[Any]) -> Any:
-    return tuple(outputs) if graph._skeleton == () else unflatten(graph._skeleton, outputs)
 
 
 def _take_options(named: dict[str, Any]) -> dict[str, Any]:

@@ -106,6 +106,7 @@ class Graph(Ops[Value], NestedRecorder):
         self._name_count = 0
         self._captured: dict[int, str] = {}
         self._pinned: list[BaseArray] = []
+        self._callees: list[Any] = []  # the handles of the graphs that it calls, which keep those alive
 
     def input(self, name: str) -> Value:
         """Declares the next input."""
@@ -169,9 +170,14 @@ class Graph(Ops[Value], NestedRecorder):
 
     def _record(self, op: str, inputs: Sequence[object], config: Mapping[str, object]) -> tuple[Value, ...]:
         settings = plain_config(config)
+        return self._add_node(op, inputs, settings, output_count(op, settings))
+
+    def _add_node(
+        self, op: str, inputs: Sequence[object], settings: dict[str, Any], count: int
+    ) -> tuple[Value, ...]:
         operands = [self._node_input(operand) for operand in inputs]
         stem = self._new_name()
-        names = [f"{stem}.{at}" for at in range(output_count(op, settings))]
+        names = [f"{stem}.{at}" for at in range(count)]
         self._scopes[-1].append({"op": op, "inputs": operands, "config": settings, "outputs": names})
         return tuple([Value(self, name) for name in names])
 
@@ -240,14 +246,7 @@ class Graph(Ops[Value], NestedRecorder):
         return Value(self, self._new_name())
 
     def _trace(self, function: Callable[..., Any], declare: Callable[[str], Value] | None = None) -> None:
-        by_position, by_name = [], {}
-        for parameter in input_parameters(function):
-            value = (declare or self.input)(parameter.name)
-            if parameter.kind is parameter.KEYWORD_ONLY:
-                by_name[parameter.name] = value
-            else:
-                by_position.append(value)
-        outputs = self._invoke(lambda: function(self, *by_position, **by_name))
+        outputs = self._invoke(lambda: apply_to_inputs(function, self, declare or self.input))
         if outputs is None:
             raise TypeError("the traced function returned nothing")
         self._invoke(lambda: self.output(outputs))
@@ -278,6 +277,16 @@ def input_parameters(function: Callable[..., Any]) -> list[inspect.Parameter]:
         if parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
             raise TypeError(f"cannot trace {parameter}: declare such inputs one by one, with Graph.input")
     return [parameter for parameter in parameters[1:] if parameter.default is parameter.empty]
+
+
+def apply_to_inputs(function: Callable[..., Any], graph: Graph, input_named: Callable[[str], object]) -> Any:
+    by_position, by_name = [], {}
+    for parameter in input_parameters(function):
+        if parameter.kind is parameter.KEYWORD_ONLY:
+            by_name[parameter.name] = input_named(parameter.name)
+        else:
+            by_position.append(input_named(parameter.name))
+    return function(graph, *by_position, **by_name)
 
 
 def trace(function: Callable[..., Any]) -> Graph:

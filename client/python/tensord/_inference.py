@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -55,8 +55,10 @@ class TypedGraph(Graph):
         self._types[name] = ArrayType(dtype, shape)
         return value
 
-    def _record(self, op: str, inputs: Sequence[object], config: Mapping[str, object]) -> tuple[Value, ...]:
-        values = super()._record(op, inputs, config)
+    def _add_node(
+        self, op: str, inputs: Sequence[object], settings: dict[str, Any], count: int
+    ) -> tuple[Value, ...]:
+        values = super()._add_node(op, inputs, settings, count)
         for value in values:
             self._producers[value.name] = self._name_count, self._scopes[-1][-1]
         return values
@@ -109,7 +111,9 @@ class TypedGraph(Graph):
             nodes[order] = node
             read = list(_names_in(node["config"], "value"))
             inputs = [x for x in node["inputs"] if isinstance(x, str)]
-            if node["op"] in SHAPED_BY_DATA and (node["op"] != "repeat" or len(node["inputs"]) > 1):
+            if node["op"] in (*SHAPED_BY_DATA, "call") and (
+                node["op"] != "repeat" or len(node["inputs"]) > 1
+            ):
                 is_fixed = False
                 for each in inputs:  # so that every question sees the same example
                     self._type_of(each)

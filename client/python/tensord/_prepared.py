@@ -10,11 +10,12 @@ from typing import Any
 import numpy as np
 
 from ._dtypes import as_dtype
-from ._graph import Graph, all_nodes, input_parameters
+from ._graph import Graph, all_nodes, apply_to_inputs, input_parameters
 from ._handles import Device, Handle, Tensor
 from ._inference import TypedGraph
-from ._operands import LITERALS, Operand
+from ._operands import LITERALS, Operand, keep_integers_exact, plain_inputs
 from ._promotion import array_operand, is_number
+from ._trees import unflatten
 
 _KEPT_TRACES = 32
 
@@ -47,7 +48,9 @@ class PreparedGraph(Handle):
         self._tensors = [
             x for node in all_nodes(graph.nodes) for x in node["inputs"] if isinstance(x, Tensor)
         ]
-        self._views = [x for x in self._tensors if x._view]
+        self._callees: list[PreparedGraph] = list(graph._callees)
+        self._views: list[Tensor] = [x for x in self._tensors if x._view]
+        self._views += [view for callee in self._callees for view in callee._views]
         self._meetings = _meetings(graph)
         self._by_types: PreparedFunction | None = None
 
@@ -64,6 +67,15 @@ class PreparedGraph(Handle):
         for view in self._views:
             view._name_for(self.client)
         return self, {name: inputs[name] for name in self._needed}
+
+    def _call_in(self, caller: Graph, inputs: Mapping[str, Any]) -> Any:
+        """Adds a `call` node."""
+        if self._by_types and self._computes_with_numbers(inputs):
+            return self._by_types._call_in(caller, inputs)
+        caller._callees.append(self)
+        operands = keep_integers_exact(plain_inputs([inputs[name] for name in self._needed]))
+        config = {"graph": self._name_for(caller._device or self.client)}
+        return arranged(self, list(caller._add_node("call", operands, config, len(self.outputs))))
 
     def _computes_with_numbers(self, inputs: Mapping[str, Any]) -> bool:
         """The daemon knows a Python number only as it arrives, so `1 - alpha` would be a float64 tensor."""
@@ -101,8 +113,17 @@ class PreparedFunction(PreparedGraph):
                 self._graphs.popitem(last=False)
         return prepared._for_inputs(arrays)
 
+    def _call_in(self, caller: Graph, inputs: Mapping[str, Any]) -> Any:
+        """There is no one graph to call, so the function's steps become the caller's."""
+        return apply_to_inputs(self._function, caller, inputs.__getitem__)
+
     def _trace(self, types: Mapping[str, tuple[np.dtype[Any], tuple[int, ...], bool]]) -> PreparedGraph:
         graph = TypedGraph(self.client, is_typed=True)
         graph._trace(self._function, lambda name: graph._typed_input(name, *types[name]))
         prepared: PreparedGraph = self.client._prepare(graph, None)
         return prepared
+
+
+def arranged(graph: Graph | PreparedGraph, outputs: list[Any]) -> Any:
+    """The outputs in the form in which the graph declared them."""
+    return tuple(outputs) if graph._skeleton == () else unflatten(graph._skeleton, outputs)
