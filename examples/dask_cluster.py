@@ -1,4 +1,4 @@
-"""A blocked product and a tall-skinny QR on two Dask workers, each with a daemon of its own.
+"""A blocked product, a tall-skinny QR and a search on two Dask workers, each with a daemon of its own.
 
 pip install "./client/python[dask]"
 python examples/dask_cluster.py build/tensord
@@ -98,6 +98,14 @@ def main() -> None:
         squashed = tensord.dask.map_blocks(squash, a, dtype=a.dtype)
         report("a graph on each block", squashed.compute(), np.tanh(a.compute() * 2 + 1))
 
+        tensord.dask.put_table(tall, "/tall")
+        queries = np.random.default_rng(0).standard_normal((3, 32))
+        scores, rows = tensord.dask.nearest(queries, "/tall", k=10)
+        every_score = queries @ tall.compute().T
+        report("scores of the 10 nearest rows", scores, -np.sort(-every_score)[:, :10])
+        report("their indices", rows, np.argsort(-every_score)[:, :10])
+
+        print("blocks of the table per daemon:", *(len(each.list()["tensors"]) for each in (first, second)))
         print("requests per daemon:", first.stats()["requests"], "and", second.stats()["requests"])
 
 

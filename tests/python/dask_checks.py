@@ -60,6 +60,29 @@ def test_forked_workers_do_not_share_the_parents_connection():
     assert parent.add(1, 1) == 2
 
 
+@pytest.mark.parametrize("metric", ["dot", "cosine", "l2"])
+@pytest.mark.parametrize("k", [4, 40])
+def test_a_cut_table_gives_the_hits_of_the_whole(metric, k):
+    table, scales = RANDOM.integers(-1, 2, (30, 3), "int8"), RANDOM.integers(1, 3, 30).astype("float32")
+    queries, keep = RANDOM.standard_normal((5, 3), "float32"), RANDOM.random(30) < 0.7
+    tensord.dask.put_table(da.ones((50, 3), chunks=9), "/t")
+    tensord.dask.put_table(da.from_array(table, ((2, 17, 11), 2)), "/t", da.from_array(scales, 8))
+    whole = tensord.dask.local_client().nearest(queries, table, keep, scales, k=k, metric=metric)
+    for got, expected in zip(
+        tensord.dask.nearest(queries, "/t", keep, k=k, metric=metric), whole, strict=True
+    ):
+        assert_array_equal(got, expected, strict=True)
+
+
+def test_a_table_with_a_lost_part_is_not_searched():
+    tensord.dask.put_table(da.ones((6, 2), chunks=2), "/t")
+    tensord.dask.local_client().drop("/t/4-6-6/vectors")
+    with pytest.raises(tensord.NotFound, match=r"\[\(0, 2\), \(2, 4\)\]"):
+        tensord.dask.nearest(np.ones(2), "/t", k=1)
+    tensord.dask.drop_table("/t")
+    assert tensord.dask.local_client().list()["tensors"] == []
+
+
 def test_refusals():
     ones = da.ones((6, 4), chunks=2)
     with pytest.raises(ValueError, match="shapes"):
