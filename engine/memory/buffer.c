@@ -189,8 +189,10 @@ bool td_buffer_grow(td_buffer **buffer, size_t used, size_t bytes, td_need need)
            resize(buffer, used, bytes, need);
 }
 
-/* What is cached goes to any taker, so caching inside the reserve would give the reserve away. */
+/* What is cached goes to any taker, so caching inside the reserve would give the reserve away. A holder
+ * clears `home` where nobody will want that size again. */
 static bool may_cache(const td_buffer *buffer) {
+    if (!buffer->home) return false;
     if (buffer->slab) return !buffer->is_reserve;
     return buffer->size > TD_LARGEST_SLOT && buffer->charged == buffer->size &&
            td_budget_charged() <= td_budget_ceiling(TD_NEED_TENSOR);

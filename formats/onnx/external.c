@@ -49,18 +49,14 @@ static void read_range(td_lowering *node, int file, size_t offset, char *data, s
     }
 }
 
-td_buffer *td_read_model_file(td_lowering *node, const char *path, td_text *bytes) {
+td_text td_read_model_file(td_lowering *node, const char *path) {
     size_t size = 0;
     const int file = open_regular(node, path, &size);
-    if (file < 0) return NULL;
-    td_buffer *buffer = td_job_allocate(node->import->job, size);
-    node->import->has_failed |= !buffer;
-    if (buffer) {
-        read_range(node, file, 0, td_buffer_data(buffer), size);
-        *bytes = (td_text){td_buffer_data(buffer), size};
-    }
+    if (file < 0) return (td_text){0};
+    td_buffer *buffer = td_hold_new_buffer(node, size);
+    if (buffer) read_range(node, file, 0, td_buffer_data(buffer), size);
     close(file);
-    return buffer;
+    return td_has_failed(node) ? (td_text){0} : (td_text){td_buffer_data(buffer), size};
 }
 
 /* ---- External data ---- */

@@ -3,8 +3,8 @@
 
 #include "formats/onnx/lowering.h"
 
-/* The caller releases the buffer. NULL on failure. */
-td_buffer *td_read_model_file(td_lowering *node, const char *path, td_text *bytes);
+/* The bytes last until the load ends. */
+td_text td_read_model_file(td_lowering *node, const char *path);
 
 /* `entries` are a tensor's keys and values: location, offset and length. */
 void td_read_external_data(td_lowering *node, td_texts entries, char *data, size_t bytes);

@@ -235,7 +235,8 @@ static td_term *assume_first_input(td_lowering *node, const td_emission *use) {
         td_note_status(node, td_build_op(node, &builder, use, ids, true, &built));
     td_builder_close(&builder);
     td_term *outputs = td_new_terms(node, built.output_count);
-    td_symbol first = use->inputs.count ? *use->inputs.items[0] : (td_symbol){TD_INT64, TD_UNKNOWN_RANK};
+    td_symbol first = {TD_INT64, TD_UNKNOWN_RANK};
+    if (use->inputs.count && use->inputs.items[0]) first = *use->inputs.items[0];
     for (int i = 0; i < use->option_count; i++)
         if (use->options[i].key && strcmp(use->options[i].key, "dtype") == 0)
             first.dtype = (td_dtype)use->options[i].integer;

@@ -52,12 +52,17 @@ static const td_symbol *put_together(td_lowering *node, const td_symbol *form, p
 
 /* A form, with the parts of `a`, that covers both values. */
 static const td_symbol *form_of_both(td_lowering *node, const td_symbol *a, const td_symbol *b) {
-    const td_sequence *sequence = td_term_of(a)->sequence;
-    const td_symbol *form =
-        sequence ? td_sequence_value(
-                       node, (td_sequence){sequence->dtype, td_like_either(node, sequence->like,
-                                                                           td_sequence_in(node, b).like)})
-                 : td_like_both(node, a, b);
+    const td_symbol *form;
+    if (td_term_of(a)->sequence) {
+        const td_sequence first = td_sequence_in(node, a), second = td_sequence_in(node, b);
+        if (first.dtype != second.dtype)
+            td_refuse(node, TD_DTYPE_MISMATCH, "a sequence has %s in one case and %s in another",
+                      td_dtype_text(first.dtype), td_dtype_text(second.dtype));
+        form = td_sequence_value(node,
+                                 (td_sequence){first.dtype, td_like_either(node, first.like, second.like)});
+    } else {
+        form = td_like_both(node, a, b);
+    }
     return td_with_presence(node, form, td_term_of(a)->is_present);
 }
 
@@ -137,27 +142,37 @@ static bool is_as_general(const td_symbol *assumed, const td_symbol *both) {
             memcmp(assumed->shape, both->shape, (size_t)both->rank * sizeof *both->shape) == 0);
 }
 
-/* Widens what is assumed of a variable to what the body gave. False if the body must be lowered again. */
-static bool holds_for(const loop_lowering *self, loop_variable *variable, const td_symbol *read,
-                      const td_symbol *given) {
+/* Widens what is assumed of a variable to what the body gave. False if that changes it. */
+static bool holds_for(const loop_lowering *self, loop_variable *variable, const td_symbol *given) {
     enum { CAREFUL_ATTEMPTS = 2 };
-    td_lowering *node = self->node;
-    const td_symbol *assumed = variable->form;
-    variable->form = form_of_both(node, assumed, given);
-    if (td_has_failed(node)) return true;
-    const td_sequence *sequence = td_term_of(assumed)->sequence;
-    if (!sequence) {
-        if (is_as_general(assumed, variable->form)) return true;
-        if (self->attempts > CAREFUL_ATTEMPTS)
-            td_set_facts(node, td_term_of(variable->form), assumed->dtype, variable->form->rank, NULL);
-        return false;
+    const td_symbol *assumed = variable->form,
+                    *both = variable->form = form_of_both(self->node, assumed, given);
+    if (td_has_failed(self->node)) return true;
+    if (td_term_of(assumed)->sequence)
+        return is_as_general(td_term_of(assumed)->sequence->like, td_term_of(both)->sequence->like);
+    if (is_as_general(assumed, both)) return true;
+    if (self->attempts > CAREFUL_ATTEMPTS)
+        td_set_facts(self->node, td_term_of(both), both->dtype, both->rank, NULL);
+    return false;
+}
+
+/* Marks the sequences that the body only adds to. Ask once all else holds: narrower facts can hide a read. */
+static bool find_appending(const loop_lowering *self, td_symbols state) {
+    const td_symbol *const *given = self->given.items + 1;
+    for (int i = 0; i < state.count; i++) { /* to give one in another's place is to read it */
+        const td_sequence *after = td_term_of(given[i])->sequence,
+                          *before = td_term_of(state.items[i])->sequence;
+        if (after && after->front && (!before || before->front != after->front)) after->front->is_read = true;
     }
-    if (variable->is_appended_to) return true;
-    const td_packed_sequence *front = td_term_of(read)->sequence->front;
-    variable->is_appended_to =
-        !td_term_of(assumed)->is_present && !front->is_read && td_term_of(given)->sequence->front == front;
-    return !variable->is_appended_to &&
-           is_as_general(sequence->like, td_term_of(variable->form)->sequence->like);
+    bool has_found = false;
+    for (int i = 0; i < state.count; i++) {
+        const td_sequence *after = td_term_of(given[i])->sequence,
+                          *before = td_term_of(state.items[i])->sequence;
+        if (after && before && before->front && after->front == before->front && !before->front->is_read &&
+            !td_term_of(state.items[i])->is_present)
+            has_found = self->variables[i].is_appended_to = true;
+    }
+    return has_found;
 }
 
 /* A sequence that is appended to is not carried, so the body sees it as empty, and gives what it adds. */
@@ -187,7 +202,7 @@ static td_graph *close_body(const loop_lowering *self, const td_symbol *counter)
     return td_close_subgraph(node, outputs.list);
 }
 
-/* NULL if something that was assumed did not hold. */
+/* NULL if it has to be lowered again. */
 static td_graph *attempt_body(loop_lowering *self, td_loop_body *body) {
     td_lowering *node = self->node;
     const int count = self->initial.count;
@@ -208,17 +223,9 @@ static td_graph *attempt_body(loop_lowering *self, td_loop_body *body) {
         td_refuse(node, TD_INVALID_REQUEST, "the body must have %d outputs or more, not %d", 1 + count,
                   self->given.count);
     if (td_has_failed(node)) return NULL;
-
-    /* To give a sequence under another name, or to stack it, is to read it. */
-    for (int i = 0; i < self->given.count; i++) {
-        const td_sequence *given = td_term_of(self->given.items[i])->sequence;
-        const td_sequence *read = i >= 1 && i <= count ? td_term_of(state.list.items[i - 1])->sequence : NULL;
-        if (given && given->front && (!read || read->front != given->front)) given->front->is_read = true;
-    }
     bool holds = true;
-    for (int i = 0; i < count; i++)
-        holds &= holds_for(self, &self->variables[i], state.list.items[i], self->given.items[1 + i]);
-    if (holds) return close_body(self, counter);
+    for (int i = 0; i < count; i++) holds &= holds_for(self, &self->variables[i], self->given.items[1 + i]);
+    if (holds && !find_appending(self, state.list)) return close_body(self, counter);
     td_close_subgraph(node, (td_symbols){0});
     return NULL;
 }

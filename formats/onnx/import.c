@@ -77,6 +77,7 @@ td_buffer *td_hold_new_buffer(td_lowering *node, size_t bytes) {
     node->import->has_failed = !buffer;
     if (!buffer) return NULL;
     job->held_bytes += buffer->size;
+    buffer->home = NULL; /* idle in a pool, the file and the weights would stay beside their packed form */
     td_hold_buffer(node, buffer);
     td_buffer_release(buffer);
     return node->import->has_failed ? NULL : buffer;

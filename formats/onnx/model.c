@@ -140,12 +140,9 @@ td_status td_onnx_load_file(const char *path, td_job *job, td_onnx_model *model)
     open_import(&top, job, model);
     const char *slash = strrchr(path, '/');
     import.folder = (td_text){path, slash ? (size_t)(slash + 1 - path) : 0};
-    td_text bytes = {0};
-    td_buffer *buffer = td_read_model_file(&top, path, &bytes);
-    job->held_bytes += bytes.length;
+    const td_text bytes = td_read_model_file(&top, path);
     import_model(&top, bytes);
     job->held_bytes -= bytes.length;
-    td_buffer_release(buffer);
     return close_import(&import);
 }
 

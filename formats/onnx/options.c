@@ -76,10 +76,11 @@ static td_status write_integers(const config_writer *self, td_ints list) {
 
 /* ---- Values ---- */
 
-static int64_t stand_in(const config_writer *self, int64_t index) {
-    const char *name = key_of(self)->name;
-    return strcmp(name, "axes") == 0 || strcmp(name, "axis") == 0 ? index : 1;
+static bool names_axes(const config_writer *self) {
+    return strcmp(key_of(self)->name, "axes") == 0 || strcmp(key_of(self)->name, "axis") == 0;
 }
+
+static int64_t stand_in(const config_writer *self, int64_t index) { return names_axes(self) ? index : 1; }
 
 static td_status write_late(const config_writer *self, const td_symbol *value, int item) {
     const td_term *term = td_term_of(value);
@@ -98,7 +99,7 @@ static td_status write_late_list(const config_writer *self, const td_symbol *val
     TD_TRY(make_list(self, length == TD_UNKNOWN_EXTENT ? 1 : length, &items));
     for (int i = 0; i < (length == TD_UNKNOWN_EXTENT ? 1 : length); i++) {
         const td_symbol *item = td_item_of(self->lowering, value, i);
-        if (item && item->constant)
+        if (item && item->constant && !(self->stand_ins && names_axes(self)))
             TD_TRY(write_integer(self, *(const int64_t *)item->constant->data, &items[i]));
         else if (self->stand_ins)
             items[i] = stand_in(self, i);

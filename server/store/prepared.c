@@ -140,6 +140,8 @@ td_status td_prepare(td_definition *definition, td_graph_message *message, td_jo
     TD_TRY(import(definition, message->operands.arena, job, &model));
     if (!definition->keeps_payloads) {
         job->held_bytes -= file_bytes;
+        for (td_buffer *payload = definition->payloads; payload; payload = payload->next)
+            payload->home = NULL;
         td_buffer_release_all(definition->payloads);
         definition->payloads = NULL;
     }

@@ -25,8 +25,8 @@ OUT_OF_SCOPE = re.compile(
     r"element type (string|float[48]|u?int[24]\b)|must be tensors|strings are supported only|training mode"
     r"|not supported: ((ai\.onnx\.preview\.\S+|ImageDecoder|RegexFullMatch|String\w+|TfIdfVectorizer),? ?)+$"
 )
-# Their expected outputs come from NumPy's generator.
-RANDOM = re.compile(r"bernoulli|training_dropout(?!_zero_ratio)")
+# Expected outputs that come from NumPy's generator, or that wrap around where the standard says to saturate.
+UNFIT = re.compile(r"bernoulli|training_dropout(?!_zero_ratio)|qlinearmatmul_.D_int8")
 TOLERANCES = {"float16": 2e-3, "bfloat16": 2**-6}
 
 
@@ -82,7 +82,7 @@ def main(pattern=""):
         daemon.wait_until_ready()
         raw = cleanup.enter_context(contextlib.closing(RawClient(daemon)))
         for path in sorted(DATA.glob("*/*/model.onnx")):
-            if RANDOM.search(path.parent.name) or not re.search(pattern, path.parent.name):
+            if UNFIT.search(path.parent.name) or not re.search(pattern, path.parent.name):
                 continue
             model, form = onnx.load(path), "fixed"
             try:

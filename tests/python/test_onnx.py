@@ -271,6 +271,15 @@ def test_weights_in_a_function_are_kept_once(start_daemon):
         assert (run(raw, onnx, x=np.float32([2]))[0] == 42).all()
 
 
+def test_no_pool_keeps_the_file_or_the_weights_that_were_packed(start_daemon, tmp_path):
+    weights = np.ones((1024, 1024), np.float32)
+    onnx = model([op("MatMul", "x w", "y")], X_PORT, Y, [initializer("w", weights)])
+    (tmp_path / "m.onnx").write_bytes(onnx)
+    with contextlib.closing(RawClient(start_daemon("--preload", tmp_path / "m.onnx"))) as raw:
+        raw.call("load", {"name": "m", "onnx": onnx})
+        assert raw.call("stats", {})["memory"]["cached"] < weights.nbytes / 2
+
+
 def test_a_file_cut_anywhere_is_refused(raw):
     onnx = field(7, graph_of([op("Mul", "x w", "y")], X_PORT, Y, [initializer("w", M[0])])) + field(
         8, field(2, 17)

@@ -30,12 +30,16 @@ static void lower_gather(td_lowering *node) {
 
 /* On the other axes, the indices may cover only the start of x. */
 static void lower_gather_elements(td_lowering *node) {
-    const td_symbol *x = td_take(node, 0), *indices = td_take(node, 1), *part = x;
-    const int rank = td_rank(node, x->rank == TD_UNKNOWN_RANK ? indices : x);
-    const int axis = td_axis(node, td_int_attribute(node, "axis", 0), rank);
-    for (int other = 0; other < rank; other++)
-        if (other != axis)
-            part = td_window(node, part, other, td_integer(node, 0), td_dim(node, indices, other));
+    const td_symbol *x = td_take(node, 0), *indices = td_take(node, 1);
+    const int64_t axis = td_int_attribute(node, "axis", 0);
+    const td_symbol *own = td_shape_of(node, indices), *zero = td_integer(node, 0);
+    const td_symbol *later =
+        td_narrow(node, own, 0, axis == -1 || axis == INT64_MAX ? INT64_MAX : axis + 1, INT64_MAX);
+    const td_symbol *ends =
+        td_join(node, TD_OF(td_narrow(node, own, 0, 0, axis), td_integer(node, INT64_MAX), later));
+    const td_symbol *part = TD_EMIT(node, "slice", TD_OF(x),
+                                    td_with_value("starts", td_broadcast(node, zero, td_dim(node, own, 0))),
+                                    td_with_value("ends", ends));
     const td_symbol *y = TD_EMIT(node, "take_along_axis", TD_OF(part, from_start(node, indices, x, axis)),
                                  td_with_int("axis", axis));
     td_give(node, 0, td_declare_like(node, y, indices));
