@@ -186,7 +186,7 @@ SVC = {
         ("TreeEnsemble", SETS | {"membership_values": np.float32([1, NAN])}, "no set for node 1"),
         (
             "TreeEnsemble",
-            SETS | {"membership_values": np.float32([*range(10_000), NAN, NAN])},
+            SETS | {"membership_values": np.float32([*range(10_050), NAN, NAN])},
             "branches deep",
         ),
         ("LinearRegressor", {"coefficients": [1.0] * 3, "targets": 2}, "coefficients has 3 numbers"),

@@ -101,12 +101,10 @@ static td_status nearest_run(const td_call *call) {
 static const td_op search_ops[] = {
     {"nearest",
      "The k rows of a table that are nearest to each query, best first, by exact search. A query lies along "
-     "the "
-     "last axis. The table has the queries' dtype, or is float16, bfloat16, or int8 whose rows are "
-     "multiplied by "
-     "scales. Only the rows where keep is true are read. A row that scores NaN is never a hit, and ties go "
-     "to "
-     "the lower index. Where fewer than k rows remain, the index is -1 and the score is the worst infinity.",
+     "the last axis. The table has the queries' dtype, or is float16, bfloat16, or int8 whose rows are "
+     "multiplied by scales. Only the rows where keep is true are read. A row that scores NaN is never a "
+     "hit, and ties go to the lower index. Where fewer than k rows remain, the index is -1 and the score is "
+     "the worst infinity.",
      .inputs = TD_TAKES({"queries", TD_ROLE_OWN, NATIVE_FLOATS},
                         {"table", TD_ROLE_OWN, TD_SET_FLOAT | 1 << TD_INT8},
                         {"keep", TD_ROLE_OWN, 1 << TD_BOOL, .optional = true},

@@ -106,15 +106,12 @@ static td_status ensemble_run(const td_call *call) {
 static const td_op tree_ops[] = {
     {"tree_ensemble",
      "Walks each row of x down decision trees, and combines the leaves that it reaches. roots has each "
-     "tree's "
-     "first node. A node i from 0 up is a row of branches, and a negative one is row -1 - i of leaves. A "
-     "branch "
-     "is [feature, when, next if not, next if so]. It compares that column of x with its threshold, and "
-     "`when` "
-     "adds up the outcomes that count as so: 1 for less, 2 for equal, 4 for greater and 8 for a feature that "
-     "is "
-     "NaN. A leaf's values go to the result from the column that columns gives it, or from the first. A walk "
-     "that meets a bad index is index_out_of_bounds, and one that passes 10,000 branches is invalid_value.",
+     "tree's first node. A node i from 0 up is a row of branches, and a negative one is row -1 - i of "
+     "leaves. A branch is [feature, when, next if not, next if so]. It compares that column of x with its "
+     "threshold, and `when` adds up the outcomes that count as so: 1 for less, 2 for equal, 4 for greater "
+     "and 8 for a feature that is NaN. A leaf's values go to the result from the column that columns gives "
+     "it, or from the first. A walk that meets a bad index is index_out_of_bounds, and one that passes "
+     "10,000 branches is invalid_value.",
      .inputs =
          TD_TAKES({"x"}, {"roots", TD_ROLE_OWN, 1 << TD_INT32}, {"branches", TD_ROLE_OWN, 1 << TD_INT32},
                   {"thresholds"}, {"leaves"}, {"columns", TD_ROLE_OWN, 1 << TD_INT32, .optional = true}),

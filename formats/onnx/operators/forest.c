@@ -90,8 +90,8 @@ static int32_t find_node(td_lowering *node, const listed_node *sorted, int count
     return found ? found->node : 0;
 }
 
-/* Numbers the branches and the leaves, and sorts them by their ids. A tree's root is the node listed first.
- */
+/* Numbers the branches and the leaves, and sorts them by their ids. A tree's root is the node
+ * listed first. */
 static void sort_nodes(td_lowering *node, td_forest *forest, listed_node *nodes, td_texts names) {
     const int64_t *trees = counted_ints(node, "nodes_treeids", names.count),
                   *ids = counted_ints(node, "nodes_nodeids", names.count);

@@ -56,8 +56,8 @@ static void lower_linear_classifier(td_lowering *node) {
 
 enum { LINEAR, POLY, RBF, SIGMOID };
 
-/* exp(-gamma |x - v|^2). The square is expanded for the sake of a product, in float64 because that cancels.
- */
+/* exp(-gamma |x - v|^2). The square is expanded for the sake of a product, in float64 because
+ * that cancels. */
 static const td_symbol *radial_kernel(td_lowering *node, const td_symbol *x, const td_symbol *vectors,
                                       double gamma) {
     const td_symbol *lengths =
@@ -100,11 +100,13 @@ static void lower_svm_regressor(td_lowering *node) {
 
 /* ---- One class against one. The pairs go (0, 1), (0, 2), ..., (1, 2), ... ---- */
 
-/* Class c's vectors have a row of coefficients for each other class. */
+/* Class c's vectors have a row of coefficients for each other class. Their sums cancel, so they are in
+ * float64. */
 static const td_symbol *pair_scores(td_lowering *node, td_ints sizes, int64_t total) {
     const int64_t classes = sizes.count, pairs = classes * (classes - 1) / 2;
-    const td_symbol *rho = vector_attribute(node, "rho", pairs), *kernels = kernel_matrix(node, total);
-    const td_symbol *coefficients = columns_attribute(node, "coefficients", TD_FLOAT32, classes - 1);
+    const td_symbol *rho = vector_attribute(node, "rho", pairs),
+                    *kernels = td_cast(node, kernel_matrix(node, total), TD_FLOAT64);
+    const td_symbol *coefficients = columns_attribute(node, "coefficients", TD_FLOAT64, classes - 1);
     if (td_known_extent(coefficients, 0) != total)
         td_refuse(node, TD_SHAPE_MISMATCH,
                   "coefficients must have %" PRId64 " numbers for each support vector", classes - 1);
@@ -125,9 +127,9 @@ static const td_symbol *pair_scores(td_lowering *node, td_ints sizes, int64_t to
             ((int64_t *)seconds)[pair] = j * (classes - 1) + i;
         }
     const td_symbol *all = td_concat(node, sums.list, 1);
-    return TD_APPLY(node, "add",
-                    TD_APPLY(node, "add", td_lookup(node, all, 1, first), td_lookup(node, all, 1, second)),
-                    rho);
+    const td_symbol *both =
+        TD_APPLY(node, "add", td_lookup(node, all, 1, first), td_lookup(node, all, 1, second));
+    return td_cast(node, TD_APPLY(node, "add", both, td_cast(node, rho, TD_FLOAT64)), TD_FLOAT32);
 }
 
 /* [rows, i, j]: how likely i is to beat j, from that for each pair's first class. The diagonal is 0. */
@@ -184,8 +186,8 @@ static td_symbols coupling_sweep(td_lowering *node, const td_symbol *counter, td
     return results.list;
 }
 
-/* Platt's sigmoid gives each pair's chance r. Then Q[i][j] is -r[i][j] r[j][i], and Q[i][i] sums r[j][i]^2.
- */
+/* Platt's sigmoid gives each pair's chance r. Then Q[i][j] is -r[i][j] r[j][i], and Q[i][i]
+ * sums r[j][i]^2. */
 static const td_symbol *probabilities(td_lowering *node, const td_symbol *scores, int64_t classes) {
     const int64_t pairs = classes * (classes - 1) / 2;
     const td_symbol *line =

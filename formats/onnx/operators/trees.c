@@ -12,7 +12,7 @@ static void check_tree(td_lowering *node, const td_forest *forest, int tree, int
                        int32_t *heights, int32_t *path) {
     const int64_t id = forest->tree_ids[tree];
     path[0] = forest->roots[tree];
-    for (int depth = path[0] >= 0; depth > 0 && !td_has_failed(node);) {
+    for (int depth = path[0] >= 0; depth > 0;) {
         const td_tree_branch *branch = &forest->branches[path[depth - 1]];
         heights[path[depth - 1]] = ON_PATH;
         if (branch->feature < 0 || (features != TD_UNKNOWN_EXTENT && branch->feature >= features))
@@ -30,6 +30,7 @@ static void check_tree(td_lowering *node, const td_forest *forest, int tree, int
         if (depth + below > TD_MAX_TREE_DEPTH)
             td_refuse(node, TD_LIMIT_EXCEEDED, "tree %" PRId64 " is more than %d branches deep", id,
                       TD_MAX_TREE_DEPTH);
+        if (td_has_failed(node)) return;
         if (unseen >= 0)
             path[depth++] = unseen;
         else
