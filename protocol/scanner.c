@@ -31,7 +31,8 @@ static td_status begin_message(td_scanner *scanner, const uint8_t *header, td_to
     scanner->owed = 1;
     scanner->envelope_length = (uint8_t)token.length;
     if (token.kind == TD_TOKEN_ARRAY && (token.length == 3 || token.length == 4)) return TD_OK;
-    const char *hint = header[0] >= 'A' && header[0] <= 'Z'   ? "; this port does not speak HTTP (see --http)"
+    const char *hint = header[0] >= 'A' && header[0] <= 'Z'
+                           ? "; this port does not speak HTTP (see --listen http://)"
                        : header[0] == 0x16                    ? "; this port does not speak TLS"
                        : header[0] == '{' || header[0] == '[' ? "; this port does not speak JSON"
                                                               : "";

@@ -67,21 +67,32 @@ static void put_details(msgpack_packer *packer, const td_error *error) {
     }
 }
 
-void td_put_error_reply(msgpack_packer *packer, uint32_t id, const td_error *error, bool as_text) {
-    const char *code = td_status_text(error->code);
+static void put_message(msgpack_packer *packer, const char *code, const td_error *error) {
     char message[sizeof error->message + 96];
-    snprintf(message, sizeof message, "%s%s%s%s%s", as_text ? code : "", as_text ? ": " : "",
-             error->op ? error->op : "", error->op ? ": " : "", error->message);
+    snprintf(message, sizeof message, "%s%s%s%s%s", code, *code ? ": " : "", error->op ? error->op : "",
+             error->op ? ": " : "", error->message);
+    td_put_word(packer, message);
+}
+
+void td_put_error_text(msgpack_packer *packer, const td_error *error) {
+    put_message(packer, td_status_text(error->code), error);
+}
+
+void td_put_error_map(msgpack_packer *packer, const td_error *error, size_t more) {
+    msgpack_pack_map(packer, 3 + (error->op != NULL) + (error->detail_count > 0) + more);
+    td_put_word_field(packer, "code", td_status_text(error->code));
+    td_put_word(packer, "message");
+    put_message(packer, "", error);
+    if (error->op) td_put_word_field(packer, "op", error->op);
+    td_put_bool_field(packer, "retryable", td_status_is_transient(error->code));
+    if (error->detail_count > 0) put_details(packer, error);
+}
+
+void td_put_error_reply(msgpack_packer *packer, uint32_t id, const td_error *error, bool as_text) {
     put_envelope(packer, id);
-    if (as_text) {
-        td_put_word(packer, message);
-    } else {
-        msgpack_pack_map(packer, 3 + (error->op != NULL) + (error->detail_count > 0));
-        td_put_word_field(packer, "code", code);
-        td_put_word_field(packer, "message", message);
-        if (error->op) td_put_word_field(packer, "op", error->op);
-        td_put_bool_field(packer, "retryable", td_status_is_transient(error->code));
-        if (error->detail_count > 0) put_details(packer, error);
-    }
+    if (as_text)
+        td_put_error_text(packer, error);
+    else
+        td_put_error_map(packer, error, 0);
     msgpack_pack_nil(packer);
 }

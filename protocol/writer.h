@@ -31,4 +31,8 @@ void td_put_values(msgpack_packer *packer, td_dtype dtype, const char *data, siz
 /* All of a successful reply but its result. */
 void td_put_reply_head(msgpack_packer *packer, uint32_t id);
 
+/* An error as `code: message`; and as a map, to which the caller adds `more` pairs. */
+void td_put_error_text(msgpack_packer *packer, const td_error *error);
+void td_put_error_map(msgpack_packer *packer, const td_error *error, size_t more);
+
 void td_put_error_reply(msgpack_packer *packer, uint32_t id, const td_error *error, bool as_text);

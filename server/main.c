@@ -13,7 +13,7 @@
 #include "engine/workers/workers.h"
 #include "kernels/isa.h"
 #include "server/disk/database.h"
-#include "server/net/http.h"
+#include "server/net/probes.h"
 #include "server/process/blas.h"
 #include "server/process/flags.h"
 #include "server/process/machine.h"
@@ -21,7 +21,7 @@
 #include "server/process/supervisor.h"
 #include "server/util/settings.h"
 
-enum { EXIT_USAGE = 2, OWN_FILES = 32 + TD_MAX_HTTP_CLIENTS };
+enum { EXIT_USAGE = 2, OWN_FILES = 32 + TD_MAX_PROBE_CLIENTS };
 enum { MAX_TOKEN_BYTES = 2048, TOKEN_ROOM = MAX_TOKEN_BYTES + 3 };
 
 #define MIB (INT64_C(1) << 20)

@@ -9,13 +9,24 @@ server_sources = files(
   'rpc/stats.c', 'rpc/tensor_methods.c', 'rpc/updates.c',
   'files/arrivals.c', 'files/catalog.c', 'files/errand.c', 'files/graph_reader.c', 'files/models.c',
   'files/preload.c', 'files/restore.c', 'files/weights.c',
-  'net/acceptor.c', 'net/connection.c', 'net/http.c', 'net/listener.c', 'net/metrics.c', 'net/spin.c',
+  'http/door.c', 'http/frame.c', 'http/head.c', 'http/inference.c', 'http/json_reader.c', 'http/json_writer.c',
+  'http/response.c', 'http/routes.c',
+  'net/acceptor.c', 'net/connection.c', 'net/listener.c', 'net/metrics.c', 'net/probes.c', 'net/spin.c',
   'process/blas.c', 'process/flags.c', 'process/machine.c', 'process/server.c', 'process/supervisor.c',
 )
 
+# Debian 12 ships llhttp as C sources, in node-llhttp; later systems have a library.
+llhttp = dependency('libllhttp', required: false)
+if not llhttp.found()
+  llhttp_headers = include_directories('/usr/share/include/llhttp', is_system: true)
+  llhttp = declare_dependency(include_directories: llhttp_headers, link_with: static_library('llhttp',
+    '/usr/share/llhttp/api.c', '/usr/share/llhttp/http.c', '/usr/share/llhttp/llhttp.c',
+    include_directories: llhttp_headers, c_args: '-w'))
+endif
+
 server_main = files('main.c')
 server_dependencies = [graph_protocol, formats, onnx, dependency('libuv'), dependency('sqlite3'), dependency('zlib'),
-  cc.find_library('http_parser')]
+  llhttp]
 server = declare_dependency(
   link_with: static_library('td_server', server_sources, dependencies: server_dependencies),
   dependencies: server_dependencies)

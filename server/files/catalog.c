@@ -136,7 +136,12 @@ static td_status add_folder_item(td_catalog *catalog, const char *folder, const 
     if (stat(place, &status) != 0 || !S_ISDIR(status.st_mode))
         return has_onnx_suffix(item) ? add_entry(catalog, TD_ONNX_FILE, stem_of(item), place, error) : TD_OK;
     if (strcmp(item, "lost+found") == 0 || !find_model(place, model)) return TD_OK;
-    return add_entry(catalog, TD_ONNX_FILE, td_text_of(item), model, error);
+    TD_TRY(add_entry(catalog, TD_ONNX_FILE, td_text_of(item), model, error));
+    td_catalog_entry *entry = &catalog->entries[catalog->count - 1];
+    char *rest;
+    entry->version = strtoull(model + strlen(place) + 1, &rest, 10);
+    entry->has_version = *rest == '/';
+    return TD_OK;
 }
 
 static td_status add_folder(td_catalog *catalog, const char *folder, td_error *error) {

@@ -10,6 +10,8 @@ typedef struct {
     const char *path;
     td_text name;  /* a shared one; for weights, what goes before each key */
     int64_t batch; /* 0 unless --batch names it */
+    bool has_version;
+    uint64_t version;
 } td_catalog_entry;
 
 typedef struct {

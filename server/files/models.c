@@ -107,6 +107,8 @@ static td_status load(const td_catalog_entry *entry, model_swap *swap, td_job *j
         return td_allocation_status(job->error);
     TD_TRY(read_model(entry, job, &swap->binding->prepared, data_files));
     TD_TRY(td_prepared_set_batch(swap->binding->prepared, entry->batch, job->error));
+    swap->binding->prepared->has_version = entry->has_version;
+    swap->binding->prepared->version = entry->version;
     /* A client may have written the name meanwhile. */
     td_writer_pause();
     status = td_check_override(entry->name, entry->path, &swap->is_overridden, job->error);

@@ -2,7 +2,7 @@
 
 #include "base/log.h"
 #include "server/net/connection.h"
-#include "server/net/http.h"
+#include "server/net/probes.h"
 
 enum { ACCEPTS_PER_TURN = 16, RETRY_MS = 100, UNIX_SEND_BUFFER_BYTES = 1 << 20 };
 
@@ -35,34 +35,34 @@ static void on_clients(uv_poll_t *poll, int status, int events) {
             uv_timer_start(&self->retry, on_retry, RETRY_MS, 0);
             return;
         }
-        if (self->listener.is_http) {
-            td_http_accept(poll->loop, socket);
+        if (self->listener.is_probe) {
+            td_probe_accept(poll->loop, socket);
             continue;
         }
         /* Unlike TCP, a unix socket does not grow its buffer, and a large reply would go out in many turns.
          */
         if (self->listener.is_local)
             setsockopt(socket, SOL_SOCKET, SO_SNDBUF, &(int){UNIX_SEND_BUFFER_BYTES}, sizeof(int));
-        td_connection_accept(poll->loop, socket, self->listener.is_local);
+        td_connection_accept(poll->loop, socket, &self->listener);
     }
 }
 
-bool td_accept_start(uv_loop_t *loop, const td_listeners *listeners, bool http) {
+bool td_accept_start(uv_loop_t *loop, const td_listeners *listeners, bool probes) {
     for (int i = 0; i < listeners->count; i++) {
-        if (listeners->items[i].is_http != http) continue;
+        if (listeners->items[i].is_probe != probes) continue;
         acceptor *self = &acceptors[acceptor_count++];
         self->listener = listeners->items[i];
         if (uv_poll_init(loop, &self->poll, self->listener.socket) < 0) return false;
         uv_timer_init(loop, &self->retry);
         self->poll.data = self->retry.data = self;
         on_retry(&self->retry);
-        td_log(TD_LOG_INFO, "listening", "%s on %s", http ? "HTTP" : "RPC", self->listener.name);
+        td_log(TD_LOG_INFO, "listening", "%s on %s", probes ? "HTTP" : "RPC", self->listener.name);
     }
     return true;
 }
 
 void td_accept_stop_rpc(void) {
-    for (; acceptor_count > 0 && !acceptors[acceptor_count - 1].listener.is_http; acceptor_count--) {
+    for (; acceptor_count > 0 && !acceptors[acceptor_count - 1].listener.is_probe; acceptor_count--) {
         acceptor *self = &acceptors[acceptor_count - 1];
         uv_close((uv_handle_t *)&self->poll, NULL);
         uv_close((uv_handle_t *)&self->retry, NULL);

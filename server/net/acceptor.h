@@ -5,7 +5,7 @@
 
 #include "server/net/listener.h"
 
-/* HTTP and RPC start apart: probes are answered while weights are still loading. */
-bool td_accept_start(uv_loop_t *loop, const td_listeners *listeners, bool http);
+/* Probes start apart from calls, so that they are answered while weights are still loading. */
+bool td_accept_start(uv_loop_t *loop, const td_listeners *listeners, bool probes);
 
 void td_accept_stop_rpc(void);

@@ -7,7 +7,8 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "protocol/writer.h"
-#include "server/rpc/session.h"
+#include "server/http/door.h"
+#include "server/http/response.h"
 #include "server/rpc/stats.h"
 #include "server/util/settings.h"
 
@@ -23,6 +24,7 @@ typedef struct {
     uv_timer_t timer;
     int socket, events, open_handles;
     td_session *session;
+    td_door *door; /* NULL for MessagePack-RPC */
     td_link link, resumable;
     td_buffer *leftover; /* input that the session has not taken yet */
     size_t leftover_at, leftover_end;
@@ -39,6 +41,7 @@ static void on_handle_closed(uv_handle_t *handle) {
 }
 
 static void close_connection(connection *self) {
+    td_door_close(self->door);
     td_session_close(self->session);
     td_buffer_release(self->leftover);
     td_list_remove(&self->link);
@@ -52,8 +55,13 @@ static bool would_block(void) { return errno == EAGAIN || errno == EINTR; }
 
 /* ---- Input. Like flush, these are false when the connection is lost. ---- */
 
+static size_t offer(connection *self, const uint8_t *bytes, size_t length) {
+    return self->door ? td_door_feed(self->door, bytes, length)
+                      : td_session_feed(self->session, bytes, length);
+}
+
 static bool feed(connection *self, const uint8_t *bytes, size_t length) {
-    size_t taken = td_session_feed(self->session, bytes, length), left = length - taken;
+    size_t taken = offer(self, bytes, length), left = length - taken;
     if (left == 0) return true;
     if (!(self->leftover = td_buffer_new(left, TD_NEED_REPLY))) return false;
     memcpy(td_buffer_data(self->leftover), bytes + taken, left);
@@ -64,8 +72,7 @@ static bool feed(connection *self, const uint8_t *bytes, size_t length) {
 
 static void feed_leftover(connection *self) {
     const uint8_t *bytes = (const uint8_t *)td_buffer_data(self->leftover);
-    self->leftover_at +=
-        td_session_feed(self->session, bytes + self->leftover_at, self->leftover_end - self->leftover_at);
+    self->leftover_at += offer(self, bytes + self->leftover_at, self->leftover_end - self->leftover_at);
     if (self->leftover_at < self->leftover_end) return;
     td_buffer_release(self->leftover);
     self->leftover = NULL;
@@ -83,6 +90,7 @@ static bool receive(connection *self) {
         if (count < 0) return would_block() && !self->is_lost;
         if (count == 0) {
             self->input_ended = true;
+            if (self->door) td_door_end_input(self->door);
             td_session_end_input(self->session);
             break;
         }
@@ -126,6 +134,7 @@ static int64_t stall_time(const connection *self) {
     int64_t since = TD_NEVER;
     bool awaits_input = !self->is_paused && !self->leftover && !self->session->is_finished;
     if (awaits_input && td_scanner_is_midway(&self->session->intake.scanner)) since = self->last_input;
+    if (awaits_input && self->door) since = td_door_waits_since(self->door, self->last_input);
     if (self->is_blocked) since = td_min(since, self->blocked_since);
     return since == TD_NEVER ? TD_NEVER : since + (int64_t)(td_settings.io_timeout * TD_SECOND);
 }
@@ -142,7 +151,7 @@ static bool has_lingered_enough(const connection *self) {
  * hang-up, with nobody to hear the replies, and only then is the unfinished work cancelled. */
 static void read_on_after_loss(connection *self) {
     td_session *session = self->session;
-    if (session->is_finished) {
+    if (session->is_finished || self->door) {
         close_connection(self);
         return;
     }
@@ -181,7 +190,8 @@ static void update(connection *self) {
     bool is_paused = !session->is_finished && td_session_is_paused(session);
     if (self->is_paused && !is_paused) self->last_input = td_now();
     self->is_paused = is_paused;
-    if (self->leftover && !is_paused && !td_is_linked(&self->resumable))
+    const bool awaits_response = self->door && session->unfinished > 0;
+    if (self->leftover && !is_paused && !awaits_response && !td_is_linked(&self->resumable))
         td_list_append(&resumable, &self->resumable);
 
     int events = (is_paused || self->leftover || self->input_ended ? 0 : UV_READABLE) |
@@ -217,8 +227,11 @@ static void on_alarm(uv_timer_t *timer) {
         td_log_limited(TD_LOG_INFO, "io_timeout",
                        "closed a connection that stalled %s for %g s (--io-timeout)",
                        self->is_blocked ? "on a reply" : "inside a request", td_settings.io_timeout);
-        close_connection(self);
-        return;
+        if (!self->door || self->is_blocked) {
+            close_connection(self);
+            return;
+        }
+        td_door_time_out(self->door);
     }
     if (now >= self->session->next_deadline) td_session_expire(self->session);
     update(self);
@@ -255,38 +268,44 @@ void td_connections_finish(bool abort) {
     }
 }
 
-static void turn_away(int socket, const td_error *error) {
+static void turn_away(int socket, bool is_http, const td_error *error) {
     td_stats.connections_refused++;
     td_log_limited(TD_LOG_WARN, "connection_refused", "%s", error->message);
     td_output output = {0};
     td_reply reply;
     struct iovec parts[2];
     td_reply_begin(&reply, &output);
-    td_put_error_reply(&reply.packer, 0, error, false);
+    if (is_http)
+        td_put_error_response(&output, (td_manner){.closes = true}, td_status_for(error->code), error);
+    else
+        td_put_error_reply(&reply.packer, 0, error, false);
     if (td_output_peek(&output, parts, 2) > 0) send(socket, parts->iov_base, parts->iov_len, MSG_NOSIGNAL);
     td_output_clear(&output);
     close(socket);
 }
 
-void td_connection_accept(uv_loop_t *loop, int socket, bool is_local) {
+void td_connection_accept(uv_loop_t *loop, int socket, const td_listener *listener) {
     td_error error;
     if (td_stats.connections >= (uint64_t)td_settings.max_connections) {
         td_fail(&error, TD_OVERLOADED,
                 "%" PRId64 " clients are connected, which is the limit (--max-connections)",
                 td_settings.max_connections);
-        turn_away(socket, &error);
+        turn_away(socket, listener->is_http, &error);
         return;
     }
     td_buffer *buffer = td_buffer_new(sizeof(connection), TD_NEED_REQUEST);
     connection *self = buffer ? (connection *)td_buffer_data(buffer) : NULL;
-    td_session *session = self ? td_session_open(self, is_local) : NULL;
+    td_session *session = self ? td_session_open(self, listener->is_local) : NULL;
+    td_door *door = session && listener->is_http ? td_door_open(session, listener->loopback) : NULL;
     if (session)
-        *self = (connection){.socket = socket, .open_handles = 2, .session = session, .alarm = TD_NEVER};
-    if (!session || uv_poll_init(loop, &self->poll, socket) < 0) {
+        *self = (connection){
+            .socket = socket, .open_handles = 2, .session = session, .door = door, .alarm = TD_NEVER};
+    if (!session || (listener->is_http && !door) || uv_poll_init(loop, &self->poll, socket) < 0) {
+        td_door_close(door);
         if (session) td_session_close(session);
         td_buffer_release(buffer);
         td_memory_refusal(sizeof(connection), &error);
-        turn_away(socket, &error);
+        turn_away(socket, listener->is_http, &error);
         return;
     }
     uv_timer_init(loop, &self->timer);

@@ -14,7 +14,8 @@
 enum {
     BACKLOG = 16384,
     SOCKET_FLAGS = SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC,
-    UNIX_PREFIX = sizeof "unix:" - 1
+    UNIX_PREFIX = sizeof "unix:" - 1,
+    HTTP_PREFIX = sizeof "http://" - 1
 };
 
 static td_status fail_with_errno(td_error *error) {
@@ -79,10 +80,14 @@ static bool is_loopback(const struct sockaddr *address) {
     return IN6_IS_ADDR_LOOPBACK(six) || (IN6_IS_ADDR_V4MAPPED(six) && six->s6_addr[12] == 127);
 }
 
+static const char *without_scheme(const char *text) {
+    return text + (strncmp(text, "http://", HTTP_PREFIX) == 0 ? HTTP_PREFIX : 0);
+}
+
 /* [::] serves IPv4 too, unless 0.0.0.0 is there to do that. */
 static bool listens_on_all_ipv4(void) {
     for (int i = 0; i < td_settings.listen.count; i++)
-        if (strncmp(td_settings.listen.items[i], "0.0.0.0:", 8) == 0) return true;
+        if (strncmp(without_scheme(td_settings.listen.items[i]), "0.0.0.0:", 8) == 0) return true;
     return false;
 }
 
@@ -93,8 +98,8 @@ static void name_after_socket(td_listener *listener) {
     if (getsockname(listener->socket, (struct sockaddr *)&bound, &length) == 0)
         getnameinfo((struct sockaddr *)&bound, length, host, sizeof host, port, sizeof port,
                     NI_NUMERICHOST | NI_NUMERICSERV);
-    snprintf(listener->name, sizeof listener->name, bound.ss_family == AF_INET6 ? "[%s]:%s" : "%s:%s", host,
-             port);
+    snprintf(listener->name, sizeof listener->name, bound.ss_family == AF_INET6 ? "%s[%s]:%s" : "%s%s:%s",
+             listener->is_http ? "http://" : "", host, port);
 }
 
 static bool repeats_an_earlier(const struct addrinfo *first, const struct addrinfo *entry) {
@@ -106,9 +111,9 @@ static bool repeats_an_earlier(const struct addrinfo *first, const struct addrin
 }
 
 /* A name may resolve to a family that this host lacks; one address that works is enough. */
-static td_status open_resolved(const struct addrinfo *first, bool is_http, td_listeners *listeners,
-                               td_error *error) {
-    bool is_open_to_all = !is_http && td_anonymous_access() && !td_settings.no_auth;
+static td_status open_resolved(const struct addrinfo *first, const char *text, bool is_probe,
+                               td_listeners *listeners, td_error *error) {
+    bool is_open_to_all = !is_probe && td_anonymous_access() && !td_settings.no_auth;
     int before = listeners->count;
     for (const struct addrinfo *entry = first; entry && listeners->count < TD_MAX_LISTENERS;
          entry = entry->ai_next) {
@@ -117,23 +122,28 @@ static td_status open_resolved(const struct addrinfo *first, bool is_http, td_li
                            "anyone who can reach it could use the daemon: give --token-file, or --no-auth");
         if (repeats_an_earlier(first, entry)) continue;
         td_listener listener = {
-            bind_socket(entry->ai_addr, entry->ai_addrlen, !is_http && listens_on_all_ipv4()), is_http};
+            bind_socket(entry->ai_addr, entry->ai_addrlen, !is_probe && listens_on_all_ipv4()), is_probe};
         if (listener.socket < 0 && errno != EADDRNOTAVAIL && errno != EAFNOSUPPORT)
             return fail_with_errno(error);
         if (listener.socket < 0) continue;
+        listener.is_http = without_scheme(text) != text;
+        if (is_loopback(entry->ai_addr)) listener.loopback = without_scheme(text);
         name_after_socket(&listener);
         listeners->items[listeners->count++] = listener;
     }
     return listeners->count > before ? TD_OK : fail_with_errno(error);
 }
 
-static td_status open_address(const char *text, bool is_http, td_listeners *listeners, td_error *error) {
+static td_status open_address(const char *text, bool is_probe, td_listeners *listeners, td_error *error) {
     td_address address;
-    const char *problem =
-        listeners->count == TD_MAX_LISTENERS ? "too many addresses" : td_address_parse(text, &address);
+    const char *problem = listeners->count == TD_MAX_LISTENERS
+                              ? "too many addresses"
+                              : td_address_parse(without_scheme(text), &address);
+    if (!problem && without_scheme(text) != text && (is_probe || address.is_unix))
+        problem = "http:// is for a HOST:PORT of --listen";
     if (problem) return td_fail(error, TD_INVALID_CONFIG, "%s", problem);
     if (address.is_unix) {
-        td_listener listener = {.is_http = is_http};
+        td_listener listener = {.is_probe = is_probe};
         TD_TRY(open_unix(address.path, &listener, error));
         listeners->items[listeners->count++] = listener;
         return TD_OK;
@@ -141,7 +151,7 @@ static td_status open_address(const char *text, bool is_http, td_listeners *list
     struct addrinfo hints = {.ai_flags = AI_PASSIVE | AI_NUMERICSERV, .ai_socktype = SOCK_STREAM}, *found;
     int code = getaddrinfo(address.host, address.port, &hints, &found);
     if (code) return td_fail(error, TD_INVALID_CONFIG, "%s", gai_strerror(code));
-    td_status status = open_resolved(found, is_http, listeners, error);
+    td_status status = open_resolved(found, text, is_probe, listeners, error);
     freeaddrinfo(found);
     return status;
 }
@@ -150,9 +160,9 @@ td_status td_listeners_open(td_listeners *listeners, td_error *error) {
     listeners->count = 0;
     listeners->owner = getpid();
     for (int i = 0; i <= td_settings.listen.count; i++) {
-        bool is_http = i == td_settings.listen.count;
-        const char *text = is_http ? td_settings.http : td_settings.listen.items[i];
-        if (!text || !open_address(text, is_http, listeners, error)) continue;
+        bool is_probe = i == td_settings.listen.count;
+        const char *text = is_probe ? td_settings.http : td_settings.listen.items[i];
+        if (!text || !open_address(text, is_probe, listeners, error)) continue;
         td_listeners_close(listeners, false);
         td_listeners_close(listeners, true);
         return td_error_prefix(error, "cannot listen on %s: ", text);
@@ -160,10 +170,10 @@ td_status td_listeners_open(td_listeners *listeners, td_error *error) {
     return TD_OK;
 }
 
-void td_listeners_close(td_listeners *listeners, bool http) {
+void td_listeners_close(td_listeners *listeners, bool probes) {
     for (td_listener *listener = listeners->items; listener < listeners->items + listeners->count;
          listener++) {
-        if (listener->is_http != http || listener->socket < 0) continue;
+        if (listener->is_probe != probes || listener->socket < 0) continue;
         struct stat status;
         const char *path = listener->name + UNIX_PREFIX;
         bool has_own_file = listener->is_local && listeners->owner == getpid() && lstat(path, &status) == 0 &&

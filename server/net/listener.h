@@ -10,9 +10,10 @@ enum { TD_MAX_LISTENERS = 128 };
 
 typedef struct {
     int socket;
-    bool is_http, is_local;
-    char name[128]; /* as --listen would take it */
-    ino_t inode;    /* of a unix socket's file */
+    bool is_probe, is_local, is_http; /* --http is for probes; is_http is for --listen http:// */
+    const char *loopback;             /* its HOST:PORT as given, if only this machine can reach that */
+    char name[128];                   /* as --listen would take it */
+    ino_t inode;                      /* of a unix socket's file */
 } td_listener;
 
 typedef struct {
@@ -24,5 +25,5 @@ typedef struct {
 /* Binds --listen and --http. */
 td_status td_listeners_open(td_listeners *listeners, td_error *error);
 
-/* Closes those for RPC, or those for HTTP. Only the process that bound them removes their files. */
-void td_listeners_close(td_listeners *listeners, bool http);
+/* Closes those for calls, or those for probes. Only the process that bound them removes their files. */
+void td_listeners_close(td_listeners *listeners, bool probes);

@@ -32,7 +32,7 @@ static const char *const log_formats[] = {"text", [TD_LOG_AS_JSON] = "json", NUL
 
 static const flag flags[] = {
     {"listen", "ADDR", TEXTS, &td_settings.listen,
-     "serve on unix:PATH, HOST:PORT or [IPV6]:PORT; repeatable (" TD_DEFAULT_ADDRESS ")"},
+     "serve on unix:PATH, HOST:PORT, [IPV6]:PORT or http://HOST:PORT; repeatable (" TD_DEFAULT_ADDRESS ")"},
     {"http", "ADDR", TEXT, &td_settings.http, "serve /healthz, /readyz and /metrics"},
     {"workers", "N", COUNT, &td_settings.workers,
      "worker threads (the CPUs that affinity and the cgroup allow)", 1, TD_MAX_WORKERS},

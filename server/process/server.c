@@ -13,7 +13,7 @@
 #include "server/files/preload.h"
 #include "server/net/acceptor.h"
 #include "server/net/connection.h"
-#include "server/net/http.h"
+#include "server/net/probes.h"
 #include "server/net/spin.h"
 #include "server/process/blas.h"
 #include "server/rpc/dispatch.h"
@@ -55,7 +55,7 @@ static void drain(int exit_status, const char *reason) {
            td_dispatch_count().unanswered);
     server.phase = DRAINING;
     server.exit_status = exit_status;
-    td_http_set_unready("draining");
+    td_probes_set_unready("draining");
     td_dispatch_refuse_new();
     td_accept_stop_rpc();
     td_listeners_close(server.listeners, false);
@@ -142,10 +142,11 @@ static _Noreturn void fail_to_start(void) {
 
 static void on_preloaded(bool succeeded) {
     if (!succeeded) _exit(EXIT_FAILURE);
-    if ((td_settings.data_dir && !td_writer_start(&server.loop)) || !td_accept_start(&server.loop, server.listeners, false))
+    if ((td_settings.data_dir && !td_writer_start(&server.loop)) ||
+        !td_accept_start(&server.loop, server.listeners, false))
         fail_to_start();
     server.phase = SERVING;
-    td_http_set_unready(NULL);
+    td_probes_set_unready(NULL);
     td_log(TD_LOG_INFO, "ready",
            "tensord %s, %" PRId64 " workers, %s kernels, OpenBLAS for %s, %" PRId64 " MiB of memory",
            TD_VERSION, td_settings.workers, td_isa_text(td_isa_active), td_blas_core(),
@@ -188,7 +189,7 @@ int td_serve(td_listeners *listeners, uint64_t restarts, void (*on_ready)(void))
         !td_workers_start((int)td_settings.workers, report_finished) ||
         !td_accept_start(&server.loop, listeners, true))
         fail_to_start();
-    td_http_set_unready("preloading");
+    td_probes_set_unready("preloading");
     td_preload(on_preloaded);
     uv_run(&server.loop, UV_RUN_DEFAULT);
 

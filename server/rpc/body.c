@@ -85,7 +85,17 @@ static void hand_over_payloads(td_request *request) {
         request->job.held_bytes += td_tensor_held_bytes(&operands->items[i].tensor);
 }
 
+static td_status translate(td_request *request) {
+    td_buffer *body = request->payloads;
+    request->payloads = NULL;
+    request->job.held_bytes = body ? body->size : 0;
+    const td_status status = request->translator->read(request, body ? td_buffer_data(body) : "");
+    td_buffer_release(body);
+    return status;
+}
+
 td_status td_decode_body(td_request *request) {
+    if (request->translator) TD_TRY(translate(request));
     td_complaint complaint = td_bad_request(request);
     td_item cursor = request->params, body[TD_BODY_KEY_COUNT];
     td_token params = td_take(&cursor);

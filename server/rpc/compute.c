@@ -118,9 +118,11 @@ static td_status plan(td_request *request, td_plan_effort effort) {
 }
 
 static double reply_nanoseconds(const td_request *request, int index, td_layout layout) {
-    const bool has_values =
-        request->wants_values && request->computation->targets.items[index].destination == TD_TO_REPLY;
-    return OUTPUT_NANOSECONDS + (has_values ? PLAIN_VALUE_NANOSECONDS * (double)td_layout_count(layout) : 0);
+    if (request->computation->targets.items[index].destination != TD_TO_REPLY) return OUTPUT_NANOSECONDS;
+    const double for_value = request->translator     ? request->translator->value_nanoseconds
+                             : request->wants_values ? PLAIN_VALUE_NANOSECONDS
+                                                     : 0;
+    return OUTPUT_NANOSECONDS + (for_value > 0 ? for_value * (double)td_layout_count(layout) : 0);
 }
 
 td_status td_estimate_request(td_request *request, double *nanoseconds) {

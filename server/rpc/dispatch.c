@@ -21,6 +21,7 @@ static td_dispatch_load load;
 static bool refuses_new;
 
 void td_dispatch_refuse_new(void) { refuses_new = true; }
+bool td_dispatch_refuses_new(void) { return refuses_new; }
 td_dispatch_load td_dispatch_count(void) { return load; }
 
 static bool is_with_workers(td_request_stage stage) {
@@ -97,7 +98,9 @@ static void answer_with_error(td_request *request, td_error error) {
     if (td_log_wants(TD_LOG_DEBUG))
         td_log_limited(TD_LOG_DEBUG, "request_failed", "%s: %s: %s", td_status_text(error.code),
                        error.op ?: "-", error.message);
-    if (!request->is_notification)
+    if (request->translator)
+        request->translator->fail(request, &error);
+    else if (!request->is_notification)
         td_session_reply_error(request->session, request->id, &error, request->fails_as_text);
 }
 
@@ -444,35 +447,51 @@ size_t td_request_repeat(td_session *session, const uint8_t *bytes, size_t lengt
     return consumed;
 }
 
-void td_request_arrive(td_request *request, td_session *session, td_arena *arena, td_buffer *payloads,
-                       td_item frame, size_t length) {
-    const td_scanner *scanner = &session->intake.scanner;
+static void begin(td_request *request, td_session *session, td_arena *arena, td_buffer *payloads,
+                  size_t size) {
     memset(request, 0, offsetof(td_request, error));
     request->session = session;
     request->access = session->access;
     request->arena = arena;
     request->payloads = payloads;
-    request->id = scanner->id;
-    request->is_notification = scanner->is_notification;
-    request->is_small = length <= SMALL_FRAME_BYTES;
+    request->is_small = size <= SMALL_FRAME_BYTES;
     request->arrival = td_now();
     request->wants_values = session->wants_values;
     request->wants_text_errors = session->wants_text_errors;
     request->time_limit = -1;
     td_list_init(&request->waiting);
     td_list_init(&request->turn.link);
+}
 
+static void set_off(td_request *request) {
+    td_find_method(request);
+    adopt_options(request);
+    enlist(request);
+    td_status status = admit(request);
+    if (status) finish(request, status);
+}
+
+void td_request_arrive(td_request *request, td_session *session, td_arena *arena, td_buffer *payloads,
+                       td_item frame, size_t length) {
+    const td_scanner *scanner = &session->intake.scanner;
+    begin(request, session, arena, payloads, length);
+    request->id = scanner->id;
+    request->is_notification = scanner->is_notification;
     request->params = frame;
     for (int skipped = request->is_notification ? 2 : 3; skipped > 0; skipped--) td_take(&request->params);
     request->start = request->params;
     request->end = scanner->diverted ? NULL : frame + length;
     request->method_name = td_token_text(td_take(&request->params));
-    td_find_method(request);
     td_peek_body(request, scanner, frame);
-    adopt_options(request);
-    enlist(request);
-    td_status status = admit(request);
-    if (status) finish(request, status);
+    set_off(request);
+}
+
+void td_request_arrive_foreign(td_request *request, td_session *session, td_arena *arena, td_buffer *body,
+                               size_t size, td_text method_name, td_translator *translator) {
+    begin(request, session, arena, body, size);
+    request->method_name = method_name;
+    request->translator = translator;
+    set_off(request);
 }
 
 void td_dispatch_collect(void) {
@@ -492,6 +511,7 @@ void td_dispatch_collect(void) {
         if (request->is_answered) {
             destroy(request);
         } else if (was_decoding) {
+            adopt_options(request);
             if (status || (status = take_turn(request))) finish(request, status);
         } else if (!status && td_request_has_stopped(request)) {
             if ((status = start(request))) finish(request, status);

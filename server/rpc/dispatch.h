@@ -13,6 +13,10 @@
 void td_request_arrive(td_request *request, td_session *session, td_arena *arena, td_buffer *payloads,
                        td_item frame, size_t length);
 
+/* The same for another protocol. `body` may be NULL; `size` is that of a frame that takes as long to read. */
+void td_request_arrive_foreign(td_request *request, td_session *session, td_arena *arena, td_buffer *body,
+                               size_t size, td_text method_name, td_translator *translator);
+
 /* Answers the message at the start of `bytes` if it repeats a recent call (repeats.h). Returns its length, or
  * 0. */
 size_t td_request_repeat(td_session *session, const uint8_t *bytes, size_t length);
@@ -36,6 +40,7 @@ void td_dispatch_unpark(td_session *session);
 
 /* From now on, new requests get shutting_down. */
 void td_dispatch_refuse_new(void);
+bool td_dispatch_refuses_new(void);
 
 /* Answers the request whose job hangs. */
 void td_dispatch_give_up(td_job *job);

@@ -47,6 +47,7 @@ td_status td_refuse_method(td_request *request) {
 }
 
 td_status td_write_reply(td_request *request, td_output *output) {
+    if (request->translator) return request->translator->write(request, output);
     td_reply reply;
     td_reply_begin(&reply, output);
     td_put_reply_head(&reply.packer, request->id);

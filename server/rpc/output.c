@@ -1,6 +1,7 @@
 #include "server/rpc/output.h"
 
 #include "kernels/layout/stream.h"
+#include "protocol/writer.h"
 
 enum { SMALL_CHUNK = 4096 - 128, LARGE_CHUNK = (128 << 10) - 128, ATTACHED_BYTES = 4096 };
 
@@ -79,24 +80,41 @@ static int write_bytes(void *data, const char *bytes, size_t length) {
     return 0;
 }
 
-void td_reply_begin(td_reply *reply, td_output *output) {
-    *reply = (td_reply){{reply, write_bytes}, output, output->last, .bytes_before = output->bytes};
-    if (!output->last) return;
-    reply->used_before = output->last->used;
-    reply->was_closed = output->last->attached;
-}
+void td_reply_write(td_reply *reply, const char *bytes, size_t length) { write_bytes(reply, bytes, length); }
 
-void td_reply_put_bytes(td_reply *reply, const char *data, size_t length, td_buffer *buffer) {
-    msgpack_pack_bin(&reply->packer, length);
+void td_reply_attach(td_reply *reply, const char *data, size_t length, td_buffer *buffer) {
     if (!buffer || length < ATTACHED_BYTES || reply->refused_bytes) {
         write_bytes(reply, data, length);
         return;
+    }
+    if (!reply->output->last || reply->output->last->attached) {
+        if (!add_chunk(reply)) return;
+        reply->written += SMALL_CHUNK; /* so that the budget can refuse the next ones */
     }
     td_chunk *chunk = reply->output->last;
     chunk->attached = td_buffer_retain(buffer);
     chunk->attached_data = data;
     chunk->attached_length = length;
     reply->output->bytes += length;
+}
+
+static void put_elements(td_reply *reply, const td_tensor *tensor, bool as_values) {
+    const td_layout layout = tensor->layout;
+    if (as_values)
+        return td_put_values(&reply->packer, layout.dtype, tensor->data, (size_t)td_layout_count(layout));
+    msgpack_pack_bin(&reply->packer, td_layout_bytes(layout));
+    td_reply_attach(reply, tensor->data, td_layout_bytes(layout), tensor->buffer);
+}
+
+void td_reply_begin(td_reply *reply, td_output *output) {
+    *reply = (td_reply){{reply, write_bytes},
+                        output,
+                        output->last,
+                        .bytes_before = output->bytes,
+                        .put_elements = put_elements};
+    if (!output->last) return;
+    reply->used_before = output->last->used;
+    reply->was_closed = output->last->attached;
 }
 
 void td_reply_discard(td_reply *reply) {

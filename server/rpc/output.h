@@ -4,7 +4,7 @@
 #include <msgpack.h>
 #include <sys/uio.h>
 
-#include "engine/memory/buffer.h"
+#include "engine/tensor.h"
 
 typedef struct td_chunk td_chunk;
 
@@ -15,19 +15,23 @@ typedef struct {
 } td_output;
 
 /* One reply being written. If memory is refused on the way, td_reply_end takes all of it back. */
-typedef struct {
+typedef struct td_reply {
     msgpack_packer packer;
     td_output *output;
     td_chunk *last_before;
     size_t used_before, bytes_before;
     bool was_closed; /* that chunk had its tensor already */
     size_t written, refused_bytes;
+
+    /* Writes a dense tensor's plain values, or its bytes. Another format replaces this and the packer. */
+    void (*put_elements)(struct td_reply *reply, const td_tensor *tensor, bool as_values);
 } td_reply;
 
 void td_reply_begin(td_reply *reply, td_output *output);
 
-/* A bin, referring to `buffer` where it has one and that saves work. */
-void td_reply_put_bytes(td_reply *reply, const char *data, size_t length, td_buffer *buffer);
+/* Bytes as they are. The second refers to `buffer` where it has one and that saves work. */
+void td_reply_write(td_reply *reply, const char *bytes, size_t length);
+void td_reply_attach(td_reply *reply, const char *data, size_t length, td_buffer *buffer);
 
 td_status td_reply_end(td_reply *reply, td_error *error);
 void td_reply_discard(td_reply *reply);

@@ -52,6 +52,15 @@ typedef struct {
     enum { TD_TOUCHES_OPERANDS, TD_TOUCHES_ALL_NAMES, TD_TOUCHES_SHM } touches;
 } td_method;
 
+/* For a request in another protocol than MessagePack-RPC. */
+typedef struct {
+    /* Sets `params` from the body. It runs where the decoding does, as `write` runs where the work does. */
+    td_status (*read)(td_request *request, const char *body);
+    td_status (*write)(td_request *request, td_output *output);
+    void (*fail)(td_request *request, const td_error *error); /* on the loop, maybe while those run */
+    double value_nanoseconds;                                 /* to write one element of an output */
+} td_translator;
+
 /* A name that the request binds or drops. */
 typedef struct td_write {
     td_tree_node lock; /* while the request holds a shared name */
@@ -82,6 +91,7 @@ struct td_request {
     td_buffer *payloads;        /* the frame's diverted bytes, until they have been decoded */
     const td_method *method;
     const td_op_entry *op;
+    td_translator *translator; /* with one, `payloads` is at first the body */
 
     /* From the body. */
     bool wants_values, wants_text_errors;

@@ -98,10 +98,7 @@ static void put_target(const td_request *request, const td_target *target, td_re
     if (is_column_major) td_put_word_field(packer, "order", "F");
     if (target->destination != TD_TO_REPLY) return;
     td_put_word(packer, request->wants_values ? "values" : "data");
-    if (request->wants_values)
-        td_put_values(packer, layout.dtype, result->data, (size_t)td_layout_count(layout));
-    else
-        td_reply_put_bytes(reply, result->data, td_layout_bytes(layout), result->buffer);
+    reply->put_elements(reply, result, request->wants_values);
 }
 
 /* To the nearest, but what took any time is not reported as 0. */

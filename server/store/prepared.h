@@ -20,6 +20,8 @@ typedef struct {
     td_scope parameters;
     bool has_lookups; /* of those last two */
     bool takes_seed;  /* its last input is drawn afresh for each run */
+    bool has_version; /* from the name of its folder */
+    uint64_t version;
     td_signature signature;
     td_batching batching;
 } td_prepared;

@@ -109,6 +109,32 @@ def method_seeds():
     )
 
 
+def http_seeds():
+    """Each is a stream; or, after a line with only a path, a body that the target puts a head on."""
+    x = {"name": "x", "datatype": "FP32", "shape": [2]}
+    outputs = [{"name": "y", "parameters": {"binary_data": True}}]
+    infer = {"id": "\u00e9\U0001f600\n", "parameters": {"timeout": 50000}, "outputs": outputs}
+    values = {"dtype": "complex64", "values": [[0.1, -1e30], ["NaN", float("inf")]]}
+    data = {"dtype": "int64", "shape": [], "data": {"base64": "AQIDBAUGBwg="}}
+    for path, body in (
+        ("/v2/models/m/infer", {"inputs": [{**x, "data": [1.5e-40, -(2**63)]}]}),
+        ("/v2/models/m/versions/1/infer", {"inputs": [{**x, "data": [0.25, 3]}], **infer}),
+        ("/rpc/neg", {"inputs": [values], "config": None, "timing": True}),
+        ("/rpc/add", {"inputs": [data, [[1], [2]]], "tensors": "bytes"}),
+        ("/rpc/put", {"name": "/w", "tensor": [0.5, 2**64 - 1], "ttl_ms": 5}),
+    ):
+        yield f"{path}\n{json.dumps(body)}".encode()
+    text = json.dumps({"inputs": [{**x, "parameters": {"binary_data_size": 8}}]})
+    yield (
+        f"POST /v2/models/m/infer HTTP/1.1\r\nInference-Header-Content-Length: {len(text)}\r\n"
+        f"Content-Length: {len(text) + 8}\r\nAuthorization: Bearer x\r\n\r\n{text}12345678"
+        "GET /v2/models/%6d?x HTTP/1.1\r\nHost: 127.0.0.1:1\r\nOrigin: http://127.0.0.1:1\r\n\r\n"
+        "POST /rpc/list HTTP/1.1\r\nTransfer-Encoding: chunked\r\nExpect: 100-continue\r\n\r\n"
+        "1;a=b\r\n{\r\n1\r\n}\r\n0\r\nA: b\r\n\r\n"
+        "HEAD /v2/health/ready HTTP/1.0\r\n\r\n"
+    ).encode()
+
+
 def safetensors_seed():
     header = {
         "__metadata__": {"format": "pt"},
@@ -134,6 +160,7 @@ def main():
             *(case.file(known) for case in CASES.values() for known in ("values", "ranks")),
         ],
         "scanner": methods,
+        "http": http_seeds(),
         "request": methods + [op_seed(op) for op in ops] + list(sized_seeds()),
         "safetensors": [safetensors_seed(), b'{"weight_map": {"a": "shard"}}'],
     }

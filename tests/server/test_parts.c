@@ -62,7 +62,8 @@ Test(parts, a_reply_that_does_not_fit_is_taken_back_whole) {
     msgpack_pack_true(&reply.packer);
     cr_assert_eq(td_reply_end(&reply, &error), TD_OK);
     td_reply_begin(&reply, &output);
-    td_reply_put_bytes(&reply, td_buffer_data(tensor), 5000, tensor);
+    msgpack_pack_bin(&reply.packer, 5000);
+    td_reply_attach(&reply, td_buffer_data(tensor), 5000, tensor);
     for (int i = 0; i < 2 << 20; i++) msgpack_pack_nil(&reply.packer);
     cr_assert_neq(td_reply_end(&reply, &error), TD_OK);
     struct iovec parts[4];

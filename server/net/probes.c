@@ -1,6 +1,7 @@
-#include "server/net/http.h"
+#include "server/net/probes.h"
 
-#include <http_parser.h>
+#include <llhttp.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -15,7 +16,7 @@ typedef struct {
     uv_timer_t timer;
     int socket, open_handles;
     td_link link;
-    http_parser parser;
+    llhttp_t parser;
     char target[128];
     size_t target_length, received;
     bool is_complete;
@@ -27,7 +28,7 @@ static td_link clients = {&clients, &clients};
 static int client_count;
 static const char *unready = "starting";
 
-void td_http_set_unready(const char *reason) { unready = reason; }
+void td_probes_set_unready(const char *reason) { unready = reason; }
 
 static void on_handle_closed(uv_handle_t *handle) {
     client *self = handle->data;
@@ -44,26 +45,25 @@ static void close_client(client *self) {
     close(self->socket);
 }
 
-static int on_url(http_parser *parser, const char *bytes, size_t length) {
+static int on_url(llhttp_t *parser, const char *bytes, size_t length) {
     client *self = parser->data;
     for (size_t i = 0; i < length && self->target_length + 1 < sizeof self->target; i++)
         self->target[self->target_length++] = bytes[i];
     return 0;
 }
 
-static int on_headers_complete(http_parser *parser) {
+static int on_headers_complete(llhttp_t *parser) {
     ((client *)parser->data)->is_complete = true;
-    http_parser_pause(parser, 1);
-    return 0;
+    return HPE_PAUSED;
 }
 
-static enum http_status write_body(client *self, FILE *body) {
-    enum http_status status = HTTP_STATUS_OK;
+static llhttp_status_t write_body(client *self, FILE *body) {
+    llhttp_status_t status = HTTP_STATUS_OK;
     self->target[strcspn(self->target, "?")] = 0;
     if (!self->is_complete) {
         status = self->received > MAX_REQUEST_BYTES ? HTTP_STATUS_REQUEST_HEADER_FIELDS_TOO_LARGE
                                                     : HTTP_STATUS_BAD_REQUEST;
-        fputs("this port serves HTTP; RPC clients connect to --listen\n", body);
+        fputs("this port serves HTTP probes; calls go to --listen\n", body);
     } else if (self->parser.method != HTTP_GET && self->parser.method != HTTP_HEAD) {
         status = HTTP_STATUS_METHOD_NOT_ALLOWED;
         fputs("use GET\n", body);
@@ -86,14 +86,14 @@ static bool prepare_response(client *self) {
     size_t length = 0;
     FILE *body = open_memstream(&text, &length);
     if (!body) return false;
-    enum http_status status = write_body(self, body);
-    int total =
-        fclose(body)
-            ? -1
-            : asprintf(&self->response,
-                       "HTTP/1.1 %d %s\r\nContent-Type: text/plain; version=0.0.4; charset=utf-8\r\n"
-                       "Content-Length: %zu\r\nAllow: GET, HEAD\r\nConnection: close\r\n\r\n%s",
-                       status, http_status_str(status), length, self->parser.method == HTTP_HEAD ? "" : text);
+    llhttp_status_t status = write_body(self, body);
+    int total = fclose(body)
+                    ? -1
+                    : asprintf(&self->response,
+                               "HTTP/1.1 %d %s\r\nContent-Type: text/plain; version=0.0.4; charset=utf-8\r\n"
+                               "Content-Length: %zu\r\nAllow: GET, HEAD\r\nConnection: close\r\n\r\n%s",
+                               status, llhttp_status_name(status), length,
+                               self->parser.method == HTTP_HEAD ? "" : text);
     free(text);
     if (total < 0) self->response = NULL;
     self->response_length = (size_t)total;
@@ -104,16 +104,13 @@ static void on_event(uv_poll_t *poll, int status, int events);
 
 /* These two are false when the client is done with. */
 static bool receive(client *self) {
-    static const http_parser_settings settings = {.on_url = on_url,
-                                                  .on_headers_complete = on_headers_complete};
     char bytes[4096];
     ssize_t count = recv(self->socket, bytes, sizeof bytes, 0);
     if (count <= 0) return count < 0 && errno == EAGAIN;
     self->received += (size_t)count;
     if (self->response) return self->received < 16 * MAX_REQUEST_BYTES; /* waiting for the client to close */
-    if (self->received <= MAX_REQUEST_BYTES)
-        http_parser_execute(&self->parser, &settings, bytes, (size_t)count);
-    if (self->parser.http_errno == HPE_OK && self->received <= MAX_REQUEST_BYTES) return true;
+    if (self->received <= MAX_REQUEST_BYTES && llhttp_execute(&self->parser, bytes, (size_t)count) == HPE_OK)
+        return true;
     return prepare_response(self) && uv_poll_start(&self->poll, UV_WRITABLE, on_event) == 0;
 }
 
@@ -133,9 +130,9 @@ static void on_event(uv_poll_t *poll, int status, int events) {
 
 static void on_timeout(uv_timer_t *timer) { close_client(timer->data); }
 
-void td_http_accept(uv_loop_t *loop, int socket) {
+void td_probe_accept(uv_loop_t *loop, int socket) {
     /* The oldest makes room, so that idle clients cannot lock a probe out. */
-    if (client_count == TD_MAX_HTTP_CLIENTS) close_client(TD_CONTAINER(clients.next, client, link));
+    if (client_count == TD_MAX_PROBE_CLIENTS) close_client(TD_CONTAINER(clients.next, client, link));
     client *self = calloc(1, sizeof *self);
     if (!self || uv_poll_init(loop, &self->poll, socket) < 0) {
         free(self);
@@ -143,7 +140,8 @@ void td_http_accept(uv_loop_t *loop, int socket) {
         return;
     }
     uv_timer_init(loop, &self->timer);
-    http_parser_init(&self->parser, HTTP_REQUEST);
+    static const llhttp_settings_t callbacks = {.on_url = on_url, .on_headers_complete = on_headers_complete};
+    llhttp_init(&self->parser, HTTP_REQUEST, &callbacks);
     self->poll.data = self->timer.data = self->parser.data = self;
     self->socket = socket;
     self->open_handles = 2;

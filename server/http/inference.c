@@ -1,0 +1,316 @@
+#include "server/http/inference.h"
+
+#include <stdio.h>
+
+#include "protocol/writer.h"
+#include "server/http/json_reader.h"
+#include "server/util/settings.h"
+
+/* The protocol has no complex numbers; those two names are ours. */
+static const char *const datatypes[TD_DTYPE_COUNT + 1] = {
+    "BOOL",   "INT8", "INT16", "INT32", "INT64", "UINT8",     "UINT16",    "UINT32",
+    "UINT64", "FP16", "BF16",  "FP32",  "FP64",  "COMPLEX64", "COMPLEX128"};
+
+typedef struct {
+    td_text name;
+    bool is_binary;
+    const td_tensor *result;
+} wanted_output;
+
+typedef struct td_wishes {
+    td_text id;
+    bool is_binary; /* unless an output says otherwise */
+    int count;      /* 0 asks for all outputs */
+    wanted_output *outputs;
+    td_scope by_name;
+} td_wishes;
+
+/* ---- The request. Keys that it does not know are passed over, as clients add their own. ---- */
+
+static td_status enter_list(td_item *cursor, const char *key, uint32_t *count, td_complaint complaint) {
+    if (td_peek(*cursor).kind != TD_TOKEN_ARRAY) return td_complain(*cursor, key, "a list", complaint);
+    *count = td_take(cursor).length;
+    return TD_OK;
+}
+
+static td_status read_parameters(td_item tensor, td_item *parameters, td_complaint complaint) {
+    static const char *const unsupported[] = {"classification", "shared_memory_region"};
+    *parameters = td_find_field(tensor, "parameters");
+    for (size_t i = 0; i < TD_COUNT_OF(unsupported); i++)
+        if (td_find_field(*parameters, unsupported[i]))
+            return td_fail(complaint.error, complaint.code, "the parameter %s is not supported",
+                           unsupported[i]);
+    return TD_OK;
+}
+
+static td_status read_flag(td_item parameters, const char *key, bool *flag, td_complaint complaint) {
+    const td_item item = td_find_field(parameters, key);
+    return item ? td_read_bool(item, key, flag, complaint) : TD_OK;
+}
+
+static void copy_field(td_frame_builder *frame, const char *key, td_item value) {
+    td_put_word(&frame->packer, key);
+    td_frame_append(frame, value, (size_t)(td_skip(value) - value));
+}
+
+static td_status put_input_data(td_frame_builder *frame, td_item input, td_text *binary,
+                                td_complaint complaint) {
+    td_item parameters, data = td_find_field(input, "data");
+    TD_TRY(read_parameters(input, &parameters, complaint));
+    const td_item size_item = td_find_field(parameters, "binary_data_size");
+    if (!data == !size_item)
+        return td_fail(complaint.error, complaint.code, "give either data or the parameter binary_data_size");
+    if (data) {
+        copy_field(frame, "values", data);
+        return frame->status;
+    }
+    int64_t size;
+    TD_TRY(td_read_integer(size_item, "binary_data_size", 0, &size, complaint));
+    if ((size_t)size > binary->length)
+        return td_fail(complaint.error, complaint.code,
+                       "binary_data_size is %" PRId64 ", but only %zu bytes are left after the JSON", size,
+                       binary->length);
+    td_put_word(&frame->packer, "data");
+    td_frame_put_text(frame, (td_text){binary->bytes, (size_t)size});
+    *binary = (td_text){binary->bytes + size, binary->length - (size_t)size};
+    return frame->status;
+}
+
+static td_status put_input(td_frame_builder *frame, td_item input, td_text *binary, td_complaint complaint) {
+    const td_item shape = td_find_field(input, "shape"), datatype = td_find_field(input, "datatype");
+    int dtype;
+    if (!shape) return td_complain(NULL, "shape", "a list of extents", complaint);
+    TD_TRY(td_read_choice(datatype, "datatype", datatypes, &dtype,
+                          (td_complaint){complaint.error, TD_INVALID_TENSOR}));
+    msgpack_pack_map(&frame->packer, 3);
+    td_put_word_field(&frame->packer, "dtype", td_dtype_text((td_dtype)dtype));
+    copy_field(frame, "shape", shape);
+    return put_input_data(frame, input, binary, complaint);
+}
+
+static td_status put_inputs(td_frame_builder *frame, td_item inputs, td_text binary, td_complaint complaint) {
+    uint32_t count = 0;
+    TD_TRY(enter_list(&inputs, "inputs", &count, complaint));
+    msgpack_pack_map(&frame->packer, count);
+    for (uint32_t i = 0; i < count; i++) {
+        td_text name;
+        if (i > 0) inputs = td_skip(inputs);
+        TD_TRY(td_read_name(td_find_field(inputs, "name"), "an input's name", &name, complaint));
+        td_frame_put_text(frame, name);
+        if (put_input(frame, inputs, &binary, complaint))
+            return td_error_prefix(complaint.error, "input %s: ", td_quote(name).text);
+    }
+    if (binary.length == 0) return TD_OK;
+    return td_fail(complaint.error, complaint.code, "the last %zu bytes belong to no input", binary.length);
+}
+
+static td_status keep_text(td_request *request, td_text *text) {
+    char *copy;
+    TD_ALLOCATE(copy, text->length + 1, request->arena, &request->error);
+    text->bytes = memcpy(copy, text->bytes, text->length);
+    return TD_OK;
+}
+
+static td_status read_wanted_outputs(td_request *request, td_item outputs, td_wishes *wishes) {
+    const td_complaint complaint = td_bad_request(request);
+    uint32_t count = 0;
+    TD_TRY(enter_list(&outputs, "outputs", &count, complaint));
+    if (count > TD_MAX_OUTPUTS)
+        return td_fail(&request->error, TD_LIMIT_EXCEEDED, "%u outputs are asked for; the limit is %d", count,
+                       TD_MAX_OUTPUTS);
+    TD_ALLOCATE(wishes->outputs, count, request->arena, &request->error);
+    for (; wishes->count < (int)count; wishes->count++, outputs = td_skip(outputs)) {
+        wanted_output *output = &wishes->outputs[wishes->count];
+        td_item parameters;
+        *output = (wanted_output){.is_binary = wishes->is_binary};
+        TD_TRY(td_read_name(td_find_field(outputs, "name"), "an output's name", &output->name, complaint));
+        TD_TRY(keep_text(request, &output->name));
+        TD_TRY(read_parameters(outputs, &parameters, complaint));
+        TD_TRY(read_flag(parameters, "binary_data", &output->is_binary, complaint));
+        TD_TRY(td_scope_define(&wishes->by_name, (td_scope_entry){output->name, wishes->count},
+                               request->arena, &request->error));
+    }
+    return TD_OK;
+}
+
+static td_status read_wishes(td_request *request, td_item message, td_item parameters) {
+    const td_complaint complaint = td_bad_request(request);
+    const td_item id = td_find_field(message, "id"), outputs = td_find_field(message, "outputs");
+    td_wishes *wishes;
+    TD_ALLOCATE(wishes, 1, request->arena, &request->error);
+    *wishes = (td_wishes){0};
+    td_exchange_of(request)->wishes = wishes;
+    if (id) {
+        TD_TRY(td_read_text(id, "id", &wishes->id, complaint));
+        if (!td_utf8_valid(wishes->id)) return td_complain(id, "id", "UTF-8", complaint);
+        TD_TRY(keep_text(request, &wishes->id));
+    }
+    TD_TRY(read_flag(parameters, "binary_data_output", &wishes->is_binary, complaint));
+    if (outputs) TD_TRY(read_wanted_outputs(request, outputs, wishes));
+    bool is_all_binary = wishes->count > 0 || wishes->is_binary;
+    for (int i = 0; i < wishes->count; i++) is_all_binary &= wishes->outputs[i].is_binary;
+    if (is_all_binary) request->translator->value_nanoseconds = 0;
+    return TD_OK;
+}
+
+static td_status put_run(td_frame_builder *frame, td_item message, td_text binary) {
+    td_request *request = frame->request;
+    const td_complaint complaint = td_bad_request(request);
+    msgpack_packer *packer = &frame->packer;
+    if (td_peek(message).kind != TD_TOKEN_MAP) return td_complain(message, "the body", "a map", complaint);
+    const td_item parameters = td_find_field(message, "parameters");
+    const td_item timeout = td_find_field(parameters, "timeout");
+    int64_t microseconds = 0;
+    if (timeout) TD_TRY(td_read_integer(timeout, "timeout", 0, &microseconds, complaint));
+    TD_TRY(read_wishes(request, message, parameters));
+
+    msgpack_pack_array(packer, 1);
+    msgpack_pack_map(packer, 2 + (microseconds > 0));
+    if (microseconds > 0) {
+        td_put_word(packer, "deadline_ms");
+        msgpack_pack_double(packer, (double)td_min(microseconds, td_settings.max_run_ms * 1000) / 1000);
+    }
+    td_put_word(packer, "graph");
+    td_frame_put_text(frame, td_exchange_of(request)->model);
+    td_put_word(packer, "inputs");
+    return put_inputs(frame, td_find_field(message, "inputs"), binary, complaint);
+}
+
+td_status td_read_inference(td_request *request, const char *body) {
+    const td_exchange *exchange = td_exchange_of(request);
+    const td_text binary = {body + exchange->json_bytes, exchange->body_bytes - exchange->json_bytes};
+    td_frame_builder message, run;
+    td_frame_begin(&message, request);
+    td_frame_begin(&run, request);
+    td_status status = td_read_json((td_text){body, exchange->json_bytes}, &message);
+    request->job.held_bytes += message.length;
+    if (!status) status = put_run(&run, (td_item)td_buffer_data(message.buffer), binary);
+    td_buffer_release(message.buffer);
+    return td_frame_end(&run, status);
+}
+
+/* ---- The response ---- */
+
+td_phrase td_version_of(const td_prepared *model) {
+    td_phrase version;
+    snprintf(version.text, sizeof version.text, "%" PRIu64, model->has_version ? model->version : 1);
+    return version;
+}
+
+void td_put_model_name(msgpack_packer *packer, const char *key, td_text name) {
+    td_put_word(packer, key);
+    td_put_text(packer, (td_text){name.bytes + 1, name.length - 1});
+}
+
+/* All but the extents, which follow. */
+static void put_tensor_head(msgpack_packer *packer, size_t keys, td_text name, const char *datatype,
+                            int rank) {
+    msgpack_pack_map(packer, keys);
+    td_put_word(packer, "name");
+    td_put_text(packer, name);
+    td_put_word_field(packer, "datatype", datatype);
+    td_put_word(packer, "shape");
+    msgpack_pack_array(packer, (size_t)rank);
+}
+
+static void put_output(td_reply *json, td_reply *binary, wanted_output output) {
+    const td_tensor *result = output.result;
+    const td_layout layout = result->layout;
+    put_tensor_head(&json->packer, 4, output.name, datatypes[layout.dtype], layout.rank);
+    for (int axis = 0; axis < layout.rank; axis++) msgpack_pack_int64(&json->packer, layout.shape[axis]);
+    td_put_word(&json->packer, output.is_binary ? "parameters" : "data");
+    if (!output.is_binary) return json->put_elements(json, result, true);
+    msgpack_pack_map(&json->packer, 1);
+    td_put_count_field(&json->packer, "binary_data_size", td_layout_bytes(layout));
+    td_reply_attach(binary, result->data, td_layout_bytes(layout), result->buffer);
+}
+
+static td_status find_results(td_request *request, const td_signature *signature, td_wishes *wishes) {
+    for (int i = 0; i < signature->output_count && wishes->count > 0; i++) {
+        const td_scope_entry *entry = td_scope_find(&wishes->by_name, signature->outputs[i].name);
+        if (entry) wishes->outputs[entry->number].result = &request->computation->targets.items[i].result;
+    }
+    for (int i = 0; i < wishes->count; i++)
+        if (!wishes->outputs[i].result)
+            return td_fail(&request->error, TD_INVALID_REQUEST, "the model has no output %s",
+                           td_quote(wishes->outputs[i].name).text);
+    return TD_OK;
+}
+
+td_status td_write_inference(td_request *request, td_output *output) {
+    const td_exchange *exchange = td_exchange_of(request);
+    td_wishes *wishes = exchange->wishes;
+    const td_prepared *model = request->computation->prepared->prepared;
+    TD_TRY(find_results(request, &model->signature, wishes));
+
+    td_json_writer json;
+    msgpack_packer *packer = td_json_begin(&json, &request->job);
+    msgpack_pack_map(packer, 3 + (wishes->id.bytes != NULL));
+    td_put_model_name(packer, "model_name", exchange->model);
+    td_put_word_field(packer, "model_version", td_version_of(model).text);
+    if (wishes->id.bytes) {
+        td_put_word(packer, "id");
+        td_put_text(packer, wishes->id);
+    }
+    td_output tensors = {0};
+    td_reply binary;
+    td_reply_begin(&binary, &tensors);
+    bool has_binary = false;
+    const int count = wishes->count ?: model->signature.output_count;
+    td_put_word(packer, "outputs");
+    msgpack_pack_array(packer, (size_t)count);
+    for (int i = 0; i < count; i++) {
+        const wanted_output wanted =
+            wishes->count ? wishes->outputs[i]
+                          : (wanted_output){model->signature.outputs[i].name, wishes->is_binary,
+                                            &request->computation->targets.items[i].result};
+        put_output(&json.reply, &binary, wanted);
+        has_binary |= wanted.is_binary;
+    }
+    td_status status = td_reply_end(&binary, &request->error);
+    if (!status)
+        status = td_respond(output, exchange->manner, HTTP_STATUS_OK, &json, has_binary ? &tensors : NULL,
+                            &request->error);
+    td_output_clear(&json.output);
+    td_output_clear(&tensors);
+    return status;
+}
+
+/* ---- Metadata ---- */
+
+void td_put_server_metadata(msgpack_packer *packer) {
+    msgpack_pack_map(packer, 3);
+    td_put_word_field(packer, "name", "tensord");
+    td_put_word_field(packer, "version", TD_VERSION);
+    td_put_word(packer, "extensions");
+    msgpack_pack_array(packer, 1);
+    td_put_word(packer, "binary_tensor_data");
+}
+
+/* The protocol cannot say that a dtype or a rank is open, so those are "" and [-1]. */
+static void put_ports(msgpack_packer *packer, const char *key, const td_onnx_port *ports, int count,
+                      bool is_declared) {
+    td_put_word(packer, key);
+    msgpack_pack_array(packer, (size_t)count);
+    for (const td_onnx_port *port = ports; port < ports + count; port++) {
+        const bool has_rank = is_declared && port->rank != TD_UNKNOWN_RANK;
+        const int rank = has_rank ? port->rank : 1;
+        put_tensor_head(packer, 3, port->name, is_declared ? datatypes[port->dtype] : "", rank);
+        for (int axis = 0; axis < rank; axis++) {
+            const bool is_fixed = has_rank && port->extents[axis].number != TD_UNKNOWN_EXTENT;
+            msgpack_pack_int64(packer, is_fixed ? port->extents[axis].number : -1);
+        }
+    }
+}
+
+void td_put_model_metadata(msgpack_packer *packer, td_text name, const td_prepared *model) {
+    const td_signature *signature = &model->signature;
+    msgpack_pack_map(packer, 5);
+    td_put_model_name(packer, "name", name);
+    td_put_word(packer, "versions");
+    msgpack_pack_array(packer, 1);
+    td_put_word(packer, td_version_of(model).text);
+    td_put_word_field(packer, "platform", signature->is_declared ? "onnx_onnxv1" : "tensord_graph");
+    put_ports(packer, "inputs", signature->inputs, signature->input_count, signature->is_declared);
+    put_ports(packer, "outputs", signature->outputs, signature->output_count, signature->is_declared);
+}
