@@ -16,6 +16,7 @@ from .timing import OURS
 #: Each group's heading, and the geometric mean of its ratios that is aimed at.
 GROUPS: dict[str, tuple[str, float | None]] = {
     "transport": ("Transport", None),
+    "http": ("HTTP with keep-alive and JSON", None),
     "daemon": ("Inside the daemon", None),
     "kernels": ("Kernels", 1.5),
     "odd": ("Kernels at odd sizes", None),
@@ -46,7 +47,17 @@ def machine(info: Mapping[str, Any], rounds: int) -> str:
     names = [x for x in Path("/proc/cpuinfo").read_text().splitlines() if x.startswith("model name")]
     cpu = names[0].partition(":")[2].strip() if names else platform.machine()
     versions = []
-    for package in ("numpy", "scipy", "torch", "jax", "onnxruntime", "faiss-cpu", "opt_einsum", "grpcio"):
+    for package in (
+        "numpy",
+        "scipy",
+        "torch",
+        "jax",
+        "onnxruntime",
+        "faiss-cpu",
+        "opt_einsum",
+        "grpcio",
+        "fastapi",
+    ):
         with contextlib.suppress(importlib.metadata.PackageNotFoundError):
             versions.append(f"{package} {importlib.metadata.version(package)}")
     return (
@@ -86,7 +97,7 @@ def row_line(row: Row, figures: Figures) -> str:
 def summary(group: str, results: Sequence[tuple[Row, Figures]]) -> str:
     ratios = [figures.ratio for _, figures in results if figures.ratio]
     sentences = []
-    if len(ratios) > 1 and group not in ("transport", "daemon", "tables"):
+    if len(ratios) > 1 and group not in ("transport", "http", "daemon", "tables"):
         aim = f" (target {GROUPS[group][1]})" if GROUPS[group][1] else ""
         sentences.append(
             f"Geometric mean of {len(ratios)} ratios: **{statistics.geometric_mean(ratios):.2f}**{aim}."

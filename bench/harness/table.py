@@ -10,7 +10,20 @@ from pathlib import Path
 
 import tensord
 
-from . import chart, kernels, loops, models, peers, report, resident, scientific, tables, transport, workloads
+from . import (
+    chart,
+    kernels,
+    loops,
+    models,
+    peers,
+    report,
+    resident,
+    scientific,
+    tables,
+    transport,
+    web,
+    workloads,
+)
 from .session import Figures, Row, Session
 
 PEER_FLAGS = dict(zip(("numpy", "torch", "jax", "ort", "scipy", "faiss"), peers.MODULES, strict=True))
@@ -54,7 +67,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def chosen_rows(arguments: argparse.Namespace) -> list[Row]:
     rows = [*transport.rows(), *resident.rows(), *kernels.rows(), *scientific.rows(), *loops.rows()]
-    rows += tables.rows()
+    rows += [*tables.rows(), *web.rows()]
     if arguments.einsum:
         rows += workloads.einsum_rows(arguments.einsum)
     if arguments.transposes:
