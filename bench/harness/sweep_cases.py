@@ -305,6 +305,8 @@ class Sizes:
             x = self.x((1, channels, side, side))
             if op == "conv":
                 yield layout, single(op, x, self.x((channels, channels, 3, 3)))
+            elif op == "quantized_conv":
+                yield layout, single(op, x, Input((64, channels, 3, 3), "int8", "signed"))
             elif op == "resize":
                 yield layout, single(op, x, sizes=[2 * side, 2 * side], mode="linear")
             elif op == "grid_sample":
@@ -371,7 +373,8 @@ _FAMILIES: dict[Callable[[Sizes, str], Layouts], str] = {
     Sizes.sparse: "csr_matmul",
     Sizes.table: "nearest",
     Sizes.trees: "tree_ensemble",
-    Sizes.images: "conv max_pool argmax_pool avg_pool resize grid_sample roi_align non_max_suppression",
+    Sizes.images: "conv quantized_conv max_pool argmax_pool avg_pool resize grid_sample roi_align "
+    "non_max_suppression",
     Sizes.linear_algebra: "cholesky triangular_solve lu qr svd eigh eig solve inv det slogdet lstsq",
 }
 

@@ -192,7 +192,7 @@ td_status td_copy_settings(td_builder *builder, td_node *node, const td_node *fr
     if (!from->config) return TD_OK;
     const td_op *op = from->entry->op;
     memcpy(node->config, from->config, op->config_size);
-    for (int i = 0; i < from->entry->key_count; i++) {
+    for (int i = 0; i < node->entry->key_count; i++) {
         if (!(from->given_keys >> i & 1)) continue;
         void *field = td_setting(node, i);
         td_ints *list = field;

@@ -77,7 +77,7 @@ typedef struct {
     int input_count;
     td_id inputs[TD_MOST_NEW_INPUTS]; /* of the new module */
     td_new_setting settings[TD_MOST_NEW_SETTINGS];
-    const td_node *like; /* optional: a node of the same op, whose settings it starts from */
+    const td_node *like; /* optional: a node with the same config, whose keys begin with all of these */
 } td_new_node;
 
 td_id td_put_node(td_match *match, td_new_node node);

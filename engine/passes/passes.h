@@ -13,8 +13,9 @@ td_status td_drop_dead_nodes(td_module **module, td_job *job);
 /* Moves a constant scale or shift of each channel into the weights and the bias of a conv before it. */
 td_status td_fold_channel_scales(td_module **module, td_job *job);
 
-/* These replace what has been spelled out with one op: quantized_matmul; gelu and silu; layer_norm and
- * rms_norm; attention; and linear, conv or quantized_matmul with a bias, a residual and an activation. */
+/* These replace what has been spelled out with one op: quantized_matmul and quantized_conv; gelu and silu;
+ * layer_norm and rms_norm; attention; and linear, conv or quantized_matmul with a bias, a residual and an
+ * activation. */
 td_status td_fuse_quantized(td_module **module, td_job *job);
 td_status td_fuse_activations(td_module **module, td_job *job);
 td_status td_fuse_norms(td_module **module, td_job *job);

@@ -66,7 +66,49 @@ static td_id put_product(td_match *match) {
                                              td_carry(match, 'z'), put_part(match, 'u', 1), scale}});
 }
 
-static const td_rule rules[] = {{"Product", is_quantized, put_product, "dequantize"}, {0}};
+/* One for all of the filters, or for each. */
+static bool suits_filters(const td_match *match, char letter) {
+    const td_layout own = td_bound_constant(match, letter)->layout, w = td_bound_constant(match, 'w')->layout;
+    return own.rank == 0 ||
+           (own.rank == w.rank && own.shape[0] == w.shape[0] && td_layout_count(own) == w.shape[0]);
+}
+
+static bool is_quantized_conv(const td_match *match) {
+    const td_node *conv = td_bound_node(match, 'p');
+    const td_layout s = td_bound_constant(match, 's')->layout, z = td_bound_constant(match, 'z')->layout;
+    const td_layout w = td_bound_constant(match, 'w')->layout, t = td_bound_constant(match, 't')->layout;
+    return !conv->late_count && *(const int64_t *)td_fixed_setting(conv, "groups") == 1 &&
+           !*(const bool *)td_fixed_setting(conv, "transposed") &&
+           !*(const int *)td_fixed_setting(conv, "activation") && s.rank == 0 && z.rank == 0 && w.rank > 2 &&
+           s.dtype == TD_FLOAT32 && t.dtype == TD_FLOAT32 && td_dtype_in(z.dtype, TD_SET_BYTE) &&
+           td_dtype_in(w.dtype, TD_SET_BYTE) && suits_filters(match, 't') && suits_filters(match, 'u') &&
+           td_layout_count(w) / td_max(w.shape[0], 1) <= TD_LONGEST_EXACT_SUM;
+}
+
+static td_id put_first_axis(td_match *match, char letter) {
+    const td_tensor *own = td_bound_constant(match, letter);
+    if (own->layout.rank == 0) return td_carry(match, letter);
+    const int64_t numbers[] = {own->layout.shape[0], own->layout.shape[own->layout.rank]};
+    return td_put_constant(
+        match,
+        &(td_tensor){{own->layout.dtype, 1, numbers}, own->data, own->buffer, .is_partial = own->is_partial});
+}
+
+static td_id put_conv(td_match *match) {
+    const td_id scale =
+        td_put_node(match, (td_new_node){"mul", 2, {td_carry(match, 's'), put_first_axis(match, 't')}});
+    return td_put_node(match, (td_new_node){"quantized_conv",
+                                            6,
+                                            {td_carry(match, 'x'), td_carry(match, 'w'), td_carry(match, 'z'),
+                                             put_first_axis(match, 'u'), scale, td_carry(match, 'b')},
+                                            .like = td_bound_node(match, 'p')});
+}
+
+static const td_rule rules[] = {
+    {"Product", is_quantized, put_product, "dequantize"},
+    {"p=conv(dequantize(x, $s, $z), dequantize($w, $t, $u), b)", is_quantized_conv, put_conv, "dequantize"},
+    {0},
+};
 
 td_status td_fuse_quantized(td_module **module, td_job *job) {
     return td_apply_rules(module, job, rules, phrases);

@@ -1698,6 +1698,35 @@ static inline td_request *td_op_conv_set_beta(td_request *request, double beta) 
     return td_config_float(request, "beta", beta);
 }
 
+/* w is int8 or uint8. w_zero is int8 or uint8. scale is float32. bias is float32. */
+static inline td_request *td_op_quantized_conv(const td_tensor *x, const td_tensor *w,
+        const td_tensor *x_zero, const td_tensor *w_zero, const td_tensor *scale, const td_tensor *bias) {
+    td_request *request = td_request_new("quantized_conv");
+    td_request_input(request, x);
+    td_request_input(request, w);
+    if (x_zero || w_zero || scale || bias) td_request_optional_input(request, x_zero);
+    if (w_zero || scale || bias) td_request_optional_input(request, w_zero);
+    if (scale || bias) td_request_optional_input(request, scale);
+    if (bias) td_request_input(request, bias);
+    return request;
+}
+static inline td_request *td_op_quantized_conv_set_strides(td_request *request, size_t strides_count,
+        const int64_t *strides) {
+    return td_config_ints(request, "strides", strides_count, strides);
+}
+static inline td_request *td_op_quantized_conv_set_dilations(td_request *request, size_t dilations_count,
+        const int64_t *dilations) {
+    return td_config_ints(request, "dilations", dilations_count, dilations);
+}
+static inline td_request *td_op_quantized_conv_set_pads(td_request *request, size_t pads_count,
+        const int64_t *pads) {
+    return td_config_pairs(request, "pads", pads_count, pads);
+}
+/* auto_pad is one of none, same_upper, same_lower. */
+static inline td_request *td_op_quantized_conv_set_auto_pad(td_request *request, const char *auto_pad) {
+    return td_config_text(request, "auto_pad", auto_pad);
+}
+
 static inline td_request *td_op_max_pool(const td_tensor *x, size_t window_count, const int64_t *window) {
     td_request *request = td_request_new("max_pool");
     td_request_input(request, x);

@@ -1,5 +1,5 @@
-kernel_sources += files('filters.c', 'image.c', 'methods.c', 'patches.c', 'pooling.c', 'resize.c', 'sampling.c',
-  'suppression.c')
+kernel_sources += files('byte_patches.c', 'filters.c', 'image.c', 'methods.c', 'patches.c', 'pooling.c', 'resize.c',
+  'sampling.c', 'suppression.c')
 
 # Images in float64 are rare, except as the exact form of integer convolutions. Blending and pooling wait for memory.
 baseline_templates += [[files('blend_tmpl.c', 'pooling_tmpl.c'), ['float64']]]

@@ -17,6 +17,11 @@ typedef struct {
     td_window_axis axes[TD_SPATIAL_AXES];
 } td_window;
 
+/* It may lie in the padding. */
+static inline int64_t td_tap_position(const td_window_axis *axis, int64_t output, int64_t tap) {
+    return output * axis->stride + tap * axis->dilation - axis->low;
+}
+
 static inline int64_t td_window_taps(const td_window *window) {
     return window->axes[0].taps * window->axes[1].taps * window->axes[2].taps;
 }

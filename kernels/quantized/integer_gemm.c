@@ -87,11 +87,14 @@ static void multiply_rows(const integer_job *job, int64_t row, int rows, int64_t
     const uint8_t flip = product->a_dtype == TD_INT8 ? SIGN_BIT : 0;
     int32_t a_zeros[MOST_MR], a_sums[MOST_MR];
     int64_t offsets[MOST_MR];
+    char *gathered = (char *)scratch + job->kernels->mr * job->quads * TD_QUAD;
+    if (product->gather) product->gather(product->gather_context, row, rows, gathered);
+    const char *a = product->gather ? gathered : product->a + row * product->depth;
     for (int i = 0; i < rows; i++) {
         a_zeros[i] = (uint8_t)product->a_zeros.data[(row + i) * product->a_zeros.stride] ^ flip;
         a_sums[i] = job->kernels->pack_row(scratch + i * job->quads * TD_QUAD,
-                                           (const uint8_t *)product->a + (row + i) * product->depth,
-                                           product->depth, flip, job->b_zeros);
+                                           (const uint8_t *)a + i * product->depth, product->depth, flip,
+                                           job->b_zeros);
         offsets[i] = (row + i) * product->columns;
     }
     td_byte_tile tile = {scratch,
@@ -168,7 +171,8 @@ void td_multiply_integers(td_runtime *runtime, const td_integer_product *product
     const double steps = (double)panels * (double)(job.quads + 16);
     job.tiling = td_tile_cells(2 * steps * (double)(product->rows + 4),
                                (double)panels * (double)job.panel_bytes, across * job.cells_down);
-    td_for_tiles(runtime, job.tiling.tiles, td_size_mul((size_t)job.quads, (size_t)mr * TD_QUAD),
+    td_for_tiles(runtime, job.tiling.tiles,
+                 td_size_mul((size_t)job.quads, (size_t)mr * TD_QUAD * (product->gather ? 2 : 1)),
                  multiply_tile, &job);
     td_give_back(runtime, borrowed);
 }

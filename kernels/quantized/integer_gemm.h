@@ -26,6 +26,10 @@ typedef struct {
     const float *scales;
     int64_t scale_stride; /* from column to column */
     td_finish finish;
+
+    /* Optional, in place of reading `a`: writes a few of its rows, one after the other. */
+    void (*gather)(const void *context, int64_t first, int count, char *to);
+    const void *gather_context;
 } td_integer_product;
 
 void td_multiply_integers(td_runtime *runtime, const td_integer_product *product);

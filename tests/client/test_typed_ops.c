@@ -229,6 +229,9 @@ static void check_layers(void) {
 static void check_images(void) {
     const td_tensor *x = real("[[[1, 4, 2]]]"), *boxes = real("[[[0, 0, 2, 2], [0, 0, 2, 3]]]");
     check(td_op_conv(x, real("[[[1, 10]]]"), NULL, NULL), "[1,1,2] 41 24");
+    check(td_op_quantized_conv(tensor_of("uint8", "[[[1, 4, 2]]]"), tensor_of("int8", "[[[1, -10]]]"), NULL,
+                               NULL, NULL, NULL),
+          "[1,1,2] -39 -16");
     check(td_op_max_pool(x, LIST(2)), "[1,1,2] 4 4");
     check(td_op_argmax_pool(x, LIST(2)), "[1,1,2] 1 1");
     check(td_op_avg_pool(x, LIST(2)), "[1,1,2] 2.5 3");

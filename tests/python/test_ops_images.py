@@ -62,6 +62,42 @@ def test_transposed_conv_is_the_adjoint(client):
         assert np.sum(back.astype(float) * x) == np.sum(forward * y)
 
 
+@pytest.mark.parametrize(("left", "right"), [("uint8", "int8"), ("int8", "uint8")])
+def test_quantized_conv_is_exact(client, left, right):
+    rng = np.random.default_rng(10)
+    for channels, outputs in [(3, 5), (21, 70), (1, 1)] * 4:
+        extents, window, settings = random_window(rng)
+        x, x_zero = (rng.integers(0, 256, shape).astype(left) for shape in [(2, channels, *extents), ()])
+        w, w_zero = (
+            rng.integers(0, 256, shape).astype(right) for shape in [(outputs, channels, *window), outputs]
+        )
+        want = convolve(x - x_zero.astype(float), (w.T - w_zero.astype(float)).T, **settings)
+        assert_same_bits(
+            client.call("quantized_conv", x, w, x_zero, w_zero, **settings), want.astype("int32")
+        )
+    empty = client.call("quantized_conv", x[:, :0], w[:, :0], None, None, 0.5, 3, **settings)
+    assert_same_bits(empty, np.full(want.shape, 3, "float32"))
+
+
+@pytest.mark.parametrize(("groups", "kernel"), [(1, "quantized_conv"), (2, "conv/patches")])
+def test_a_conv_of_dequantized_bytes_is_done_on_them(raw, groups, kernel):
+    rng = np.random.default_rng(11)
+    x, w = whole(rng, 2, 4, 9, dtype="uint8"), whole(rng, 6, 4 // groups, 3, dtype="int8")
+    steps, bias = np.float32(2 ** whole(rng, 6, 1, 1)), whole(rng, 6)
+    settings = {"strides": [2], "dilations": [1], "pads": [[2, 0]], "groups": groups}
+    nodes = [
+        node("dequantize", ["x", np.float32(0.5), np.uint8(7)], "real"),
+        node("dequantize", [w, steps, np.int8(1)], "w"),
+        node("conv", ["real", "w", bias], "y", **settings, output_padding=[]),
+    ]
+    raw.call("prepare", {"name": "layer", "nodes": nodes, "outputs": ["y"]})
+    result = raw.call("run", {"graph": "layer", "inputs": {"x": dense(x)}, "profile": True})
+    assert result["profile"][-1]["kernel"] == kernel
+    assert_array_equal(
+        arrays(result)[0], convolve((x - 7.0) / 2, (w - 1) * steps, **settings) + bias[:, None]
+    )
+
+
 def test_automatic_padding(client):
     x, w = np.float32([[[1, 2, 3, 4]]]), np.float32([[[1, 10]]])
     assert client.call("conv", x, w, auto_pad="same_upper").tolist() == [[[21, 32, 43, 4]]]
@@ -304,6 +340,21 @@ X, W = np.ones((1, 4, 5, 5)), np.ones((2, 4, 3, 3))
         ("conv", (X, W), {"output_shape": [5, 5]}, "invalid_config", "need transposed"),
         ("conv", (X, W, [1, 2, 3]), {}, "shape_mismatch", "2 output channels"),
         ("conv", (X, W, None, X), {}, "shape_mismatch", "does not broadcast"),
+        (
+            "quantized_conv",
+            (np.uint8(X), np.int8(W[:, :2])),
+            {},
+            "shape_mismatch",
+            "[outputs, channels, taps...]",
+        ),
+        ("quantized_conv", (np.uint8(X), np.int8(W), [1, 2]), {}, "shape_mismatch", "x_zero has shape [2]"),
+        (
+            "quantized_conv",
+            (np.uint8(X), np.int8(W), None, np.uint8(0)),
+            {},
+            "dtype_mismatch",
+            "w_zero is uint8",
+        ),
         ("max_pool", (X,), {"window": [2]}, "shape_mismatch", "window has 1"),
         ("resize", (X, [3]), {"sizes": [10]}, "invalid_value", "scales[0] is 3"),
         ("resize", (X[:0],), {"sizes": [1], "axes": [0]}, "shape_mismatch", "is empty"),

@@ -83,6 +83,7 @@ CASES = {
     "quantized_matmul": ((N.astype(np.int8), X.astype(np.uint8)), {}),
     "conv": ((X[None], Y[:2, :, None], X[0, :2]), {"pads": [[1, 0]], "activation": "tanh"}),
     **dict.fromkeys(["max_pool", "argmax_pool", "avg_pool"], ((X[None],), {"window": [2], "pads": [[1, 0]]})),
+    "quantized_conv": ((np.uint8(X[None]), np.int8(X[:, :, None])), {"strides": [2]}),
     "resize": ((X,), {"sizes": [5], "mode": "linear"}),
     "grid_sample": ((X[None], Y[None, :, :1]), {"padding": "border"}),
     "roi_align": ((X[None, None], X.reshape(1, 9)[:, 1:5], N[1:2]), {"bins": [1, 2], "samples": 2}),

@@ -17,6 +17,10 @@ def _windows(x: Array, window: Sequence[int], strides: Sequence[int] = (1, 1)) -
     return sliding_window_view(x, shape)[:, :, :: strides[0], :: strides[1], 0, 0]
 
 
+def _conv(x: Array, w: Array) -> Array:
+    return np.tensordot(_windows(x, w.shape[2:]), w, ((1, 4, 5), (1, 2, 3))).transpose(0, 3, 1, 2)
+
+
 def _argmax_pool(x: Array, window: Sequence[int], strides: Sequence[int]) -> Array:
     seen = _windows(x, window, strides)
     down, across = np.divmod(seen.reshape(*seen.shape[:4], -1).argmax(-1), window[1])
@@ -72,9 +76,8 @@ def _suppress(boxes: Array, scores: Array, threshold: Array, limit: int) -> Arra
 
 
 OPS: dict[str, Callable[..., Any]] = {
-    "conv": lambda x, w: np.tensordot(_windows(x, w.shape[2:]), w, ((1, 4, 5), (1, 2, 3))).transpose(
-        0, 3, 1, 2
-    ),
+    "conv": _conv,
+    "quantized_conv": lambda x, w: _conv(x.astype(np.float64), w).astype(np.int32),
     "max_pool": lambda x, window, strides: _windows(x, window, strides).max((4, 5)),
     "avg_pool": lambda x, window, strides: _windows(x, window, strides).mean((4, 5)),
     "argmax_pool": _argmax_pool,

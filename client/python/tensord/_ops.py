@@ -91,6 +91,7 @@ OTHER_ROLES: dict[str, tuple[int, ...]] = {
     "nearest": (0, 1, 2, 3),
     "promote": (0, 1),
     "quantize": (2,),
+    "quantized_conv": (1, 3, 4, 5),
     "quantized_matmul": (1, 3, 4, 5, 6),
     "random_integers": (0, 1),
     "random_normal": (0, 1),
@@ -145,6 +146,7 @@ NEVER_NONE: dict[str, tuple[str, ...]] = {
     "log_softmax": ("axis",),
     "max_pool": ("strides", "dilations", "pads"),
     "norm": ("p",),
+    "quantized_conv": ("strides", "dilations", "pads"),
     "quantized_matmul": ("alpha", "beta"),
     "random_integers": ("low",),
     "random_normal": ("mean", "std"),
@@ -1312,6 +1314,37 @@ class Ops(ControlFlow, Generic[T]):
         rounds to even, and NaN gives the lowest value. The inputs broadcast.
         """
         return self._apply("quantize", [x, scale, zero_point], {})[0]
+
+    def quantized_conv(
+        self,
+        x: Operand,
+        w: Operand,
+        x_zero: Operand | None = None,
+        w_zero: Operand | None = None,
+        scale: Operand | None = None,
+        bias: Operand | None = None,
+        *,
+        strides: Ints = (),
+        dilations: Ints = (),
+        pads: Pairs = (),
+        auto_pad: Auto_Pad = "none",
+    ) -> T:
+        """The conv of x - x_zero and w - w_zero for bytes, with one group, summed in int32 as in
+        quantized_matmul. With a scale, the result is sum * scale + bias in float32. x_zero is one number,
+        and the others may also have one for each output channel.
+
+        strides: For each spatial axis, how far the window moves; if empty, 1.
+        dilations: For each spatial axis, how far apart the window's taps are; if empty, 1.
+        pads: For each spatial axis, the padding [before, after]; if empty, none.
+        auto_pad: In place of pads, just enough for ceil(extent / stride) outputs. An odd element goes
+            after (same_upper) or before (same_lower).
+        """
+        return self._apply("quantized_conv", _given(x, w, x_zero, w_zero, scale, bias), {
+            "strides": strides,
+            "dilations": dilations,
+            "pads": pads,
+            "auto_pad": auto_pad,
+        })[0]
 
     def quantized_matmul(
         self,

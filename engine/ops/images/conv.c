@@ -1,8 +1,10 @@
 #include "engine/ops/images/window.h"
 #include "engine/ops/products/finish.h"
+#include "kernels/images/byte_patches.h"
 #include "kernels/images/filters.h"
 #include "kernels/images/methods.h"
 #include "kernels/layout/copy.h"
+#include "kernels/quantized/quantize.h"
 
 enum { X, W, BIAS, RESIDUAL };
 
@@ -134,6 +136,98 @@ static td_status conv_run(const td_call *call) {
     return TD_OK;
 }
 
+/* ---- Bytes ---- */
+
+enum { X_ZERO = W + 1, W_ZERO, SCALE, SCALED_BIAS };
+
+static const td_packer *byte_packer(__attribute__((unused)) const void *config, int input) {
+    static const td_packer packer = {td_packed_byte_filter_size, td_pack_byte_filters};
+    return input == W ? &packer : NULL;
+}
+
+static td_status quantized_configure(td_call *call) {
+    return td_configure_window(call, &((const conv_config *)call->config)->window);
+}
+
+static td_status check_parameter(const td_call *call, int input, int64_t channels) {
+    const td_view *own = &call->inputs[input];
+    if (!td_has_input(call, input) ||
+        (own->rank <= 1 && (td_view_count(own) == 1 || td_view_count(own) == channels)))
+        return TD_OK;
+    return td_fail(call->error, TD_SHAPE_MISMATCH, "%s has shape %s, but must be one number%s",
+                   call->op->inputs[input].name, td_shape_text(own).text,
+                   input == X_ZERO ? "" : ", or a vector with one for each output channel");
+}
+
+static td_status quantized_infer(td_call *call) {
+    const td_view *x = &call->inputs[X], *w = &call->inputs[W];
+    TD_TRY(td_require_image(call));
+    if (w->rank != x->rank || w->shape[1] != x->shape[1])
+        return td_fail(call->error, TD_SHAPE_MISMATCH,
+                       "x has shape %s, so w must be [outputs, channels, taps...], not %s",
+                       td_shape_text(x).text, td_shape_text(w).text);
+    if (td_has_input(call, W_ZERO) && call->inputs[W_ZERO].dtype != w->dtype)
+        return td_fail(call->error, TD_DTYPE_MISMATCH, "w_zero is %s, but w is %s",
+                       td_dtype_text(call->inputs[W_ZERO].dtype), td_dtype_text(w->dtype));
+    if (td_has_input(call, SCALED_BIAS) && !td_has_input(call, SCALE))
+        return td_fail(call->error, TD_INVALID_CONFIG, "bias is for a float result, which needs a scale");
+    for (int i = X_ZERO; i <= SCALED_BIAS; i++)
+        TD_TRY(check_parameter(call, i, i == X_ZERO ? 1 : w->shape[0]));
+    if (!(call->state = td_call_allocate(call, 1, sizeof(td_window)))) return call->error->code;
+    TD_TRY(td_infer_window(call, &((const conv_config *)call->config)->window,
+                           (td_ints){w->shape + 2, w->rank - 2}, call->state));
+    call->outputs->dtype = td_has_input(call, SCALE) ? TD_FLOAT32 : TD_INT32;
+    call->outputs->shape[1] = w->shape[0];
+    return TD_OK;
+}
+
+static td_status quantized_plan(td_call *call) {
+    const double columns = (double)td_max(call->outputs->shape[1], 1),
+                 weights = (double)td_view_count(&call->inputs[W]);
+    call->nanoseconds += (double)td_view_count(call->outputs) / columns * weights * (0.01 + 0.5 / columns) +
+                         (td_packed_input(call, W) ? 0 : weights);
+    return TD_OK;
+}
+
+/* One for each output channel; zeros if it is left out. */
+static td_view per_channel(const td_call *call, int input) {
+    static const char zero;
+    td_view view = td_has_input(call, input) ? call->inputs[input] : (td_view){(char *)&zero, TD_INT8};
+    td_view_broadcast(&view, 1, &call->outputs->shape[1]);
+    return view;
+}
+
+static td_status quantized_run(const td_call *call) {
+    const td_view *w = &call->inputs[W], w_zeros = per_channel(call, W_ZERO);
+    const td_view scales = per_channel(call, SCALE), bias = per_channel(call, SCALED_BIAS);
+    td_view x = call->inputs[X];
+    td_view_move_channels_last(&x);
+    const int64_t columns = w->shape[0];
+    td_integer_product product = {x.dtype,
+                                  w->dtype,
+                                  td_view_count(call->outputs) / columns,
+                                  td_view_count(w) / columns,
+                                  columns,
+                                  td_dense(call->runtime, &x).data,
+                                  td_packed_input(call, W),
+                                  {per_channel(call, X_ZERO).data},
+                                  {w_zeros.data, w_zeros.strides[0]},
+                                  td_has_input(call, SCALE) ? (const float *)scales.data : NULL,
+                                  scales.strides[0],
+                                  {TD_FLOAT32, call->outputs->data}};
+    if (td_has_input(call, SCALED_BIAS)) product.finish.bias = td_dense(call->runtime, &bias).data;
+    if (!product.packed_b) {
+        void *packed = td_borrow(call->runtime, td_packed_byte_filter_size(w));
+        td_pack_byte_filters(call->runtime, w, packed);
+        product.packed_b = packed;
+    }
+    td_convolve_bytes(call->runtime, call->state, product);
+    return TD_OK;
+}
+
+/* The first of conv's keys, in the same config, so that a pass can carry them over. */
+static const td_key quantized_keys[] = {TD_WINDOW_KEYS(conv_config), {0}};
+
 static const td_key conv_keys[] = {
     TD_WINDOW_KEYS(conv_config),
     {"groups", TD_KEY_COUNT, offsetof(conv_config, groups), .fallback = 1,
@@ -160,5 +254,19 @@ const td_op td_conv_ops[] = {
      .outputs = TD_GIVES("y"), .dtypes = TD_SET_FLOAT, .keys = conv_keys, .config_size = sizeof(conv_config),
      .configure = conv_configure, .infer = conv_infer, .plan = conv_plan, .run = conv_run,
      .packer = conv_packer, .packed_suffices = true, .order = TD_CHANNELS_LAST},
+    {"quantized_conv",
+     "The conv of x - x_zero and w - w_zero for bytes, with one group, summed in int32 as in "
+     "quantized_matmul. "
+     "With a scale, the result is sum * scale + bias in float32. x_zero is one number, and the others may "
+     "also "
+     "have one for each output channel.",
+     .inputs = TD_TAKES({"x"}, {"w", TD_ROLE_OWN, TD_SET_BYTE}, {"x_zero", .optional = true},
+                        {"w_zero", TD_ROLE_OWN, TD_SET_BYTE, .optional = true},
+                        {"scale", TD_ROLE_OWN, 1 << TD_FLOAT32, .optional = true},
+                        {"bias", TD_ROLE_OWN, 1 << TD_FLOAT32, .optional = true}),
+     .outputs = TD_GIVES("y"), .dtypes = TD_SET_BYTE, .keys = quantized_keys,
+     .config_size = sizeof(conv_config), .configure = quantized_configure, .infer = quantized_infer,
+     .plan = quantized_plan, .run = quantized_run, .packer = byte_packer, .packed_suffices = true,
+     .order = TD_CHANNELS_LAST},
     {0},
 };

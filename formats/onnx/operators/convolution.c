@@ -37,6 +37,12 @@ const td_symbol *td_lower_conv_with(td_lowering *node, const td_symbol *x, const
     return TD_EMIT(node, "conv", TD_OF(x, w, bias), WINDOW_OPTIONS(node), groups_of(node));
 }
 
+const td_symbol *td_lower_byte_conv(td_lowering *node, td_symbols inputs) {
+    const td_dtype dtype = inputs.count > 4 ? TD_FLOAT32 : TD_INT32; /* with a scale, or without */
+    return td_declare(node, TD_EMIT(node, "quantized_conv", inputs, WINDOW_OPTIONS(node)), dtype,
+                      inputs.items[0]->rank);
+}
+
 static void lower_conv(td_lowering *node) {
     td_give(node, 0, td_lower_conv_with(node, td_take(node, 0), td_take(node, 1), td_take_optional(node, 2)));
 }

@@ -102,7 +102,8 @@ static void lower_qlinear_matmul(td_lowering *node) {
     give_requantized(node, multiply_bytes(node, in[A], in[B], in[A_ZERO], in[B_ZERO], scale));
 }
 
-/* ---- Convolutions, whose sums are exact in float64. A vector of parameters is for the filters. ---- */
+/* ---- Convolutions. With groups, the sums are exact in float64. A vector of parameters is for the filters.
+ * ---- */
 
 static const td_symbol *centred(td_lowering *node, const td_symbol *x, const td_symbol *zero) {
     const td_symbol *wide = td_cast(node, x, TD_FLOAT64);
@@ -111,13 +112,31 @@ static const td_symbol *centred(td_lowering *node, const td_symbol *x, const td_
                     td_cast(node, before_axes(node, zero, td_rank(node, x) - 1), TD_FLOAT64));
 }
 
+static bool has_groups(td_lowering *node) { return td_int_attribute(node, "group", 1) != 1; }
+
 static void lower_conv_integer(td_lowering *node) {
+    if (!has_groups(node)) {
+        td_give(node, 0,
+                td_lower_byte_conv(node, TD_OF(td_take(node, 0), td_take(node, 1), td_take_optional(node, 2),
+                                               td_take_optional(node, 3))));
+        return;
+    }
     const td_symbol *x = centred(node, td_take(node, 0), td_take_optional(node, 2));
     const td_symbol *w = centred(node, td_take(node, 1), td_take_optional(node, 3));
     td_give(node, 0, td_cast(node, td_lower_conv_with(node, x, w, NULL), TD_INT32));
 }
 
 static void lower_qlinear_conv(td_lowering *node) {
+    if (!has_groups(node)) {
+        const td_symbol *unit =
+            td_cast(node, multiplier(node, td_take(node, A_SCALE), td_take(node, B_SCALE)), TD_FLOAT32);
+        const td_symbol *units = td_take_optional(node, BIAS);
+        const td_symbol *shift = units ? TD_APPLY(node, "mul", td_cast(node, units, TD_FLOAT32), unit) : NULL;
+        give_requantized(
+            node, td_lower_byte_conv(node, TD_OF(td_take(node, A), td_take(node, B), td_take(node, A_ZERO),
+                                                 td_take(node, B_ZERO), unit, shift)));
+        return;
+    }
     const td_symbol *x = centred(node, td_take(node, A), td_take(node, A_ZERO));
     const td_symbol *w = centred(node, td_take(node, B), td_take(node, B_ZERO)),
                     *bias = td_take_optional(node, BIAS);
