@@ -18,6 +18,7 @@ typedef struct {
     int64_t channels, columns; /* of a group */
     int64_t depth;             /* of a group's filters */
     int64_t phases[AXES], phase_count;
+    int64_t tap_steps[AXES], inverses[AXES]; /* see find_taps */
     int64_t kc, mc, nc, row_blocks, column_blocks;
     bool shares_filters; /* neighbouring tiles have the same columns, not the same rows */
 } patch_job;
@@ -31,6 +32,7 @@ typedef struct {
 
 typedef struct {
     int64_t phase[AXES], rows;
+    int64_t first_taps[AXES], taps[AXES], depth; /* of the phase */
     int64_t corners[AXES][MOST_ROWS], results[MOST_ROWS];
     uintptr_t addresses[MOST_ROWS];
     bool meets_padding[MOST_ROWS / MR];
@@ -113,21 +115,54 @@ static void list_rows(const patch_job *job, patch_tile *tile, int64_t first) {
 
 /* ---- The depth ---- */
 
-/* False if the tap does not belong to the tile's phase. */
-static bool place_tap(const patch_job *job, const patch_tile *tile, const int64_t *tap, patch_piece *piece) {
-    uintptr_t pixel = 0;
+/* Euclid's algorithm, extended: returns g = gcd(a, modulus), and sets *inverse so that a * inverse leaves g.
+ */
+static int64_t invert(int64_t a, int64_t modulus, int64_t *inverse) {
+    int64_t divisor = modulus, factor = 0, next_factor = 1;
+    for (int64_t rest = a % modulus; rest > 0;) {
+        const int64_t quotient = divisor / rest, next_rest = divisor % rest,
+                      after = factor - quotient * next_factor;
+        divisor = rest, rest = next_rest;
+        factor = next_factor, next_factor = after;
+    }
+    *inverse = (factor + modulus) % modulus;
+    return divisor;
+}
+
+/* A phase meets the taps k for which k * dilation and phase + low leave the same remainder by the stride. */
+static void find_taps(const patch_job *job, patch_tile *tile) {
+    tile->depth = job->channels;
     for (int i = 0; i < AXES; i++) {
         const td_window_axis *axis = &job->conv->window.axes[i];
-        int64_t shift = tap[i] * axis->dilation - axis->low;
+        tile->first_taps[i] = 0, tile->taps[i] = axis->taps;
         if (job->conv->is_transposed) {
-            if ((tile->phase[i] - shift) % axis->stride) return false;
-            shift = (tile->phase[i] - shift) / axis->stride;
+            const int64_t step = job->tap_steps[i], divisor = axis->stride / step;
+            const int64_t wanted = (tile->phase[i] + axis->low) % axis->stride;
+            tile->first_taps[i] = wanted / divisor * job->inverses[i] % step;
+            tile->taps[i] =
+                wanted % divisor ? 0 : td_ceil_div(td_max(axis->taps - tile->first_taps[i], 0), step);
         }
-        piece->shifts[i] = shift;
-        pixel = pixel * (uintptr_t)axis->input + (uintptr_t)shift;
+        tile->depth *= tile->taps[i];
     }
-    piece->offset = pixel * (uintptr_t)(job->conv->x.pitch * job->size);
-    return true;
+}
+
+/* For indices among the phase's taps. */
+static patch_piece place_piece(const patch_job *job, const patch_tile *tile, const int64_t *at,
+                               int64_t channel) {
+    const td_convolution *conv = job->conv;
+    patch_piece piece = {.length = td_min(job->channels - channel, job->kc)};
+    uintptr_t pixel = 0;
+    for (int i = 0; i < AXES; i++) {
+        const td_window_axis *axis = &conv->window.axes[i];
+        const int64_t tap = tile->first_taps[i] + at[i] * job->tap_steps[i],
+                      shift = td_tap_position(axis, 0, tap);
+        piece.shifts[i] = conv->is_transposed ? (tile->phase[i] - shift) / axis->stride : shift;
+        piece.filter_row = piece.filter_row * axis->taps + tap;
+        pixel = pixel * (uintptr_t)axis->input + (uintptr_t)piece.shifts[i];
+    }
+    piece.offset = (pixel * (uintptr_t)conv->x.pitch + (uintptr_t)channel) * (uintptr_t)job->size;
+    piece.filter_row = piece.filter_row * (conv->is_transposed ? conv->x.channels : job->channels) + channel;
+    return piece;
 }
 
 static void add_piece(const patch_job *job, patch_tile *tile, const patch_piece *piece) {
@@ -140,29 +175,18 @@ static void add_piece(const patch_job *job, patch_tile *tile, const patch_piece 
         tile->joined[tile->joined_count++] = *piece;
 }
 
-/* Lists the phase's next block, and moves *position on to the one after it. Returns the block's depth. */
-static int64_t list_pieces(const patch_job *job, patch_tile *tile, int64_t *position) {
-    const td_convolution *conv = job->conv;
-    const int64_t taps[] = {conv->window.axes[0].taps, conv->window.axes[1].taps, conv->window.axes[2].taps};
+/* Lists a block of the phase's depth: whole taps, or a part of one. Returns its length. */
+static int64_t list_pieces(const patch_job *job, patch_tile *tile, int64_t position) {
     tile->piece_count = tile->joined_count = 0;
-    if (job->depth == 0) return 0;
-    int64_t tap[AXES], index = *position / job->channels, channel = *position % job->channels, depth = 0;
-    td_locate_pixel(index, taps, tap);
-    for (; *position < job->depth;
-         *position += job->channels - channel, channel = 0, index++, td_next_pixel(taps, tap)) {
-        patch_piece piece;
-        if (!place_tap(job, tile, tap, &piece)) continue;
-        piece.length = td_min(job->channels - channel, job->kc);
-        if (depth + piece.length > job->kc) break;
-        piece.offset += (uintptr_t)(channel * job->size);
-        piece.filter_row = index * (conv->is_transposed ? conv->x.channels : job->channels) + channel;
+    if (tile->depth == 0) return 0;
+    int64_t at[AXES], length = 0;
+    td_locate_pixel(position / job->channels, tile->taps, at);
+    do {
+        const patch_piece piece = place_piece(job, tile, at, position % job->channels);
         add_piece(job, tile, &piece);
-        depth += piece.length;
-        if (channel + piece.length == job->channels) continue;
-        *position += piece.length;
-        break;
-    }
-    return depth;
+        length += piece.length;
+    } while (length + job->channels <= job->kc && !td_next_pixel(tile->taps, at));
+    return length;
 }
 
 /* Points MR rows to the block's pieces, and returns the number of runs. */
@@ -188,12 +212,14 @@ static int64_t list_runs(const patch_job *job, patch_tile *tile, int64_t row) {
 
 /* ---- Tiles ---- */
 
-static void multiply_block(const patch_job *job, patch_tile *tile, td_patch_rows *rows, int64_t first,
-                           int64_t end) {
+static void multiply_block(const patch_job *job, patch_tile *tile, td_patch_rows *rows, int64_t depth,
+                           int64_t first, int64_t end) {
     const td_convolution *conv = job->conv;
-    const int64_t first_group = first / job->columns, steps = (int64_t)rows->ahead_step;
-    rows->ahead_step = steps ? (uintptr_t)td_ceil_div(job->nr * job->size, td_ceil_div(tile->rows, MR)) : 0;
-    for (int64_t row = 0; row < tile->rows; row += MR, rows->ahead += rows->ahead_step * (uintptr_t)steps) {
+    const int64_t first_group = first / job->columns;
+    /* Each microtile prefetches its share of the next block's filters. */
+    if (job->shares_filters && !conv->is_transposed)
+        rows->ahead_step = (uintptr_t)td_ceil_div(job->nr * job->size, td_ceil_div(tile->rows, MR));
+    for (int64_t row = 0; row < tile->rows; row += MR, rows->ahead += rows->ahead_step * (uintptr_t)depth) {
         rows->run_count = list_runs(job, tile, row);
         rows->results = tile->results + row;
         rows->count = (int)td_min(MR, tile->rows - row);
@@ -223,16 +249,16 @@ static void convolve_tile(const void *context, int64_t index, void *scratch) {
     const td_finish unfinished = {conv->y.dtype, conv->y.data};
     td_patch_rows rows = {tile->runs, .filters = conv->filters,
                           .panel = job->depth * job->nr * (conv->is_transposed ? conv->groups : 1)};
+    find_taps(job, tile);
     int64_t position = 0;
     do {
-        const int64_t depth = list_pieces(job, tile, &position);
-        const bool is_last = position == job->depth;
+        const int64_t depth = list_pieces(job, tile, position);
+        const bool is_last = (position += depth) == tile->depth;
         rows.finish = is_last ? &conv->finish : &unfinished;
         rows.ahead = (uintptr_t)((is_last ? job->nc / job->nr * rows.panel : position * job->nr) * job->size);
-        rows.ahead_step = job->shares_filters && !conv->is_transposed ? (uintptr_t)depth : 0;
-        multiply_block(job, tile, &rows, first, end);
+        multiply_block(job, tile, &rows, depth, first, end);
         rows.accumulate = true;
-    } while (position < job->depth);
+    } while (position < tile->depth);
     td_finish_smoothly(&conv->finish, &(td_result_block){tile->results, tile->rows, first, end - first});
 }
 
@@ -278,6 +304,8 @@ void td_convolve_patches(td_runtime *runtime, const td_convolution *conv) {
         const td_window_axis *axis = &conv->window.axes[i];
         job.phase_count *= job.phases[i] = conv->is_transposed ? td_min(axis->stride, axis->output) : 1;
         rows *= td_ceil_div(axis->output, job.phases[i]);
+        job.tap_steps[i] =
+            conv->is_transposed ? axis->stride / invert(axis->dilation, axis->stride, &job.inverses[i]) : 1;
         has_padding |= axis->low || axis->high;
     }
     if (has_padding) {

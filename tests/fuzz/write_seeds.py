@@ -47,6 +47,30 @@ def sized_seeds():
         ("quantize", {"inputs": [[1.5, 300], 0.5, zero]}),
         ("quantized_matmul", {"inputs": [square, square, zero, zero, 0.5, [1, 2], [[1], [2]]]}),
     )
+    image, window = tensor((1, 2, 3, 3), "float32"), {"strides": [2, 1], "pads": [[1, 0], [2, 1]]}
+    filters = [(tensor((2, 2, 2, 2), "float32"), 1), (tensor((2, 1, 2, 3), "float32"), 2)]
+    yield stream(
+        *[
+            (
+                "conv",
+                {"inputs": [image, w, [1, 2], 3], "config": {**window, "groups": groups, "transposed": back}},
+            )
+            for w, groups in filters
+            for back in (False, True)
+        ],
+        ("quantized_conv", {"inputs": [tensor((2, 2, 2, 2), "int8")] * 2 + [zero], "config": window}),
+    )
+    pooling = {"inputs": [image], "config": {**window, "window": [2, 3], "ceil_mode": True}}
+    yield stream(*[(op, pooling) for op in ("max_pool", "argmax_pool", "avg_pool")])
+    yield stream(
+        (
+            "resize",
+            {"inputs": [image, [0.7, 2]], "config": {"sizes": [2, 6], "mode": "cubic", "antialias": True}},
+        ),
+        ("grid_sample", {"inputs": [image, [[[0.5, -2]]]], "config": {"padding": "reflection"}}),
+        ("roi_align", {"inputs": [image, [[0, 1, 2, 9]], [0]], "config": {"bins": [2, 1]}}),
+        ("non_max_suppression", {"inputs": [[[[0, 0, 2, 2], [0, 1, 2, 2]]], [[[1, 2]]], 0.25, 0]}),
+    )
     for op in ("fft", "ifft", "rfft", "irfft"):
         yield stream(*[(op, {"inputs": [x], "config": {"n": n, "axis": 0}}) for n in (6, 67, 1200)])
     yield stream(*[("csr_matmul", {"inputs": [vector, [2, 0, 1], [0, 1, 3], y]}) for y in (x, vector)])

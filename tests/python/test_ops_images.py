@@ -98,6 +98,17 @@ def test_a_conv_of_dequantized_bytes_is_done_on_them(raw, groups, kernel):
     )
 
 
+@pytest.mark.parametrize(("stride", "dilation"), [(6, 4), (7, 5), (4, 12), (20_000, 1)])
+def test_each_phase_of_a_transposed_conv_finds_its_taps(client, stride, dilation):
+    rng = np.random.default_rng(12)
+    x, w = whole(rng, 3), whole(rng, stride + 9)
+    want = np.zeros(2 * stride + (len(w) - 1) * dilation + 1)
+    for i, value in enumerate(x):
+        want[i * stride :: dilation][: len(w)] += value * w
+    settings = {"strides": [stride], "dilations": [dilation], "pads": [[3, 0]], "transposed": True}
+    assert_array_equal(client.call("conv", x[None, None], w[None, None], **settings)[0, 0], want[3:])
+
+
 def test_automatic_padding(client):
     x, w = np.float32([[[1, 2, 3, 4]]]), np.float32([[[1, 10]]])
     assert client.call("conv", x, w, auto_pad="same_upper").tolist() == [[[21, 32, 43, 4]]]
@@ -321,6 +332,7 @@ def test_non_max_suppression(client):
     assert client.call("non_max_suppression", *inputs, 0.25, 3).tolist() == want
     assert client.call("non_max_suppression", *inputs, 0.25, limit=2)[:2].tolist() == want[:2]
     assert client.call("non_max_suppression", *inputs, 0.25, 99).shape == (0, 3)
+    assert client.call("non_max_suppression", np.ones((1, 0, 4)), np.ones((1, 2, 0)), 0.25).shape == (0, 3)
 
 
 X, W = np.ones((1, 4, 5, 5)), np.ones((2, 4, 3, 3))
