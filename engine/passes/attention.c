@@ -6,20 +6,23 @@
 enum { ADDS, SHOWS, HIDES }; /* what the mask does */
 
 static const td_phrase_rule phrases[] = {
-    /* softmax((a q) (b k) c / d + m) v, where k is transposed already. PyTorch also turns NaN weights into 0.
+    /* softmax((a q / e) (b k) c / d + m + n) v, where k is transposed already. PyTorch also turns NaN weights
+     * into 0.
      */
     {"Attention", "matmul(Weights, v)"},
     {"Weights", "select(is_nan(s), 0, s=softmax(Masked))", true},
     {"Weights", "s=softmax(Masked)", false},
     {"Masked", "add(Scaled, m)", ADDS},
-    {"Masked", "select(m, Scaled, -inf)", SHOWS},
-    {"Masked", "select(m, -inf, Scaled)", HIDES},
+    {"Masked", "add(add(Scaled, m), n)", ADDS},
+    {"Masked", "select(m, Scaled, #f)", SHOWS},
+    {"Masked", "select(m, #f, Scaled)", HIDES},
     {"Masked", "Scaled"},
     {"Scaled", "mul(Scores, #c)"},
     {"Scaled", "div(Scores, #d)"},
     {"Scaled", "Scores"},
     {"Scores", "p=matmul(Queries, Keys)"},
     {"Queries", "mul(q, #a)"},
+    {"Queries", "div(q, #e)"},
     {"Queries", "q"},
     {"Keys", "mul(k, #b)"},
     {"Keys", "k"},
@@ -28,7 +31,7 @@ static const td_phrase_rule phrases[] = {
 
 static double scale_of(const td_match *match) {
     return td_bound_number(match, 'a', 1) * td_bound_number(match, 'b', 1) * td_bound_number(match, 'c', 1) /
-           td_bound_number(match, 'd', 1);
+           td_bound_number(match, 'd', 1) / td_bound_number(match, 'e', 1);
 }
 
 /* matmul treats a vector in its own way, so all three must be known to be matrices. */
@@ -44,15 +47,18 @@ static bool is_attention(const td_match *match) {
 static td_id put_attention(td_match *match) {
     const int masking = td_variant_of(match, "Masked");
     td_id mask = td_carry(match, 'm');
+    if (td_bound(match, 'n') != TD_NO_VALUE)
+        mask = td_put_node(match, (td_new_node){"add", 2, {mask, td_carry(match, 'n')}});
     if (masking != ADDS) mask = td_put_node(match, (td_new_node){"convert", 1, {mask}, {{"dtype", TD_BOOL}}});
     if (masking == HIDES) mask = td_put_node(match, (td_new_node){"not", 1, {mask}});
-    return td_put_node(
-        match,
-        (td_new_node){
-            "attention",
-            4,
-            {td_carry(match, 'q'), td_carry(match, 'k'), td_carry(match, 'v'), mask},
-            {{"scale", scale_of(match)}, {"trans_k", true}, {"zero_nans", td_variant_of(match, "Weights")}}});
+    return td_put_node(match,
+                       (td_new_node){"attention",
+                                     4,
+                                     {td_carry(match, 'q'), td_carry(match, 'k'), td_carry(match, 'v'), mask},
+                                     {{"scale", scale_of(match)},
+                                      {"trans_k", true},
+                                      {"hidden_score", td_bound_number(match, 'f', -INFINITY)},
+                                      {"zero_nans", td_variant_of(match, "Weights")}}});
 }
 
 static const td_rule rules[] = {{"Attention", is_attention, put_attention}, {0}};

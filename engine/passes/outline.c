@@ -53,7 +53,12 @@ static td_outline find_outline(const td_module *module, const td_outline *outlin
     const td_outline first = td_outline_of(module, outlines, node->inputs[0]);
     if (td_node_is(node, "layer_norm") || td_node_is(node, "rms_norm") || td_node_is(node, "softmax"))
         return first;
-    if (td_node_is(node, "concatenate") || td_node_is(node, "slice")) return (td_outline){first.least_rank};
+    if (td_node_is(node, "concatenate"))
+        return (td_outline){broadcast_outline(module, outlines, node).least_rank};
+    if (td_node_is(node, "slice") || td_node_is(node, "split")) return (td_outline){first.least_rank};
+    if (td_node_is(node, "unsqueeze")) return (td_outline){first.least_rank + list_length(node, "axes")};
+    if (td_node_is(node, "squeeze") && list_length(node, "axes") > 0)
+        return (td_outline){(int)td_max(first.least_rank - list_length(node, "axes"), 0)};
     if (td_node_is(node, "index_select")) {
         const int64_t *axis = td_fixed_setting(node, "axis");
         if (axis && *axis == 0 && first.least_rank > 1)
@@ -68,6 +73,7 @@ static td_outline find_outline(const td_module *module, const td_outline *outlin
 }
 
 void td_outline_node(const td_module *module, td_outline *outlines, const td_node *node) {
-    if (node->entry && node->input_count > 0 && node->output_count > 0)
-        outlines[node->first_output] = find_outline(module, outlines, node);
+    if (!node->entry || node->input_count == 0) return;
+    const td_outline outline = find_outline(module, outlines, node);
+    for (int i = 0; i < node->output_count; i++) outlines[node->first_output + i] = outline;
 }

@@ -12,7 +12,7 @@ typedef struct {
 
 td_outline td_outline_of(const td_module *module, const td_outline *outlines, td_id value);
 
-/* Fills in the outline of a node's first output, from those of earlier values. */
+/* Fills in the outlines of a node's outputs, from those of earlier values. */
 void td_outline_node(const td_module *module, td_outline *outlines, const td_node *node);
 
 /* The field of a node's setting. NULL if the op has no such key, or if only a run will tell any of it. */

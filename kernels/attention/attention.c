@@ -71,7 +71,7 @@ static void fetch_mask(const attention_job *job, const attention_cell *cell, int
     const char *source = element_of(mask, cell->mask, cell->first_query, key);
     const td_pattern keys = first_steps(job->mask_columns, block->keys);
     block->mask = scratch + job->mask_at;
-    block->mask_hides = job->given->mask_hides;
+    block->mask_hides = job->given->mask_hides, block->hidden_score = job->given->hidden_score;
     block->mask_is_shared = row_stride(mask) == 0 || cell->queries == 1;
     const td_pattern queries = first_steps(job->mask_rows, block->mask_is_shared ? 1 : cell->queries);
     job->for_words->pack(scratch + job->mask_at, job->stride, job->arithmetic->nr, source,

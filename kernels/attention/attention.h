@@ -13,8 +13,9 @@ typedef struct {
     td_view mask;   /* [..., queries, keys], or its data is NULL */
     td_view result; /* [..., queries, width], row-major and not empty */
     double scale;
-    bool mask_hides; /* where the mask is -inf the score is, even if it was NaN */
-    bool is_causal;  /* query i sees the keys up to i + offset */
+    bool mask_hides; /* where the mask is -inf, the score is hidden_score whatever it was */
+    double hidden_score;
+    bool is_causal; /* query i sees the keys up to i + offset */
     int64_t offset;
     bool zeroes_nans; /* a row whose weights would be NaN has weights of 0 */
 } td_attention;

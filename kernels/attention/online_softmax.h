@@ -19,6 +19,7 @@ typedef struct {
     int keys;
     const void *mask; /* the same, or one element for each key, or NULL */
     bool mask_is_shared, mask_hides;
+    double hidden_score;
     int64_t diagonal; /* query i sees the keys up to i + diagonal */
 } td_score_block;
 

@@ -24,7 +24,7 @@ TD_INLINE vector weight_of(vector x) {
 }
 
 static void apply_mask(const td_running_softmax *running, const td_score_block *block) {
-    const vector hidden = td_splat((elem)-INFINITY);
+    const vector hidden = td_splat((elem)block->hidden_score);
     const elem *mask = block->mask;
     const int stride = running->stride, queries = running->queries;
     const bool is_shared = block->mask_is_shared, hides = block->mask_hides;
@@ -34,7 +34,7 @@ static void apply_mask(const td_running_softmax *running, const td_score_block *
         for (int i = 0; i < queries; i += LANES) {
             const vector term = is_shared ? td_splat(mask[key]) : td_load(mask + key * stride + i);
             const vector sum = td_load(scores + i) + term;
-            td_store(scores + i, hides ? td_select(term == hidden, hidden, sum) : sum);
+            td_store(scores + i, hides ? td_select(term == -INFINITY, hidden, sum) : sum);
         }
     }
 }

@@ -126,7 +126,8 @@ def heads(x, perm="0, 2, 1, 3"):
         "softmax(add(m, div(SCORES, 3.0)))",
         "select(is_nan(p := softmax(add(mul(SCORES, 0.5), log(relu(m))))), 0, p)",
         "softmax(select(relu(m), SCORES, -1e999))",
-        "softmax(select(relu(m), -1e999, SCORES))",
+        "softmax(select(relu(m), -3e38, SCORES))",
+        "softmax(add(add(SCORES, m), exp(m)))",
     ],
 )
 def test_attention(raw, weights):

@@ -8,7 +8,7 @@
 enum { Q, K, V, MASK };
 
 typedef struct {
-    double scale;
+    double scale, hidden_score;
     int64_t offset;
     bool causal, grouped, trans_k, zero_nans;
 } attention_config;
@@ -16,6 +16,8 @@ typedef struct {
 static const td_key attention_keys[] = {
     {"scale", TD_KEY_FLOAT, offsetof(attention_config, scale), TD_OPTIONAL,
      .doc = "By default 1 / sqrt(depth)."},
+    {"hidden_score", TD_KEY_FLOAT, offsetof(attention_config, hidden_score), TD_OPTIONAL,
+     .doc = "The score of a key that a mask of bool hides. By default -inf."},
     {"causal", TD_KEY_BOOL, offsetof(attention_config, causal),
      .doc = "Query i sees only the keys up to i + offset."},
     {"offset", TD_KEY_COUNT, offsetof(attention_config, offset),
@@ -157,6 +159,7 @@ static td_status attention_run(const td_call *call) {
         attention.mask =
             stretched(call, additive_mask(call->runtime, &call->inputs[MASK], words), false, queries, keys);
         attention.mask_hides = call->inputs[MASK].dtype == TD_BOOL;
+        attention.hidden_score = td_has_key(call, "hidden_score") ? config->hidden_score : -INFINITY;
     }
     td_attend(call->runtime, &attention);
     return TD_OK;
