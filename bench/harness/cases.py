@@ -94,9 +94,17 @@ class Case:
             return len(last.config["sizes"])
         if last.op in ("unique_counts", "unique_all"):
             return 2 if last.op == "unique_counts" else 4
-        return {"lu": 3, "svd": 3, "qr": 2, "eigh": 2, "eig": 2, "slogdet": 2, "top_k": 2, "nearest": 2}.get(
-            last.op, 1
-        )
+        return {
+            "lu": 3,
+            "lstm": 3,
+            "svd": 3,
+            "qr": 2,
+            "eigh": 2,
+            "eig": 2,
+            "slogdet": 2,
+            "top_k": 2,
+            "nearest": 2,
+        }.get(last.op, 1)
 
     def function(self, ops: Mapping[str, Callable[..., Any]]) -> Callable[..., Any]:
         """The case as a function of its inputs, given a library's version of each op."""
