@@ -227,20 +227,14 @@ static void generalize(td_lowering *node, const td_emission *use, bool keeps_ext
 
 /* The op refuses every stand-in. Only the number of its outputs is certain. */
 static td_term *assume_first_input(td_lowering *node, const td_emission *use) {
-    td_builder builder;
-    td_node built = {0};
-    td_id *ids = td_scratch(node, (size_t)use->inputs.count, sizeof *ids);
-    if (!ids) return td_new_terms(node, 1);
-    if (td_note_status(node, td_builder_open(&builder, TD_NEED_TENSOR, node->import->job->error)))
-        td_note_status(node, td_build_op(node, &builder, use, ids, true, &built));
-    td_builder_close(&builder);
-    td_term *outputs = td_new_terms(node, built.output_count);
+    const int count = td_count_outputs(use);
+    td_term *outputs = td_new_terms(node, count);
     td_symbol first = {TD_INT64, TD_UNKNOWN_RANK};
     if (use->inputs.count && use->inputs.items[0]) first = *use->inputs.items[0];
     for (int i = 0; i < use->option_count; i++)
         if (use->options[i].key && strcmp(use->options[i].key, "dtype") == 0)
             first.dtype = (td_dtype)use->options[i].integer;
-    for (int i = 0; i < built.output_count && !td_has_failed(node); i++)
+    for (int i = 0; i < count && !td_has_failed(node); i++)
         td_set_facts(node, &outputs[i], first.dtype, first.rank, NULL);
     return outputs;
 }

@@ -139,14 +139,22 @@ static td_status write_option(config_writer *self, const td_option *option) {
     }
 }
 
-static const td_symbol *first_late_value(const td_emission *use) {
-    for (const td_option *option = use->options; option && option < use->options + use->option_count;
-         option++)
-        if (option->key && option->kind == TD_OPTION_VALUE && !option->value->constant) return option->value;
-    return NULL;
+bool td_has_late_options(const td_emission *use) {
+    for (int i = 0; i < use->option_count; i++)
+        if (use->options[i].key && use->options[i].kind == TD_OPTION_VALUE &&
+            !use->options[i].value->constant)
+            return true;
+    return false;
 }
 
-bool td_has_late_options(const td_emission *use) { return first_late_value(use); }
+int td_count_outputs(const td_emission *use) {
+    if (!use->entry->op->variable_outputs || use->option_count == 0) return use->entry->output_count;
+    const td_option *list = use->options;
+    const int64_t length = list->kind == TD_OPTION_VALUE  ? td_length_of(list->value)
+                           : list->kind == TD_OPTION_INTS ? list->list.count
+                                                          : 1;
+    return (int)td_min(td_max(length, 0), TD_MAX_OUTPUTS);
+}
 
 td_status td_build_op(td_lowering *node, td_builder *builder, const td_emission *use, const td_id *ids,
                       bool stand_ins, td_node *built) {
@@ -160,9 +168,7 @@ td_status td_build_op(td_lowering *node, td_builder *builder, const td_emission 
     config_writer writer = {node, builder, built, stand_ins};
     for (int i = 0; i < use->option_count; i++)
         if (use->options[i].key) TD_TRY(write_option(&writer, &use->options[i]));
-    built->output_count = built->late_count ? use->entry->output_count : TD_ANY_OUTPUTS;
-    if (built->late_count && use->entry->op->variable_outputs) /* as `split`: one for each item of its list */
-        built->output_count = (int)td_max(td_length_of(first_late_value(use)), 0);
+    built->output_count = td_count_outputs(use);
     TD_TRY(td_check_node(builder, built));
     return td_add_node(builder, built);
 }

@@ -17,3 +17,6 @@ td_status td_build_op(td_lowering *node, td_builder *builder, const td_emission 
 
 /* Whether a setting is not known until a run. */
 bool td_has_late_options(const td_emission *use);
+
+/* For an op such as `split`, one for each item of its first option. */
+int td_count_outputs(const td_emission *use);

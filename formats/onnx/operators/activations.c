@@ -123,7 +123,9 @@ static void lower_shrink(td_lowering *node) {
 static const td_symbol *along_axis(td_lowering *node, const td_symbol *x, int64_t axis) {
     const td_option along = td_with_int("axis", axis);
     if (td_row(node)->op) return TD_EMIT(node, td_row(node)->op, TD_OF(x), along);
-    const td_symbol *first = TD_EMIT(node, "top_k", TD_OF(x), td_with_int("k", 1), along);
+    const td_symbol *first = TD_EMIT(
+        node, "top_k", TD_OF(x),
+        td_with_value("k", TD_APPLY(node, "minimum", td_dim(node, x, axis), td_integer(node, 1))), along);
     const td_symbol *places =
         TD_EMIT(node, "iota", TD_NO_INPUTS, td_with_value("shape", td_shape_of(node, x)), along);
     return td_cast(node, td_compare(node, places, "eq", td_sibling(node, first, 1)), x->dtype);

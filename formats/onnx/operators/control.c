@@ -87,6 +87,27 @@ static td_symbols scan_along_axes(td_lowering *node, td_symbols inputs, int stat
     return outputs.list;
 }
 
+/* The last input is how many steps this member of the batch takes. Zeros fill its outputs. */
+static td_symbols scan_to_length(td_lowering *node, td_symbols inputs, int state_count) {
+    const td_symbol *zero = td_integer(node, 0), *length = inputs.items[inputs.count - 1];
+    td_symbol_list cut = {0}, outputs = {0};
+    for (int i = 0; i < inputs.count - 1; i++)
+        td_append(node, &cut,
+                  i < state_count ? inputs.items[i] : td_window(node, inputs.items[i], 0, zero, length));
+    const td_symbol *missing = TD_APPLY(node, "sub", td_dim(node, inputs.items[state_count], 0), length);
+    const td_symbols results =
+        td_has_failed(node) ? (td_symbols){0} : scan_along_axes(node, cut.list, state_count);
+    for (int i = 0; i < results.count; i++) {
+        const td_symbol *y = results.items[i];
+        if (i >= state_count) {
+            const td_symbol *shape = td_join(node, TD_OF(missing, td_dims(node, y, 1, INT64_MAX)));
+            y = td_concat(node, TD_OF(y, td_broadcast(node, td_number(node, y->dtype, 0), shape)), 0);
+        }
+        td_append(node, &outputs, y);
+    }
+    return outputs.list;
+}
+
 /* In opset 8, every input and output has a batch axis in front. */
 static void lower_scan(td_lowering *node) {
     const bool has_batch = td_opset(node) < 9;
@@ -96,17 +117,18 @@ static void lower_scan(td_lowering *node) {
     if (scanned < 1 || scanned > inputs.list.count)
         td_refuse(node, TD_INVALID_CONFIG, "num_scan_inputs must be from 1 to %d, not %" PRId64,
                   inputs.list.count, scanned);
-    if (has_batch && td_take_optional(node, 0))
-        td_refuse(node, TD_INVALID_REQUEST, "sequence_lens is not supported");
     if (td_has_failed(node)) return;
     const int state_count = inputs.list.count - (int)scanned;
-    give_all(node, has_batch ? scan(node, (td_symbols){0}, inputs, state_count, scan_along_axes)
+    const td_symbol *lengths = has_batch ? td_take_optional(node, 0) : NULL;
+    if (lengths) td_append(node, &inputs, lengths);
+    give_all(node, has_batch ? scan(node, (td_symbols){0}, inputs, state_count,
+                                    lengths ? scan_to_length : scan_along_axes)
                              : scan_along_axes(node, inputs.list, state_count));
 }
 
 const td_operator td_onnx_control[] = {
     {"If", lower_if},
     {"Loop", lower_loop},
-    {"Scan", lower_scan, .note = "Opset 8's `sequence_lens` is refused."},
+    {"Scan", lower_scan},
     {0},
 };

@@ -94,8 +94,7 @@ static td_symbols listed_coordinates(td_lowering *node, int64_t batch_rank, int6
                                      const td_symbol **items) {
     const td_symbol *x = td_take(node, 0), *indices = td_take(node, 1);
     if (listed < 1 || batch_rank < 0 || listed > TD_MAX_RANK - batch_rank)
-        td_refuse(node, TD_SHAPE_MISMATCH,
-                  "the last extent of the indices must be known at load, and from 1 to the rank");
+        td_refuse(node, TD_SHAPE_MISMATCH, "the last extent of the indices must be from 1 to the rank");
     if (td_has_failed(node)) return (td_symbols){0};
     for (int axis = 0; axis < batch_rank; axis++)
         items[axis] = own_coordinate(node, indices, axis, td_rank(node, indices) - 1);
@@ -104,10 +103,40 @@ static td_symbols listed_coordinates(td_lowering *node, int64_t batch_rank, int6
     return (td_symbols){items, (int)(batch_rank + listed)};
 }
 
+/* Where only a run tells how many axes are indexed. A bad coordinate makes the position -1. */
+static const td_symbol *gather_any_axes(td_lowering *node, const td_symbol *x, const td_symbol *indices,
+                                        int64_t batch_rank) {
+    const td_symbol *zero = td_integer(node, 0), *one = td_integer(node, 1), *shape = td_shape_of(node, x);
+    const td_symbol *end = TD_APPLY(node, "add", td_integer(node, batch_rank), td_dim(node, indices, -1));
+    const td_symbol *extents = td_window(node, shape, 0, td_integer(node, batch_rank), end),
+                    *size = td_product(node, extents);
+    const td_symbol *strides =
+        TD_APPLY(node, "div", size, TD_APPLY(node, "maximum", TD_APPLY(node, "cumprod", extents), one));
+    indices = td_wrap_index(node, indices, extents);
+    const td_symbol *fits = TD_APPLY(node, "and", td_compare(node, indices, "ge", zero),
+                                     td_compare(node, indices, "lt", extents));
+    const td_option last_axis = td_with_int("axes", -1);
+    const td_symbol *position = td_as_matrix(
+        node, TD_EMIT(node, "reduce_sum", TD_OF(TD_APPLY(node, "mul", indices, strides)), last_axis),
+        batch_rank);
+    const td_symbol *members = td_trail(node, td_count_up(node, td_dim(node, position, 0)), 1);
+    position = td_reshape(node, TD_APPLY(node, "add", position, TD_APPLY(node, "mul", members, size)),
+                          td_dims(node, indices, 0, -1));
+    position = TD_APPLY(node, "select", TD_EMIT(node, "reduce_min", TD_OF(fits), last_axis), position,
+                        td_integer(node, -1));
+    const td_symbol *merged = td_product(node, td_window(node, shape, 0, zero, end));
+    const td_symbol *rest = td_window(node, shape, 0, end, td_integer(node, INT64_MAX));
+    return td_lookup(node, td_reshape(node, x, td_join(node, TD_OF(merged, rest))), 0, position);
+}
+
 static void lower_gather_nd(td_lowering *node) {
-    const td_symbol *x = td_take(node, 0), *items[TD_MAX_RANK];
-    const td_symbols coordinates = listed_coordinates(node, td_int_attribute(node, "batch_dims", 0),
-                                                      td_known_extent(td_take(node, 1), -1), items);
+    const td_symbol *x = td_take(node, 0), *indices = td_take(node, 1), *items[TD_MAX_RANK];
+    const int64_t batch_rank = td_int_attribute(node, "batch_dims", 0), listed = td_known_extent(indices, -1);
+    if (listed == TD_UNKNOWN_EXTENT) {
+        td_give(node, 0, gather_any_axes(node, x, indices, batch_rank));
+        return;
+    }
+    const td_symbols coordinates = listed_coordinates(node, batch_rank, listed, items);
     td_give(
         node, 0,
         td_lookup(node, merge_first_axes(node, x, coordinates.count), 0, position_of(node, x, coordinates)));
@@ -177,7 +206,7 @@ static void lower_reverse_sequence(td_lowering *node) {
 const td_operator td_onnx_indexing[] = {
     {"Gather", lower_gather},
     {"GatherElements", lower_gather_elements},
-    {"GatherND", lower_gather_nd, .note = "The last extent of the indices must be known at load."},
+    {"GatherND", lower_gather_nd},
     {"OneHot", lower_one_hot},
     {"ReverseSequence", lower_reverse_sequence},
     {"Scatter", lower_scatter_elements},

@@ -83,10 +83,57 @@ static void lower_unique(td_lowering *node) {
     td_give(node, COUNTS, counts);
 }
 
+/* The largest of each of `count` bins along the last axis, which cover `first` to `last` and may overlap. */
+static const td_symbol *max_of_bins(td_lowering *node, const td_symbol *x, const td_symbol *first,
+                                    const td_symbol *last, int64_t count) {
+    const td_symbol *one = td_number(node, TD_FLOAT32, 1);
+    const td_symbol *span =
+        TD_APPLY(node, "maximum", TD_APPLY(node, "add", TD_APPLY(node, "sub", last, first), one), one);
+    const td_symbol *width = TD_APPLY(node, "div", span, td_number(node, TD_FLOAT32, (double)count));
+    const td_symbol *bins =
+        td_trail(node, td_cast(node, td_count_up(node, td_integer(node, count)), TD_FLOAT32), 1);
+    const td_symbol *starts = TD_APPLY(node, "floor", TD_APPLY(node, "mul", bins, width));
+    const td_symbol *ends =
+        TD_APPLY(node, "ceil", TD_APPLY(node, "mul", TD_APPLY(node, "add", bins, one), width));
+    const td_symbol *places =
+        TD_APPLY(node, "sub", td_cast(node, td_count_up(node, td_dim(node, x, -1)), TD_FLOAT32), first);
+    const td_symbol *is_inside =
+        TD_APPLY(node, "and", td_compare(node, places, "ge", starts), td_compare(node, places, "lt", ends));
+    const td_symbol *inside = TD_APPLY(node, "select", is_inside, td_unsqueeze(node, x, TD_INTS(-2)),
+                                       td_number(node, x->dtype, -INFINITY));
+    return TD_EMIT(node, "reduce_max", TD_OF(inside), td_with_int("axes", -1));
+}
+
+/* A region is an image's index and then left, top, right and bottom. A bin outside the image gives 0. */
+static void lower_max_roi_pool(td_lowering *node) {
+    const td_ints bins = td_ints_attribute(node, "pooled_shape");
+    if (bins.count != 2) {
+        td_refuse(node, TD_INVALID_CONFIG, "pooled_shape must have two extents");
+        return;
+    }
+    const td_symbol *region =
+        td_begin_scan(node, TD_NO_INPUTS, TD_OF(td_cast(node, td_take(node, 1), TD_FLOAT32)), false);
+    const td_symbol *scaled = TD_APPLY(
+        node, "mul", region, td_number(node, TD_FLOAT32, td_float_attribute(node, "spatial_scale", 1)));
+    const td_symbol *corners = TD_APPLY(
+        node, "trunc",
+        TD_APPLY(node, "add", scaled, TD_APPLY(node, "copysign", td_number(node, TD_FLOAT32, 0.5), scaled)));
+    const td_symbol *y = td_lookup(node, td_take(node, 0), 0, td_pick(node, region, 0, 0));
+    for (int side = 1; side <= 2; side++) {
+        y = max_of_bins(node, y, td_pick(node, corners, 0, side), td_pick(node, corners, 0, side + 2),
+                        bins.items[2 - side]);
+        y = td_transpose(node, y, TD_INTS(0, 2, 1));
+    }
+    const td_symbol *is_empty = td_compare(node, y, "eq", td_number(node, y->dtype, -INFINITY));
+    td_give(node, 0,
+            td_end_scan(node, TD_OF(TD_APPLY(node, "select", is_empty, td_number(node, y->dtype, 0), y))));
+}
+
 const td_operator td_onnx_selection[] = {
     {"ArgMax", lower_arg_extreme, "argmax", 1},
     {"ArgMin", lower_arg_extreme, "argmin", -1},
     {"Compress", lower_compress},
+    {"MaxRoiPool", lower_max_roi_pool},
     {"NonZero", lower_non_zero},
     {"TopK", lower_top_k},
     {"Unique", lower_unique},
