@@ -27,17 +27,38 @@ typedef struct td_wishes {
 
 /* ---- The request. Keys that it does not know are passed over, as clients add their own. ---- */
 
+enum { ID, INPUTS, OUTPUTS, PARAMETERS, NAME, DATATYPE, SHAPE, DATA, KEY_COUNT };
+
+typedef struct {
+    td_item start, end; /* NULL where the key is absent or null */
+} field_span;
+
+/* In one pass, as each walks over all the numbers. Returns the end of what may be a map. */
+static td_item find_fields(td_item cursor, field_span found[KEY_COUNT]) {
+    static const char *const keys[KEY_COUNT] = {"id",   "inputs",   "outputs", "parameters",
+                                                "name", "datatype", "shape",   "data"};
+    memset(found, 0, KEY_COUNT * sizeof *found);
+    if (td_peek(cursor).kind != TD_TOKEN_MAP) return td_skip(cursor);
+    for (uint32_t pairs = td_take(&cursor).length; pairs > 0; pairs--) {
+        const td_text key = td_token_text(td_take(&cursor));
+        const field_span value = {cursor, td_skip(cursor)};
+        for (int i = 0; i < KEY_COUNT && td_peek(cursor).kind != TD_TOKEN_NIL; i++)
+            if (td_text_is_key(key, keys[i])) found[i] = value;
+        cursor = value.end;
+    }
+    return cursor;
+}
+
 static td_status enter_list(td_item *cursor, const char *key, uint32_t *count, td_complaint complaint) {
     if (td_peek(*cursor).kind != TD_TOKEN_ARRAY) return td_complain(*cursor, key, "a list", complaint);
     *count = td_take(cursor).length;
     return TD_OK;
 }
 
-static td_status read_parameters(td_item tensor, td_item *parameters, td_complaint complaint) {
+static td_status check_parameters(td_item parameters, td_complaint complaint) {
     static const char *const unsupported[] = {"classification", "shared_memory_region"};
-    *parameters = td_find_field(tensor, "parameters");
     for (size_t i = 0; i < TD_COUNT_OF(unsupported); i++)
-        if (td_find_field(*parameters, unsupported[i]))
+        if (td_find_field(parameters, unsupported[i]))
             return td_fail(complaint.error, complaint.code, "the parameter %s is not supported",
                            unsupported[i]);
     return TD_OK;
@@ -48,20 +69,20 @@ static td_status read_flag(td_item parameters, const char *key, bool *flag, td_c
     return item ? td_read_bool(item, key, flag, complaint) : TD_OK;
 }
 
-static void copy_field(td_frame_builder *frame, const char *key, td_item value) {
+static void copy_field(td_frame_builder *frame, const char *key, field_span value) {
     td_put_word(&frame->packer, key);
-    td_frame_append(frame, value, (size_t)(td_skip(value) - value));
+    td_frame_append(frame, value.start, (size_t)(value.end - value.start));
 }
 
-static td_status put_input_data(td_frame_builder *frame, td_item input, td_text *binary,
+static td_status put_input_data(td_frame_builder *frame, const field_span *input, td_text *binary,
                                 td_complaint complaint) {
-    td_item parameters, data = td_find_field(input, "data");
-    TD_TRY(read_parameters(input, &parameters, complaint));
+    const td_item parameters = input[PARAMETERS].start, data = input[DATA].start;
+    TD_TRY(check_parameters(parameters, complaint));
     const td_item size_item = td_find_field(parameters, "binary_data_size");
     if (!data == !size_item)
         return td_fail(complaint.error, complaint.code, "give either data or the parameter binary_data_size");
     if (data) {
-        copy_field(frame, "values", data);
+        copy_field(frame, "values", input[DATA]);
         return frame->status;
     }
     int64_t size;
@@ -76,15 +97,15 @@ static td_status put_input_data(td_frame_builder *frame, td_item input, td_text 
     return frame->status;
 }
 
-static td_status put_input(td_frame_builder *frame, td_item input, td_text *binary, td_complaint complaint) {
-    const td_item shape = td_find_field(input, "shape"), datatype = td_find_field(input, "datatype");
+static td_status put_input(td_frame_builder *frame, const field_span *input, td_text *binary,
+                           td_complaint complaint) {
     int dtype;
-    if (!shape) return td_complain(NULL, "shape", "a list of extents", complaint);
-    TD_TRY(td_read_choice(datatype, "datatype", datatypes, &dtype,
+    if (!input[SHAPE].start) return td_complain(NULL, "shape", "a list of extents", complaint);
+    TD_TRY(td_read_choice(input[DATATYPE].start, "datatype", datatypes, &dtype,
                           (td_complaint){complaint.error, TD_INVALID_TENSOR}));
     msgpack_pack_map(&frame->packer, 3);
     td_put_word_field(&frame->packer, "dtype", td_dtype_text((td_dtype)dtype));
-    copy_field(frame, "shape", shape);
+    copy_field(frame, "shape", input[SHAPE]);
     return put_input_data(frame, input, binary, complaint);
 }
 
@@ -94,10 +115,11 @@ static td_status put_inputs(td_frame_builder *frame, td_item inputs, td_text bin
     msgpack_pack_map(&frame->packer, count);
     for (uint32_t i = 0; i < count; i++) {
         td_text name;
-        if (i > 0) inputs = td_skip(inputs);
-        TD_TRY(td_read_name(td_find_field(inputs, "name"), "an input's name", &name, complaint));
+        field_span input[KEY_COUNT];
+        inputs = find_fields(inputs, input);
+        TD_TRY(td_read_name(input[NAME].start, "an input's name", &name, complaint));
         td_frame_put_text(frame, name);
-        if (put_input(frame, inputs, &binary, complaint))
+        if (put_input(frame, input, &binary, complaint))
             return td_error_prefix(complaint.error, "input %s: ", td_quote(name).text);
     }
     if (binary.length == 0) return TD_OK;
@@ -119,13 +141,15 @@ static td_status read_wanted_outputs(td_request *request, td_item outputs, td_wi
         return td_fail(&request->error, TD_LIMIT_EXCEEDED, "%u outputs are asked for; the limit is %d", count,
                        TD_MAX_OUTPUTS);
     TD_ALLOCATE(wishes->outputs, count, request->arena, &request->error);
-    for (; wishes->count < (int)count; wishes->count++, outputs = td_skip(outputs)) {
+    for (; wishes->count < (int)count; wishes->count++) {
         wanted_output *output = &wishes->outputs[wishes->count];
-        td_item parameters;
+        field_span found[KEY_COUNT];
+        outputs = find_fields(outputs, found);
+        const td_item parameters = found[PARAMETERS].start;
         *output = (wanted_output){.is_binary = wishes->is_binary};
-        TD_TRY(td_read_name(td_find_field(outputs, "name"), "an output's name", &output->name, complaint));
+        TD_TRY(td_read_name(found[NAME].start, "an output's name", &output->name, complaint));
         TD_TRY(keep_text(request, &output->name));
-        TD_TRY(read_parameters(outputs, &parameters, complaint));
+        TD_TRY(check_parameters(parameters, complaint));
         TD_TRY(read_flag(parameters, "binary_data", &output->is_binary, complaint));
         TD_TRY(td_scope_define(&wishes->by_name, (td_scope_entry){output->name, wishes->count},
                                request->arena, &request->error));
@@ -133,9 +157,9 @@ static td_status read_wanted_outputs(td_request *request, td_item outputs, td_wi
     return TD_OK;
 }
 
-static td_status read_wishes(td_request *request, td_item message, td_item parameters) {
+static td_status read_wishes(td_request *request, const field_span *message) {
     const td_complaint complaint = td_bad_request(request);
-    const td_item id = td_find_field(message, "id"), outputs = td_find_field(message, "outputs");
+    const td_item id = message[ID].start, outputs = message[OUTPUTS].start;
     td_wishes *wishes;
     TD_ALLOCATE(wishes, 1, request->arena, &request->error);
     *wishes = (td_wishes){0};
@@ -145,7 +169,7 @@ static td_status read_wishes(td_request *request, td_item message, td_item param
         if (!td_utf8_valid(wishes->id)) return td_complain(id, "id", "UTF-8", complaint);
         TD_TRY(keep_text(request, &wishes->id));
     }
-    TD_TRY(read_flag(parameters, "binary_data_output", &wishes->is_binary, complaint));
+    TD_TRY(read_flag(message[PARAMETERS].start, "binary_data_output", &wishes->is_binary, complaint));
     if (outputs) TD_TRY(read_wanted_outputs(request, outputs, wishes));
     bool is_all_binary = wishes->count > 0 || wishes->is_binary;
     for (int i = 0; i < wishes->count; i++) is_all_binary &= wishes->outputs[i].is_binary;
@@ -158,11 +182,12 @@ static td_status put_run(td_frame_builder *frame, td_item message, td_text binar
     const td_complaint complaint = td_bad_request(request);
     msgpack_packer *packer = &frame->packer;
     if (td_peek(message).kind != TD_TOKEN_MAP) return td_complain(message, "the body", "a map", complaint);
-    const td_item parameters = td_find_field(message, "parameters");
-    const td_item timeout = td_find_field(parameters, "timeout");
+    field_span found[KEY_COUNT];
+    find_fields(message, found);
+    const td_item timeout = td_find_field(found[PARAMETERS].start, "timeout");
     int64_t microseconds = 0;
     if (timeout) TD_TRY(td_read_integer(timeout, "timeout", 0, &microseconds, complaint));
-    TD_TRY(read_wishes(request, message, parameters));
+    TD_TRY(read_wishes(request, found));
 
     msgpack_pack_array(packer, 1);
     msgpack_pack_map(packer, 2 + (microseconds > 0));
@@ -173,7 +198,7 @@ static td_status put_run(td_frame_builder *frame, td_item message, td_text binar
     td_put_word(packer, "graph");
     td_frame_put_text(frame, td_exchange_of(request)->model);
     td_put_word(packer, "inputs");
-    return put_inputs(frame, td_find_field(message, "inputs"), binary, complaint);
+    return put_inputs(frame, found[INPUTS].start, binary, complaint);
 }
 
 td_status td_read_inference(td_request *request, const char *body) {

@@ -5,7 +5,7 @@
 
 #include "protocol/writer.h"
 
-enum { BODY_NESTING = TD_MAX_NESTING - 2, LONGEST_NUMBER = 1100, ITEMS_PER_CHECK = 4096 };
+enum { BODY_NESTING = TD_MAX_NESTING - 2, MOST_PLACES = 27, LONGEST_NUMBER = 1100, ITEMS_PER_CHECK = 4096 };
 
 typedef struct {
     const char *start, *at, *end;
@@ -43,36 +43,34 @@ static bool take_word(json_reader *self, const char *word) {
 
 /* ---- Numbers ---- */
 
-static bool take_digits(json_reader *self) {
+/* The digits of a number, without its point. */
+typedef struct {
+    uint64_t digits;
+    bool is_too_long;
+} digit_run;
+
+/* Returns how many there were. */
+static int64_t take_digits(json_reader *self, digit_run *run) {
     const char *first = self->at;
-    while (self->at < self->end && *self->at >= '0' && *self->at <= '9') self->at++;
-    return self->at > first;
+    for (; self->at < self->end && *self->at >= '0' && *self->at <= '9'; self->at++)
+        run->is_too_long |= __builtin_mul_overflow(run->digits, 10, &run->digits) |
+                            __builtin_add_overflow(run->digits, *self->at - '0', &run->digits);
+    return self->at - first;
 }
 
-/* False if it needs a float: past 64 bits, or -0. */
-static bool put_integer(msgpack_packer *packer, const char *digit, const char *end) {
-    const bool is_negative = *digit == '-';
-    uint64_t size = 0;
-    for (digit += is_negative; digit < end; digit++)
-        if (__builtin_mul_overflow(size, 10, &size) || __builtin_add_overflow(size, *digit - '0', &size))
-            return false;
-    if (is_negative && size - 1 > INT64_MAX) return false;
-    (void)(is_negative ? msgpack_pack_int64(packer, (int64_t)(0 - size)) : msgpack_pack_uint64(packer, size));
-    return true;
+/* digits / 10^places, rounded as strtod does in a fifth of its time: 5^places fits 64 bits, and the quotient
+ * has more bits than a double, the last of which stands for any remainder. */
+static double divide_exactly(uint64_t digits, int places) {
+    if (digits == 0) return 0;
+    uint64_t divisor = 1;
+    for (int i = 0; i < places; i++) divisor *= 5;
+    const int shift = 62 + __builtin_clzll(digits) - __builtin_clzll(divisor);
+    const unsigned __int128 dividend = (unsigned __int128)digits << shift;
+    const uint64_t quotient = (uint64_t)(dividend / divisor);
+    return ldexp((double)(quotient | ((unsigned __int128)quotient * divisor != dividend)), -shift - places);
 }
 
-static td_status read_number(json_reader *self) {
-    const char *first = self->at;
-    take(self, '-');
-    if (!take(self, '0') && !take_digits(self)) return expected(self, "a value");
-    const char *point = self->at;
-    if (take(self, '.') && !take_digits(self)) return expected(self, "a digit");
-    if (take(self, 'e') || take(self, 'E')) {
-        if (!take(self, '+')) take(self, '-');
-        if (!take_digits(self)) return expected(self, "a digit");
-    }
-    if (self->at == point && put_integer(&self->frame->packer, first, point)) return TD_OK;
-
+static td_status put_long_number(json_reader *self, const char *first) {
     const td_text text = {first, (size_t)(self->at - first)};
     char terminated[LONGEST_NUMBER + 1];
     double number = INFINITY;
@@ -84,6 +82,30 @@ static td_status read_number(json_reader *self) {
         return td_fail(self->error, TD_PARSE_ERROR, "the number %s is too large or too long for float64",
                        td_quote(text).text);
     msgpack_pack_double(&self->frame->packer, number);
+    return TD_OK;
+}
+
+static td_status read_number(json_reader *self) {
+    msgpack_packer *packer = &self->frame->packer;
+    const char *first = self->at;
+    const bool is_negative = take(self, '-');
+    digit_run run = {0};
+    int64_t places = 0;
+    if (!take(self, '0') && !take_digits(self, &run)) return expected(self, "a value");
+    if (take(self, '.') && !(places = take_digits(self, &run))) return expected(self, "a digit");
+    if (take(self, 'e') || take(self, 'E')) {
+        if (!take(self, '+')) take(self, '-');
+        return take_digits(self, &run) ? put_long_number(self, first) : expected(self, "a digit");
+    }
+    /* -0 needs a float. */
+    if (run.is_too_long || places > MOST_PLACES || (places == 0 && is_negative && run.digits - 1 > INT64_MAX))
+        return put_long_number(self, first);
+    if (places > 0)
+        msgpack_pack_double(packer, (is_negative ? -1 : 1) * divide_exactly(run.digits, (int)places));
+    else if (is_negative)
+        msgpack_pack_int64(packer, (int64_t)(0 - run.digits));
+    else
+        msgpack_pack_uint64(packer, run.digits);
     return TD_OK;
 }
 
@@ -233,7 +255,8 @@ static td_status read_map(json_reader *self, int depth) {
 static td_status read_value(json_reader *self, int depth, bool holds_numbers) {
     msgpack_packer *packer = &self->frame->packer;
     const char first = look(self);
-    if (first >= '0' && first <= '9') return read_number(self);
+    if ((first >= '0' && first <= '9') || (first == '-' && self->at + 1 < self->end && self->at[1] != 'I'))
+        return read_number(self);
     if (take(self, '[')) return read_items(self, TD_TOKEN_ARRAY, depth + 1, holds_numbers);
     if (take(self, '{')) return read_map(self, depth + 1);
     if (first == '"')

@@ -156,6 +156,20 @@ def test_every_value_survives(web, dtype):
     assert np.array(web.call("get", {"name": "x"})["outputs"][0]["values"], dtype).tobytes() == x.tobytes()
 
 
+def test_decimals_are_rounded_correctly(web):
+    random = np.random.default_rng(2)
+    texts = ["-0.0", "-0", "-18446744073709551616", "1844674407370955161.5", "1844674407370955161.6"]
+    texts += [f"{2**52 + n}.{tail}" for n in range(4) for tail in ("5", "499", "501")]  # around a tie
+    for digits in (
+        random.integers(1, 2**64, 20000, "uint64") >> random.integers(0, 64, 20000, "uint64")
+    ).tolist():
+        places = int(random.integers(1, 30))
+        texts.append(f"{digits // 10**places}.{digits % 10**places:0{places}}")
+    web.call("put", b'{"name": "x", "tensor": [%s]}' % ",".join(texts).encode())
+    data = web.call("get", {"name": "x", "tensors": "bytes"})["outputs"][0]["data"]
+    assert data == encoded(np.float64([float(text) for text in texts]).tobytes())
+
+
 def test_strict_json_can_spell_nan(web):
     web.call("put", {"name": "NaN", "tensor": {"dtype": "f32", "values": ["NaN", "-Infinity"]}})
     np.testing.assert_array_equal(web.call("get", {"name": "NaN"})["outputs"][0]["values"], [np.nan, -np.inf])
