@@ -53,7 +53,7 @@ typedef struct {
 static int64_t take_digits(json_reader *self, digit_run *run) {
     const char *first = self->at;
     for (; self->at < self->end && *self->at >= '0' && *self->at <= '9'; self->at++)
-        run->is_too_long |= __builtin_mul_overflow(run->digits, 10, &run->digits) |
+        run->is_too_long |= __builtin_mul_overflow(run->digits, 10, &run->digits) ||
                             __builtin_add_overflow(run->digits, *self->at - '0', &run->digits);
     return self->at - first;
 }

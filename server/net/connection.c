@@ -215,6 +215,9 @@ static void on_event(uv_poll_t *poll, int status, int events) {
         read_on_after_loss(self);
     else if (events & UV_READABLE && !receive(self))
         close_connection(self);
+    else if (self->door) /* its clients have many connections: a turn's responses go together, and wake them
+                            once */
+        td_session_touch(self->session);
     else
         update(self);
 }

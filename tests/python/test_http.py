@@ -395,6 +395,19 @@ def test_a_client_past_the_limit_is_told_so(start_daemon, connect):
     assert connect(daemon).refusal() == (503, "overloaded")
 
 
+def test_what_is_put_over_http_is_kept(start_daemon, connect, tmp_path):
+    first = start_daemon(*HTTP, "--data-dir", tmp_path)
+    web, factors = connect(first), np.arange(2000.0)
+    web.call("load", {"name": "/model", "onnx": encoded(affine(np.ones((3, 2000), "f4")))})
+    graph = {"nodes": [node("mul", "x k", "y")], "outputs": ["y"], "constants": {"k": factors.tolist()}}
+    web.call("prepare", {"name": "/graph", **graph})
+    first.stop()
+    web = connect(start_daemon(*HTTP, "--data-dir", tmp_path))
+    assert web.get("/v2/models/model")[1]["outputs"][0]["shape"] == [-1, 2000]
+    _, result = web.post("/v2/models/graph/infer", {"inputs": [tensor("x", np.float64([2]))]})
+    assert result["outputs"][0]["data"] == (2 * factors).tolist()
+
+
 def test_closing_cancels(web, daemon, connect):
     def cancelled():
         return web.call("stats")["errors_by_code"].get("cancelled", 0)
