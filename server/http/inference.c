@@ -38,11 +38,11 @@ static td_item find_fields(td_item cursor, field_span found[KEY_COUNT]) {
     static const char *const keys[KEY_COUNT] = {"id",   "inputs",   "outputs", "parameters",
                                                 "name", "datatype", "shape",   "data"};
     memset(found, 0, KEY_COUNT * sizeof *found);
-    if (td_peek(cursor).kind != TD_TOKEN_MAP) return td_skip(cursor);
+    if (td_read_header(cursor).kind != TD_TOKEN_MAP) return td_skip(cursor);
     for (uint32_t pairs = td_take(&cursor).length; pairs > 0; pairs--) {
         const td_text key = td_token_text(td_take(&cursor));
         const field_span value = {cursor, td_skip(cursor)};
-        for (int i = 0; i < KEY_COUNT && td_peek(cursor).kind != TD_TOKEN_NIL; i++)
+        for (int i = 0; i < KEY_COUNT && td_read_header(cursor).kind != TD_TOKEN_NIL; i++)
             if (td_text_is_key(key, keys[i])) found[i] = value;
         cursor = value.end;
     }
@@ -50,7 +50,8 @@ static td_item find_fields(td_item cursor, field_span found[KEY_COUNT]) {
 }
 
 static td_status enter_list(td_item *cursor, const char *key, uint32_t *count, td_complaint complaint) {
-    if (td_peek(*cursor).kind != TD_TOKEN_ARRAY) return td_complain(*cursor, key, "a list", complaint);
+    if (!*cursor || td_read_header(*cursor).kind != TD_TOKEN_ARRAY)
+        return td_complain(*cursor, key, "a list", complaint);
     *count = td_take(cursor).length;
     return TD_OK;
 }
@@ -181,7 +182,8 @@ static td_status put_run(td_frame_builder *frame, td_item message, td_text binar
     td_request *request = frame->request;
     const td_complaint complaint = td_bad_request(request);
     msgpack_packer *packer = &frame->packer;
-    if (td_peek(message).kind != TD_TOKEN_MAP) return td_complain(message, "the body", "a map", complaint);
+    if (td_read_header(message).kind != TD_TOKEN_MAP)
+        return td_complain(message, "the body", "a map", complaint);
     field_span found[KEY_COUNT];
     find_fields(message, found);
     const td_item timeout = td_find_field(found[PARAMETERS].start, "timeout");
