@@ -39,10 +39,10 @@ static bool overlaps(const float *a, const float *b, float most) {
     return height > 0 && width > 0 && shared / (area_of(a) + area_of(b) - shared) > most;
 }
 
-static class_progress list_candidates(const td_suppression *suppression, int64_t line, scored_box *list) {
+static class_progress list_candidates(const td_suppression *suppression, int64_t index, scored_box *list) {
     class_progress progress = {0};
     for (int64_t box = 0; box < suppression->count; box++) {
-        const float score = suppression->scores[line * suppression->count + box];
+        const float score = suppression->scores[index * suppression->count + box];
         if (suppression->has_least_score ? score > suppression->least_score : !isnan(score))
             list[progress.end++] = (scored_box){box, score};
     }
@@ -63,14 +63,14 @@ static void select_best(const float *boxes, float most_overlap, scored_box *list
     progress->end = kept;
 }
 
-static void suppress_class(const void *context, int64_t line, __attribute__((unused)) void *scratch) {
+static void suppress_class(const void *context, int64_t index, __attribute__((unused)) void *scratch) {
     enum { ROUND_BOXES = 1 << 18 };
     const suppression_job *job = context;
     const td_suppression *suppression = job->suppression;
-    scored_box *list = job->lists + line * suppression->count;
-    class_progress *progress = &job->progress[line];
-    if (job->is_first_round) *progress = list_candidates(suppression, line, list);
-    const float *boxes = suppression->boxes + line / suppression->classes * suppression->count * 4;
+    scored_box *list = job->lists + index * suppression->count;
+    class_progress *progress = &job->progress[index];
+    if (job->is_first_round) *progress = list_candidates(suppression, index, list);
+    const float *boxes = suppression->boxes + index / suppression->classes * suppression->count * 4;
     for (int64_t seen = 0; progress->selected < td_min(progress->end, suppression->limit);) {
         if (seen >= ROUND_BOXES) {
             *job->is_unfinished = true;
@@ -90,13 +90,13 @@ const int64_t *td_suppress(td_runtime *runtime, const td_suppression *suppressio
     for (; atomic_exchange(&is_unfinished, false); job.is_first_round = false)
         td_for_tiles(runtime, classes, 0, suppress_class, &job);
     *selected = 0;
-    for (int64_t line = 0; line < classes; line++) *selected += job.progress[line].selected;
+    for (int64_t index = 0; index < classes; index++) *selected += job.progress[index].selected;
     int64_t *triples = td_borrow(runtime, (size_t)*selected * 3 * sizeof *triples), *to = triples;
-    for (int64_t line = 0; line < classes; line++)
-        for (int64_t i = 0; i < job.progress[line].selected; i++) {
-            *to++ = line / suppression->classes;
-            *to++ = line % suppression->classes;
-            *to++ = job.lists[line * suppression->count + i].box;
+    for (int64_t index = 0; index < classes; index++)
+        for (int64_t i = 0; i < job.progress[index].selected; i++) {
+            *to++ = index / suppression->classes;
+            *to++ = index % suppression->classes;
+            *to++ = job.lists[index * suppression->count + i].box;
         }
     return triples;
 }

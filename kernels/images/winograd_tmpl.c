@@ -10,7 +10,7 @@
 enum { TAPS = 3, SIDE = 4, POINTS = 6, PAIRS = POINTS * POINTS };
 enum { MOST_SQUARES = 36, MOST_KC = 64 };
 
-/* These lose a few times less to rounding than 1 and 2. */
+/* Points that are nearly reciprocal keep their powers, and so the rounding errors, small. */
 #define A 0.625F
 #define B 1.5F
 

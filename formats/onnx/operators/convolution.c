@@ -78,7 +78,7 @@ static const td_symbol *locate_maxima(td_lowering *node, const td_symbol *x) {
         td_declare(node, pool(node, "argmax_pool", x, (td_option){0}), TD_INT64, rank);
     const td_symbol *planes =
         td_reshape(node, td_count_up(node, td_product(node, td_dims(node, x, 0, 2))), td_dims(node, x, 0, 2));
-    for (int axis = 2; axis < rank; axis++) planes = td_unsqueeze(node, planes, TD_INTS(-1));
+    planes = td_trail(node, planes, rank - 2);
     if (!td_int_attribute(node, "storage_order", 0))
         return multiply_add(node, planes, td_product(node, td_dims(node, x, 2, rank)), positions);
     for (int axis = rank - 1; axis >= 2; axis--) {
