@@ -1304,6 +1304,9 @@ static inline td_request *td_op_attention(const td_tensor *q, const td_tensor *k
 static inline td_request *td_op_attention_set_scale(td_request *request, double scale) {
     return td_config_float(request, "scale", scale);
 }
+static inline td_request *td_op_attention_set_hidden_score(td_request *request, double hidden_score) {
+    return td_config_float(request, "hidden_score", hidden_score);
+}
 static inline td_request *td_op_attention_set_causal(td_request *request, bool causal) {
     return td_config_bool(request, "causal", causal);
 }

@@ -33,8 +33,8 @@ size_t td_packed_bytes(const td_view *matrices) {
 
     /* Panels that are mostly padding gain no time. But they give a float row the same bits in any batch. */
     const bool is_narrow = 2 * columns < panel || columns == 1;
-    return is_narrow && (bytes > MOST_PADDING_BYTES || !td_dtype_in(matrices->dtype, TD_SET_FLOAT)) ? 0
-                                                                                                    : bytes;
+    const bool is_float_matrix = matrices->rank == 2 && td_dtype_in(matrices->dtype, TD_SET_FLOAT);
+    return !is_narrow || (is_float_matrix && bytes <= MOST_PADDING_BYTES) ? bytes : 0;
 }
 
 typedef struct {

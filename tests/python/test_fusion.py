@@ -175,12 +175,13 @@ def test_attention_is_not_seen_in_vectors_or_other_axes(raw):
 )
 def test_finishes(raw, finish):
     quantized = "matmul(dequantize(quantize(x, 0.02, U), 0.02, U), {})"
+    sums = "quantized_matmul(quantize(x, 0.02, U), BYTES, U)"
     products = {
         "matmul(x, W)": "linear",
         "matmul(x, NARROW)": "linear",
         quantized.format("dequantize(BYTES, STEPS, I)"): "quantized_matmul",
         quantized.format("transpose(dequantize(TURNED, COLUMN, U), perm=[1, 0])"): "quantized_matmul",
-        "mul(convert(quantized_matmul(quantize(x, 0.02, U), BYTES, U), dtype='float32'), mul(r, 1e-5))": "quantized_matmul",
+        f"mul(convert({sums}, dtype='float32'), mul(r, 1e-5))": "quantized_matmul",
     }
     for (product, op), (x, r) in itertools.product(
         products.items(), [((2, 5, 24), (5, 40)), ((24,), (3, 1))]

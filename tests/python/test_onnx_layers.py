@@ -110,26 +110,59 @@ CASES = {
     "gru reset later": recurrent("GRU", layout=1, linear_before_reset=1),
     "lstm": recurrent("LSTM", layout=1),
     "plain lstm": recurrent("LSTM", layout=1, is_plain=True),
-    "clipped": one("RNN", [f32([[[5]], [[-5]]]), f32([[[1]]]), f32([[[0]]])], f32([[[[2]]], [[[-0.5]]]]),
-                   hidden_size=1, clip=2.0, activations=["LeakyRelu"], activation_alpha=[0.25], direction="reverse"),
+    "clipped": one(
+        "RNN",
+        [f32([[[5]], [[-5]]]), f32([[[1]]]), f32([[[0]]])],
+        f32([[[[2]]], [[[-0.5]]]]),
+        hidden_size=1,
+        clip=2.0,
+        activations=["LeakyRelu"],
+        activation_alpha=[0.25],
+        direction="reverse",
+    ),
     "attention": cached_attention(0.0),
     "capped attention": cached_attention(0.5),
     "rotary": rotary(),
     "layer norm": one("LayerNormalization", [X, X[0]], (X - MEAN) / SPREAD * X[0], MEAN, 1 / SPREAD, axis=1),
-    "rms norm": one("RMSNormalization", [f32([[3, -4]]), f32([1, 2])], f32([[0.75, -2]]), opset=23, epsilon=3.5),
+    "rms norm": one(
+        "RMSNormalization", [f32([[3, -4]]), f32([1, 2])], f32([[0.75, -2]]), opset=23, epsilon=3.5
+    ),
     "gemm": one("Gemm", [X[0], X[1].T, X[0, 0, :3]], 2 * X[0] @ X[1].T - X[0, 0, :3], alpha=2.0, beta=-1.0),
     "einsum": one("Einsum", [X, X], np.einsum("bij,bkj->ik", X, X), equation="bij,bkj->ik"),
-    "blocks": one("QuantizeLinear", [f32([[1, 3, 900]]), f32([[2, 3]]), np.int8([[1, 0]])], np.int8([[1, 3, 127]]), block_size=2),
+    "blocks": one(
+        "QuantizeLinear",
+        [f32([[1, 3, 900]]), f32([[2, 3]]), np.int8([[1, 0]])],
+        np.int8([[1, 3, 127]]),
+        block_size=2,
+    ),
     "by rows": one("DequantizeLinear", [A, f32([1, 2]), A[:, 0]], f32([[0, -255], [0, 394]]), axis=0),
     "dynamic": one("DynamicQuantizeLinear", [f32([-2, 508])], np.uint8([0, 255]), f32(2), np.uint8(1)),
     "dynamic zeros": one("DynamicQuantizeLinear", [f32([0, 0])], np.uint8([0, 0]), ONE, ZERO),
-    "integers": one("MatMulInteger", [A, B, A[1], B[1]], (np.int32(A) - A[1, :, None]) @ (np.int32(B) - B[1])),
+    "integers": one(
+        "MatMulInteger", [A, B, A[1], B[1]], (np.int32(A) - A[1, :, None]) @ (np.int32(B) - B[1])
+    ),
     "by a vector": one("MatMulInteger", [A, B[:, 1]], np.int32(A) @ B[:, 1]),
-    "saturating": one("QLinearMatMul", [A, ONE, ZERO, B, f32([1, 1, 2]), np.int8([0, 0, 0]), f32(40), np.int8(1)],
-                      np.int8([[127, -128, 65], [127, -128, -68]])),
-    "convolved": one("QLinearConv", [A[None, None], ONE, np.uint8(3), B.T[:, None, None], f32([1, 1, 50]), B[1], f32(100), np.uint8(9),
-                                     np.int32([100, 0, 4])], np.uint8([[[[10], [10]], [[9], [9]], [[255], [11]]]])),
-}  # fmt: skip
+    "saturating": one(
+        "QLinearMatMul",
+        [A, ONE, ZERO, B, f32([1, 1, 2]), np.int8([0, 0, 0]), f32(40), np.int8(1)],
+        np.int8([[127, -128, 65], [127, -128, -68]]),
+    ),
+    "convolved": one(
+        "QLinearConv",
+        [
+            A[None, None],
+            ONE,
+            np.uint8(3),
+            B.T[:, None, None],
+            f32([1, 1, 50]),
+            B[1],
+            f32(100),
+            np.uint8(9),
+            np.int32([100, 0, 4]),
+        ],
+        np.uint8([[[[10], [10]], [[9], [9]], [[255], [11]]]]),
+    ),
+}
 
 
 @pytest.mark.parametrize("known", ["values", "shapes", "ranks"])

@@ -308,6 +308,7 @@ class Ops(ControlFlow, Generic[T]):
         mask: Operand | None = None,
         *,
         scale: float | None = None,
+        hidden_score: float | None = None,
         causal: bool = False,
         offset: Int = 0,
         grouped: bool = False,
@@ -320,6 +321,7 @@ class Ops(ControlFlow, Generic[T]):
         memory grows with the lengths and not with their product.
 
         scale: By default 1 / sqrt(depth).
+        hidden_score: The score of a key that a mask of bool hides. By default -inf.
         causal: Query i sees only the keys up to i + offset.
         offset: For causal: the number of keys that come from a cache.
         grouped: Along the axis before their matrices, k and v may have fewer heads than q. Each then
@@ -329,6 +331,7 @@ class Ops(ControlFlow, Generic[T]):
         """
         return self._apply("attention", _given(q, k, v, mask), {
             "scale": scale,
+            "hidden_score": hidden_score,
             "causal": causal,
             "offset": offset,
             "grouped": grouped,

@@ -66,7 +66,11 @@ static td_status lstm_run(const td_call *call) {
     }
     if (y->shape[0] == 0) return TD_OK;
     void *packed = (void *)td_packed_input(call, R);
-    if (!packed) td_pack(call->runtime, r, packed = td_borrow(call->runtime, td_packed_bytes(r)));
+    const int64_t words = td_packed_words(r->dtype, r->shape[1], r->shape[2]);
+    if (!packed) {
+        packed = td_borrow(call->runtime, (size_t)(r->shape[0] * words) * td_element_size(r->dtype));
+        td_pack(call->runtime, r, packed);
+    }
     const td_lstm lstm = {y->dtype,
                           y->shape[0],
                           y->shape[1],
@@ -75,7 +79,7 @@ static td_status lstm_run(const td_call *call) {
                           ((const lstm_config *)call->config)->reverse,
                           td_dense(call->runtime, &call->inputs[GATES]).data,
                           packed,
-                          r->strides[0] ? td_packed_words(r->dtype, r->shape[1], r->shape[2]) : 0,
+                          r->strides[0] ? words : 0,
                           call->outputs[1].data,
                           call->outputs[2].data,
                           y->data};

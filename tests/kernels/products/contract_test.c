@@ -202,7 +202,9 @@ Test(products, packed_weights) { for_each_arithmetic(check_packed); }
 Test(products, what_is_not_worth_packing) {
     cr_expect_eq(td_packed_bytes(&(td_view){.dtype = TD_FLOAT32, .rank = 1, .shape = {64}}), 0);
     cr_expect_eq(td_packed_bytes(&(td_view){.dtype = TD_FLOAT32, .rank = 2, .shape = {0, 64}}), 0);
-    cr_expect_eq(td_packed_bytes(&(td_view){.dtype = TD_FLOAT32, .rank = 2, .shape = {64, 1}}), 0);
+    cr_expect_eq(td_packed_bytes(&(td_view){.dtype = TD_INT32, .rank = 2, .shape = {64, 1}}), 0);
+    cr_expect_eq(td_packed_bytes(&(td_view){.dtype = TD_FLOAT32, .rank = 2, .shape = {1 << 20, 1}}), 0);
+    cr_expect_eq(td_packed_bytes(&(td_view){.dtype = TD_FLOAT32, .rank = 3, .shape = {9, 64, 1}}), 0);
     cr_expect_eq(td_packed_bytes(&(td_view){.dtype = TD_FLOAT16, .rank = 2, .shape = {1L << 31, 1L << 31}}),
                  SIZE_MAX);
 }
