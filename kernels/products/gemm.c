@@ -89,6 +89,39 @@ static void unpack_c(const gemm_job *job, const gemm_block *at, int row, int row
                     plan->non_temporal);
 }
 
+/* Takes a packed column out of its panel. Its words are floats or doubles. */
+static void gather_column(const td_problem *problem, td_gemm_args *args, void *column) {
+    if (problem->word_size == sizeof(float))
+        for (int p = 0; p < args->depth; p++)
+            ((float *)column)[p] = ((const float *)args->b)[p * args->b_step];
+    else
+        for (int p = 0; p < args->depth; p++)
+            ((double *)column)[p] = ((const double *)args->b)[p * args->b_step];
+    args->b = column;
+}
+
+/* Dot products go in fours, and any that were left over would be summed in another order. So the last row is
+ * repeated. */
+static void multiply_by_column(const td_problem *problem, const td_gemm_args *args) {
+    const int count = (args->rows + 3) & -4;
+    int64_t rows[TD_MC];
+    union {
+        float narrow[TD_MC];
+        double wide[TD_MC];
+    } sums;
+    for (int i = 0; i < count; i++) rows[i] = args->a_rows[td_min(i, args->rows - 1)];
+    problem->arithmetic->dots_along(
+        &(td_dot_args){args->b, args->a, &sums, td_no_offsets, rows, count, args->depth});
+    for (int i = 0; i < args->rows; i++) {
+        float *narrow = (float *)args->c + args->c_rows[i];
+        double *wide = (double *)args->c + args->c_rows[i];
+        if (problem->word_size == sizeof(float))
+            *narrow = args->accumulate ? *narrow + sums.narrow[i] : sums.narrow[i];
+        else
+            *wide = args->accumulate ? *wide + sums.wide[i] : sums.wide[i];
+    }
+}
+
 static void finish_rows(const gemm_job *job, const gemm_block *at, int row, int rows) {
     int64_t starts[TD_MC];
     for (int i = 0; i < rows; i++)
@@ -105,6 +138,7 @@ static void multiply_block(const gemm_job *job, const gemm_block *at, char *scra
     for (int i = 0; i < TD_OPERANDS; i++) args.item_strides[i] = td_group_step(&problem->batch, i);
     args.ahead = 0, args.ahead_per_row = 0;
     find_b(job, at, (packed_b *)scratch, &args);
+    if (plan->as_dots) gather_column(problem, &args, scratch);
 
     for (int row = 0; row < at->rows; row += TD_MC) {
         args.rows = (int)td_min(TD_MC, at->rows - row);
@@ -121,7 +155,10 @@ static void multiply_block(const gemm_job *job, const gemm_block *at, char *scra
             const int64_t first = plan->depth.blocks > 1 ? row * plan->c_stride : 0;
             args.c = scratch + plan->c_at + first * problem->word_size, args.c_rows = job->c_rows;
         }
-        problem->arithmetic->gemm(&args);
+        if (plan->as_dots)
+            multiply_by_column(problem, &args);
+        else
+            problem->arithmetic->gemm(&args);
         args.ahead += (uintptr_t)(args.rows * args.ahead_per_row);
         if (!plan->in_place[TD_RESULT] && at->is_last) unpack_c(job, at, row, args.rows, args.c);
         if (job->finish && at->is_last) finish_rows(job, at, row, args.rows);

@@ -14,6 +14,7 @@ typedef struct {
     bool dense_left, dense_result;      /* short rows with no gaps: MC of them are converted as one run */
     bool non_temporal;                  /* the result goes past the caches */
     bool items_at_once;                 /* the macrokernel itself loops over the batch */
+    bool as_dots;                       /* b is one packed column, and vectors go along it */
     bool in_passes;                     /* all tiles take one block of the depth before any takes the next */
     td_cut batch, rows, columns, depth; /* the last two have blocks of NC and KC */
     td_split_k split_k;

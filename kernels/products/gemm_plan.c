@@ -13,6 +13,7 @@ enum {
     SMALL_KC = 64,
     MOST_ROWS = 528, /* of a cell */
     LONGEST_DENSE_ROW = 64,
+    LEAST_DOT = 32,
     FEW_CELLS = 8,
     MANY_CELLS = 128,
 };
@@ -217,6 +218,7 @@ static void lay_out_scratch(td_gemm *plan) {
     plan->c_stride = plan->dense_result ? plan->columns.size : nc | nr;
 
     int64_t words = plan->in_place[TD_RIGHT] ? 0 : TD_FRESH_BYTES / problem->word_size + nc * (kc + 1);
+    if (plan->as_dots) words = round_up(kc, nr);
     plan->a_at = (size_t)(words * problem->word_size);
     if (!plan->in_place[TD_LEFT]) words += round_up(mc * plan->a_stride, nr);
     plan->c_at = (size_t)(words * problem->word_size);
@@ -230,7 +232,10 @@ void td_gemm_plan(td_gemm *plan, const td_problem *problem) {
     const double cycles = td_gemm_cycles(problem, false);
     *plan =
         (td_gemm){problem, .non_temporal = td_is_result_non_temporal(problem, columns), .split_k.splits = 1};
-    plan->in_place[TD_LEFT] = left_suits(problem, TD_LEFT, rows);
+    plan->as_dots = has_fixed_order(problem) && columns->count == 1 && problem->depth.count >= LEAST_DOT;
+    plan->in_place[TD_LEFT] =
+        plan->as_dots ? problem->operands[TD_LEFT].is_words && td_group_step(&problem->depth, TD_LEFT) == 1
+                      : left_suits(problem, TD_LEFT, rows);
     plan->in_place[TD_RIGHT] = problem->is_packed || right_suits(problem, TD_RIGHT, rows, columns);
     plan->in_place[TD_RESULT] = !plan->non_temporal && result_suits(problem, columns);
     cut_for_caches(plan, cycles);

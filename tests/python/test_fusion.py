@@ -235,6 +235,7 @@ def test_a_rows_bits_do_not_depend_on_its_batch(raw, dtype):
         raw.call("prepare", {"name": "fused", "nodes": nodes, "outputs": outputs})
         x = normal(600, depth, dtype=dtype)
         whole = arrays(run_prepared(raw, x=x))
+        assert_allclose(whole[2], x.astype(float) @ w[:, 0], atol=300 * np.finfo(dtype).eps)
         for rows in (1, 2, 3, 5, 7, 16, 33, 100):
             parts = arrays(run_prepared(raw, x=x[-rows:]))
             differing = [
@@ -243,6 +244,15 @@ def test_a_rows_bits_do_not_depend_on_its_batch(raw, dtype):
                 if a.tobytes() != b[-rows:].tobytes()
             ]
             assert not differing, (depth, columns, rows)
+
+
+def test_a_column_of_weights_meets_rows_in_any_layout(raw):
+    x, w = normal(1300, 70), normal(1300, 1)
+    nodes = [node("transpose", "x", "t"), node("matmul", ["t", w], "y")]
+    raw.call("prepare", {"name": "fused", "nodes": nodes, "outputs": ["y"]})
+    (whole,), (part,) = (arrays(run_prepared(raw, x=x[:, :rows])) for rows in (70, 1))
+    assert_allclose(whole, x.T.astype(float) @ w, atol=1e-4)
+    assert_same_bits(part, whole[:1])
 
 
 def test_a_long_rows_bits_do_not_depend_on_its_batch(client):
