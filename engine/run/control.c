@@ -141,21 +141,30 @@ static td_status take_body_outputs(td_execution *execution, const td_node *loop)
     return td_job_run(execution->job, stack_results, &(stacking){execution, loop});
 }
 
-/* Moves it to a dense buffer with room for as much again, so that appending is linear. */
-static td_status regrow(td_execution *execution, td_tensor *pile, size_t needed) {
+/* The first step gives the pile a dense buffer of its own. */
+static td_status start_pile(td_execution *execution, td_tensor *pile, size_t needed) {
     td_view from, to;
-    td_tensor larger = {0};
-    td_layout_view(pile->layout, pile->data, &from);
+    td_tensor head = *pile;
+    td_layout_view(head.layout, head.data, &from);
     td_set_shape(&to, from.dtype, from.rank, from.shape);
     td_view_set_row_major(&to);
-    if (td_fill_tensor(execution, &larger, td_size_mul(needed, 2)))
-        TD_TRY(td_fill_tensor(execution, &larger, needed));
-    to.data = larger.data;
-    const td_status status = td_guarded_copy(execution->job, &to, &from);
-    td_empty_tensor(execution, pile);
-    pile->data = larger.data;
-    pile->buffer = larger.buffer;
+    pile->packed = NULL;
+    td_status status = td_fill_tensor(execution, pile, needed);
+    to.data = pile->data;
+    if (!status) status = td_guarded_copy(execution->job, &to, &from);
+    td_empty_tensor(execution, &head);
     return status;
+}
+
+/* It grows geometrically, so appending is linear. */
+static td_status grow_pile(td_execution *execution, td_tensor *pile, size_t needed) {
+    td_job *job = execution->job;
+    const size_t before = pile->buffer->size;
+    if (!td_buffer_grow(&pile->buffer, td_layout_bytes(pile->layout), needed, TD_NEED_TENSOR))
+        return td_memory_refusal_beside(needed, job->held_bytes, job->error);
+    job->held_bytes += pile->buffer->size - before;
+    pile->data = td_buffer_data(pile->buffer);
+    return TD_OK;
 }
 
 static td_status append_output(td_execution *execution, const td_node *loop, int index,
@@ -164,9 +173,9 @@ static td_status append_output(td_execution *execution, const td_node *loop, int
     td_view from, to;
     int64_t numbers[2 * TD_MAX_RANK];
     TD_TRY(td_appended_layout(pile->layout, given->layout, index, &to, execution->job->error));
-    const size_t used = td_layout_bytes(pile->layout), needed = td_view_bytes(&to);
-    if (inner_frame(execution)->iteration == 0 || needed > td_buffer_capacity(pile->buffer))
-        TD_TRY(regrow(execution, pile, needed));
+    const size_t used = td_layout_bytes(pile->layout);
+    TD_TRY((inner_frame(execution)->iteration == 0 ? start_pile : grow_pile)(execution, pile,
+                                                                             td_view_bytes(&to)));
     TD_TRY(td_set_register(
         execution, td_register_of(execution, loop->first_output + index),
         &(td_tensor){td_layout_in(&to, numbers), pile->data, pile->buffer, .is_partial = true}));
