@@ -7,8 +7,7 @@ enum { ADDS, SHOWS, HIDES }; /* what the mask does */
 
 static const td_phrase_rule phrases[] = {
     /* softmax((a q / e) (b k) c / d + m + n) v, where k is transposed already. PyTorch also turns NaN weights
-     * into 0.
-     */
+     * into 0. */
     {"Attention", "matmul(Weights, v)"},
     {"Weights", "select(is_nan(s), 0, s=softmax(Masked))", true},
     {"Weights", "s=softmax(Masked)", false},
@@ -34,14 +33,15 @@ static double scale_of(const td_match *match) {
            td_bound_number(match, 'd', 1) / td_bound_number(match, 'e', 1);
 }
 
-/* matmul treats a vector in its own way, so all three must be known to be matrices. */
+/* matmul treats a vector in its own way, so all three must be known to be matrices. The op scales q first,
+ * which must not overflow. */
 static bool is_attention(const td_match *match) {
     const int64_t *axis = td_fixed_setting(td_bound_node(match, 's'), "axis");
     for (const char *letter = "qkv"; *letter; letter++)
         if (td_bound_outline(match, *letter).least_rank < 2) return false;
     return axis && *axis == -1 && td_is_plain_product(td_bound_node(match, 'p')) &&
            td_is_plain_product(td_last_node(match)) && isnormal((float)scale_of(match)) &&
-           td_numbers_suit(match, 'q');
+           fabs(scale_of(match)) <= 1 && td_numbers_suit(match, 'q');
 }
 
 static td_id put_attention(td_match *match) {

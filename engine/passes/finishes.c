@@ -1,5 +1,4 @@
-/* What follows a product or a convolution becomes its finish. A matmul by a constant matrix becomes linear.
- */
+/* What follows a product or a convolution becomes its finish, and a matmul by a constant becomes linear. */
 #include <math.h>
 
 #include "engine/passes/match.h"

@@ -135,6 +135,12 @@ CASES = {
         np.int8([[1, 3, 127]]),
         block_size=2,
     ),
+    "one scale in a vector": one("QuantizeLinear", [f32([2, 5]), f32([2])], np.uint8([1, 2])),
+    "a vector by a matrix": one(
+        "QLinearMatMul",
+        [A[1], f32([1]), A[0, 1:], B, ONE, np.int8(0), f32(1000), np.int8(0)],
+        np.int8([26, -26, -1]),
+    ),
     "by rows": one("DequantizeLinear", [A, f32([1, 2]), A[:, 0]], f32([[0, -255], [0, 394]]), axis=0),
     "dynamic": one("DynamicQuantizeLinear", [f32([-2, 508])], np.uint8([0, 255]), f32(2), np.uint8(1)),
     "dynamic zeros": one("DynamicQuantizeLinear", [f32([0, 0])], np.uint8([0, 0]), ONE, ZERO),

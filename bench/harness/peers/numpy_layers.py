@@ -10,14 +10,14 @@ from numpy.typing import NDArray
 
 
 def _attention(q: NDArray[Any], k: NDArray[Any], v: NDArray[Any]) -> Any:
-    wide = np.float64 if q.dtype == np.float64 else np.float32
+    wide: Any = np.float64 if q.dtype == np.float64 else np.float32
     scores = q.astype(wide, copy=False) @ k.astype(wide, copy=False).swapaxes(-1, -2) * q.shape[-1] ** -0.5
     weights = np.exp(scores - scores.max(-1, keepdims=True))
     return (weights @ v.astype(wide, copy=False) / weights.sum(-1, keepdims=True)).astype(q.dtype, copy=False)
 
 
 def _rms_norm(x: NDArray[Any], scale: NDArray[Any]) -> Any:
-    wide = x.astype(np.float64 if x.dtype == np.float64 else np.float32, copy=False)
+    wide: Any = x.astype(np.float64 if x.dtype == np.float64 else np.float32, copy=False)
     return (wide / np.sqrt((wide * wide).mean(-1, keepdims=True) + 1e-5) * scale).astype(x.dtype, copy=False)
 
 

@@ -169,9 +169,9 @@ const td_op td_attention_ops[] = {
     {
         .name = "attention",
         .doc = "softmax(scale * q @ k' + mask) @ v, for q [..., queries, depth], k [..., keys, depth] and v "
-               "[..., keys, width], whose leading axes broadcast. The mask broadcasts with the scores, "
-               "[..., queries, keys]; one of bool hides the keys where it is false. The scores are never "
-               "stored, so memory grows with the lengths and not with their product.",
+               "[..., keys, width], whose leading axes broadcast. The mask broadcasts with the scores, [..., "
+               "queries, keys]; one of bool hides the keys where it is false. The scores are never stored, "
+               "so memory grows with the lengths and not with their product.",
         .inputs = TD_TAKES({"q"}, {"k"}, {"v"},
                            {"mask", TD_ROLE_OWN, TD_SET_BOOL | TD_SET_FLOAT, .optional = true}),
         .outputs = TD_GIVES("y"),

@@ -67,9 +67,8 @@ const td_op td_linear_ops[] = {
     {
         .name = "linear",
         .doc = "A dense layer: activation(x @ w + bias + residual), for x [..., inputs] and w [inputs, "
-               "outputs]. "
-               "bias is one row, and both it and residual broadcast with the product. A prepared graph turns "
-               "matmul by a constant matrix, and what follows it, into this.",
+               "outputs]. bias is one row, and both it and residual broadcast with the product. A prepared "
+               "graph turns matmul by a constant matrix, and what follows it, into this.",
         .inputs = TD_TAKES({"x"}, {"w"}, {"bias", .optional = true}, {"residual", .optional = true}),
         .outputs = TD_GIVES("y"),
         .dtypes = TD_SET_FLOAT & ~TD_SET_HALF,

@@ -90,14 +90,11 @@ static td_status lstm_run(const td_call *call) {
 const td_op td_lstm_ops[] = {
     {
         .name = "lstm",
-        .doc =
-            "The steps of an LSTM in one or two directions, of which the second goes the other way. gates is "
-            "[steps, batch, directions, 4 * size]: the layer's input after its weights and bias, in the "
-            "order "
-            "input, output, forget, cell. Each step adds h @ r, for r [directions, size, 4 * size]. h and c "
-            "are "
-            "[directions, batch, size], and start as zeros if they are left out. y is [steps, batch, "
-            "directions, size].",
+        .doc = "The steps of an LSTM in one or two directions, of which the second goes the other way. gates "
+               "is [steps, batch, directions, 4 * size]: the layer's input after its weights and bias, in "
+               "the order input, output, forget, cell. Each step adds h @ r, for r [directions, size, 4 * "
+               "size]. h and c are [directions, batch, size], and start as zeros if they are left out. y is "
+               "[steps, batch, directions, size].",
         .inputs = TD_TAKES({"gates"}, {"r"}, {"h", .optional = true}, {"c", .optional = true}),
         .outputs = TD_GIVES("y", "last_h", "last_c"),
         .dtypes = TD_SET_FLOAT & ~TD_SET_HALF,

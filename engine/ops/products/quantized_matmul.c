@@ -49,11 +49,10 @@ static td_status quantized_infer(td_call *call) {
                        "bias, residual and activation are for a float result, which needs a scale");
     if (a->rank == 0 || b->rank < 2 || a->shape[a->rank - 1] != b->shape[b->rank - 2] ||
         !shape_product(call, &call->outputs[0]))
-        return td_fail(
-            call->error, TD_SHAPE_MISMATCH,
-            "shapes %s and %s do not fit: the second must have two axes or more, the inner extents "
-            "must be equal, and the batch axes must broadcast",
-            td_shape_text(a).text, td_shape_text(b).text);
+        return td_fail(call->error, TD_SHAPE_MISMATCH,
+                       "shapes %s and %s do not fit: the second must have two axes or more, the inner "
+                       "extents must be equal, and the batch axes must broadcast",
+                       td_shape_text(a).text, td_shape_text(b).text);
     TD_TRY(check_zero_point(call, A_ZERO, -1));
     TD_TRY(check_zero_point(call, B_ZERO, -2));
     return td_broadcast_terms(call, terms);
@@ -164,12 +163,10 @@ const td_op td_quantized_matmul_ops[] = {
     {
         .name = "quantized_matmul",
         .doc = "(a - a_zero) @ (b - b_zero) for bytes, summed in int32, where nothing saturates: the sums "
-               "are exact up to "
-               "an inner extent of 33,025, and may wrap beyond. The shapes are matmul's, but b is not a "
-               "vector. A zero point has "
-               "its matrix's dtype, and is one for all, for each row of a or for each column of b. With a "
-               "scale, the result "
-               "is activation(sum * scale + bias + residual) in float32, as for linear.",
+               "are exact up to an inner extent of 33,025, and may wrap beyond. The shapes are matmul's, but "
+               "b is not a vector. A zero point has its matrix's dtype, and is one for all, for each row of "
+               "a or for each column of b. With a scale, the result is activation(sum * scale + bias + "
+               "residual) in float32, as for linear.",
         .inputs = TD_TAKES({"a"}, {"b", TD_ROLE_OWN, TD_SET_BYTE}, {"a_zero", .optional = true},
                            {"b_zero", TD_ROLE_OWN, TD_SET_BYTE, .optional = true}, FLOAT_TERM("scale"),
                            FLOAT_TERM("bias"), FLOAT_TERM("residual")),

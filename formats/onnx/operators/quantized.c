@@ -15,7 +15,10 @@ static const td_symbol *before_axes(td_lowering *node, const td_symbol *x, int a
 /* A scale or a zero point, which is for the whole of x, for each index along an axis, or for each block. */
 static const td_symbol *spread_over(td_lowering *node, const td_symbol *parameter, const td_symbol *x) {
     if (!parameter || has_one_element(parameter)) return before_axes(node, parameter, 0);
-    const int rank = td_rank(node, x), axis = td_axis(node, td_int_attribute(node, "axis", 1), rank);
+    const int rank = td_rank(node, x);
+    if (rank < 2 && !td_has_attribute(node, "axis"))
+        return td_scalar_of(node, parameter); /* x lacks axis 1 */
+    const int axis = td_axis(node, td_int_attribute(node, "axis", 1), rank);
     const int64_t block = td_int_attribute(node, "block_size", 0);
     if (block == 0) return before_axes(node, parameter, rank - 1 - axis);
     const td_symbol *blocks =
@@ -75,7 +78,7 @@ static const td_symbol *multiply_bytes(td_lowering *node, const td_symbol *a, co
 }
 
 static void lower_matmul_integer(td_lowering *node) {
-    const td_symbol *a_zero = before_axes(node, td_take_optional(node, 2), 1);
+    const td_symbol *a_zero = before_axes(node, td_take_optional(node, 2), td_take(node, 0)->rank != 1);
     const td_symbol *b_zero = before_axes(node, td_take_optional(node, 3), 0);
     td_give(node, 0, multiply_bytes(node, td_take(node, 0), td_take(node, 1), a_zero, b_zero, NULL));
 }
@@ -97,7 +100,8 @@ static void give_requantized(td_lowering *node, const td_symbol *y) {
 static void lower_qlinear_matmul(td_lowering *node) {
     const td_symbol *in[Y_SCALE];
     for (int i = A; i < Y_SCALE; i++)
-        in[i] = i % B ? before_axes(node, td_take(node, i), i < B) : td_take(node, i);
+        in[i] = i % B ? before_axes(node, td_take(node, i), i < B && td_take(node, A)->rank != 1)
+                      : td_take(node, i);
     const td_symbol *scale = td_cast(node, multiplier(node, in[A_SCALE], in[B_SCALE]), TD_FLOAT32);
     give_requantized(node, multiply_bytes(node, in[A], in[B], in[A_ZERO], in[B_ZERO], scale));
 }
