@@ -56,6 +56,16 @@ static row_axis rows_of_transpose(const td_node *node, row_axis input) {
     return perm.count > 0 && perm.items[0] == 0 ? FIRST : SOMEWHERE;
 }
 
+/* Ops without an axis that leave axis 0 of their first input where it is. */
+static bool is_layer(const td_node *node) {
+    static const char *const layers[] = {"matmul",  "linear",         "quantized_matmul", "attention",
+                                         "conv",    "quantized_conv", "max_pool",         "avg_pool",
+                                         "nearest", "tree_ensemble"};
+    for (size_t i = 0; i < TD_COUNT_OF(layers); i++)
+        if (is_op(node, layers[i])) return true;
+    return false;
+}
+
 /* Given that some input has rows. A constant of high rank could put new axes before them. */
 static row_axis rows_of_result(const td_module *module, const td_node *node, const row_axis *rows) {
     if (is_op(node, "transpose")) return rows_of_transpose(node, rows[node->inputs[0]]);
@@ -63,8 +73,9 @@ static row_axis rows_of_result(const td_module *module, const td_node *node, con
     if (is_op(node, "index_select") && axes == AXIS_ZERO && rows[node->inputs[0]] == NO_ROWS)
         return rows[node->inputs[1]] == FIRST ? FIRST : SOMEWHERE;
     const bool broadcasts = node->entry->op->elementwise || is_op(node, "matmul");
-    if (!node->entry->op->elementwise && (rows[node->inputs[0]] != FIRST ||
-                                          !(broadcasts || (axes == OTHER_AXES && !is_op(node, "unsqueeze")))))
+    if (!node->entry->op->elementwise &&
+        (rows[node->inputs[0]] != FIRST ||
+         !(is_layer(node) || (axes == OTHER_AXES && !is_op(node, "unsqueeze")))))
         return SOMEWHERE;
     for (int i = 0; i < node->input_count; i++) {
         if (!td_node_reads(node, i)) continue;

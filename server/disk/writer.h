@@ -21,7 +21,8 @@ typedef struct td_transaction {
 bool td_writer_start(uv_loop_t *loop);
 void td_writer_submit(td_transaction *transaction);
 
-/* Flushes and closes the database. With transactions in flight it returns false, and the process should end. */
+/* Flushes and closes the database. With transactions in flight it returns false, and the process should end.
+ */
 bool td_writer_stop(void);
 
 /* For any other thread that uses the records. No transaction is written meanwhile. */

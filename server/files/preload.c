@@ -41,7 +41,8 @@ static void load_catalog(const td_catalog *catalog, td_job *job) {
 static void load_files(td_job *job) {
     if (loading.is_reload) uv_sleep(FILE_CLOCK_TICK_MS);
     if (!loading.is_reload && td_settings.data_dir && td_restore(job)) {
-        td_log(TD_LOG_ERROR, "restore_failed", "--data-dir %s: %s", td_settings.data_dir, job->error->message);
+        td_log(TD_LOG_ERROR, "restore_failed", "--data-dir %s: %s", td_settings.data_dir,
+               job->error->message);
         loading.has_failed = true;
         return;
     }

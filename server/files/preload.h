@@ -1,5 +1,5 @@
-/* Fills the store from --data-dir and the operator's files at the start, and from the files again on SIGHUP. On the loop, which goes on
- * serving meanwhile. */
+/* Fills the store from --data-dir and the operator's files at the start, and from the files again on SIGHUP.
+ * On the loop, which goes on serving meanwhile. */
 #pragma once
 
 #include <stdbool.h>

@@ -30,7 +30,9 @@ static td_status restore_tensor(restoration *self, const td_record *record) {
     return record->is_packed ? td_pack_tensor(self->job, tensor, &td_matrix_packer) : TD_OK;
 }
 
-static td_status feed_replay(void *context, td_text bytes, td_error *error) { return td_replay_feed(context, bytes, error); }
+static td_status feed_replay(void *context, td_text bytes, td_error *error) {
+    return td_replay_feed(context, bytes, error);
+}
 
 static td_status restore_graph(restoration *self, const td_record *record) {
     td_error *error = self->job->error;
@@ -59,7 +61,8 @@ static td_status visit_tensor(void *context, const td_record *record) {
 
 static td_status restore_all(restoration *self) {
     td_error *error = self->job->error;
-    const td_status status = td_visit_records(visit_graph, self, error) ?: td_visit_records(visit_tensor, self, error);
+    const td_status status =
+        td_visit_records(visit_graph, self, error) ?: td_visit_records(visit_tensor, self, error);
     if ((status == TD_OVERLOADED || status == TD_LIMIT_EXCEEDED) && strstr(error->message, "--max-memory"))
         return td_error_prefix(error, "the memory budget is too small for what is stored: ");
     return status ?: td_bind_arrivals(&self->arrivals, error);
@@ -70,8 +73,8 @@ td_status td_restore(td_job *job) {
     restoration self = {job};
     const td_status status = td_records_open(job->error) ?: restore_all(&self);
     if (!status)
-        td_log(TD_LOG_INFO, "restored", "%s: %zu names, %zu bytes, in %.0f ms", td_settings.data_dir, self.arrivals.count,
-               self.bytes, (double)(td_now() - start) / TD_MILLISECOND);
+        td_log(TD_LOG_INFO, "restored", "%s: %zu names, %zu bytes, in %.0f ms", td_settings.data_dir,
+               self.arrivals.count, self.bytes, (double)(td_now() - start) / TD_MILLISECOND);
     td_arrivals_clear(&self.arrivals);
     return status;
 }
@@ -80,7 +83,8 @@ td_status td_check_override(td_text name, const char *path, bool *is_overridden,
     *is_overridden = false;
     if (td_settings.data_dir) TD_TRY(td_note_preloaded(name, is_overridden, error));
     if (*is_overridden)
-        td_log(TD_LOG_WARN, "preload_overridden", "%s is not taken from %s: a client has written or dropped it, and --data-dir wins",
+        td_log(TD_LOG_WARN, "preload_overridden",
+               "%s is not taken from %s: a client has written or dropped it, and --data-dir wins",
                td_quote(name).text, path);
     return TD_OK;
 }

@@ -80,9 +80,10 @@ static void on_server_ended(supervisor *self, int status) {
     } else if (!self->has_served) { /* it cannot start, and has said why */
         self->exit_status = code;
     } else {
-        td_log(TD_LOG_ERROR, "restarting", "the server (pid %d) %s %d; %s are lost",
-               (int)self->server, WIFEXITED(status) ? "exited with status" : "was killed by signal",
-               WIFEXITED(status) ? code : code - 128, td_settings.data_dir ? "private and expiring names" : "resident tensors");
+        td_log(TD_LOG_ERROR, "restarting", "the server (pid %d) %s %d; %s are lost", (int)self->server,
+               WIFEXITED(status) ? "exited with status" : "was killed by signal",
+               WIFEXITED(status) ? code : code - 128,
+               td_settings.data_dir ? "private and expiring names" : "resident tensors");
         schedule_restart(self);
     }
 }

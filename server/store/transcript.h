@@ -12,7 +12,7 @@ typedef struct {
     size_t bytes;
 } td_transcript;
 
-/* The constants have been bound, and copied out of shared memory. It lasts as long as the frame, its payloads,
- * the operands' arena and the resident tensors do. */
-td_status td_transcribe(const td_definition *definition, const td_operands *operands, td_transcript *transcript,
-                        td_error *error);
+/* The constants have been bound, and copied out of shared memory. It lasts as long as the frame, its
+ * payloads, the operands' arena and the resident tensors do. */
+td_status td_transcribe(const td_definition *definition, const td_operands *operands,
+                        td_transcript *transcript, td_error *error);
