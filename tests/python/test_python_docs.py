@@ -29,3 +29,9 @@ def test_the_array_api_page_runs(start_daemon, monkeypatch):
     )
     with names["scores"].device:
         assert abs(names["scores"].numpy().std(axis=0) - 1).max() < 1e-12
+
+
+def test_the_asyncio_page_runs(shared_daemon, monkeypatch, capsys):
+    monkeypatch.setenv("TENSORD_ADDRESS", shared_daemon.address)
+    exec("".join(re.findall(r"```python\n(.*?)```", (ROOT / "docs/asyncio.md").read_text(), re.DOTALL)), {})
+    assert capsys.readouterr().out == "[99.  1.  2.]\n"

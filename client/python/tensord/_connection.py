@@ -26,7 +26,7 @@ from .errors import ConnectionFailed, Error, ProtocolError, Timeout, from_reply
 T = TypeVar("T")
 
 _MAX_BUFFERS_PER_SEND = 512
-_SEND_FLAGS = getattr(socket, "MSG_NOSIGNAL", 0)
+SEND_FLAGS = getattr(socket, "MSG_NOSIGNAL", 0)
 _SOCKET_BUFFER_BYTES = 4 << 20
 _PARTING_SECONDS = 2.0  # how long `close` waits for the daemon to finish notifications
 _FOLLOWER_SECONDS = 0.1  # an interrupted reader may leave without waking the others
@@ -147,6 +147,12 @@ class Connection:
     @property
     def closed(self) -> bool:
         return self._failure is not None
+
+    def is_alive(self) -> bool:
+        """Looks for a hang-up that nobody has read yet."""
+        if not self._failure:
+            self._read(0)
+        return not self._failure
 
     def close(self) -> None:
         """Cancels the requests in flight. Notifications that were sent still take effect."""
@@ -306,10 +312,10 @@ class Connection:
             try:
                 # No signal handler can run between the send and the keeping of its count: both are C.
                 if at == end - 1:
-                    counts.extend(map(self._socket.send, (buffers[at],), (_SEND_FLAGS,)))
+                    counts.extend(map(self._socket.send, (buffers[at],), (SEND_FLAGS,)))
                 else:
                     batch = buffers[at : at + _MAX_BUFFERS_PER_SEND]
-                    counts.extend(map(self._socket.sendmsg, (batch,), ((),), (_SEND_FLAGS,)))
+                    counts.extend(map(self._socket.sendmsg, (batch,), ((),), (SEND_FLAGS,)))
             except BlockingIOError:
                 self._await_room()
                 continue
@@ -373,7 +379,7 @@ class Connection:
         unsent = self._notices([("cancel", {"id": msgid}) for msgid in reversed(list(self._in_flight))])
         if not self._has_notified:
             if unsent and self._socket.family != socket.AF_UNIX:
-                self._socket.send(unsent, _SEND_FLAGS)
+                self._socket.send(unsent, SEND_FLAGS)
             return
         # Closing with replies unread is a reset too. The daemon closes its side once it has done everything.
         give_up = time.monotonic() + _PARTING_SECONDS
@@ -385,7 +391,7 @@ class Connection:
             events = self._poll(select.POLLIN | (select.POLLOUT if is_sending else 0), left)
             with contextlib.suppress(BlockingIOError):
                 if is_sending and events & select.POLLOUT:
-                    unsent = unsent[self._socket.send(unsent, _SEND_FLAGS) :]
+                    unsent = unsent[self._socket.send(unsent, SEND_FLAGS) :]
                 elif events and not self._socket.recv(1 << 20):
                     return
 

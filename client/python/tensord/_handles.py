@@ -5,7 +5,7 @@ from __future__ import annotations
 import operator
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
-from typing import Any, NoReturn, TypeVar
+from typing import Any, NoReturn, Protocol, TypeVar
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -15,13 +15,13 @@ from ._control import Node
 from ._dtypes import BY_NAME, Array, DType, bfloat16, dtype_name, from_bfloat16
 from ._graph import Graph, Value
 from ._inference import TypedGraph
-from ._operands import Operand
+from ._operands import Named, Operand
 from ._operators import Operators
 from ._ops import Ops
 from ._recording import AnyArray, active, emit, is_tracing
 from ._trees import flatten, unflatten
 from ._views import taken_again
-from .errors import DtypeMismatch, NotFound, ShapeMismatch
+from .errors import DtypeMismatch, NotFound, ShapeMismatch, StaleHandle
 
 R = TypeVar("R")
 
@@ -30,11 +30,25 @@ _PLAIN_OPS = ("add", "sub", "mul", "div")
 _DLPACK_CPU = (1, 0)
 
 
+class Owner(Protocol):
+    """What any handle needs of its client. The methods of an asyncio client give awaitables."""
+
+    _reconnect_seconds: float
+
+    @property
+    def _connection(self) -> Connection: ...
+
+    def run(self, graph: Any, /, *inputs: Operand, **named: Any) -> Any: ...
+
+    def drop(self, what: Handle | str) -> Any: ...
+
+
 class Device(Ops[Array]):
-    """What handles need of their client."""
+    """What tensors with operators need of their client."""
 
     address: str
     _connection: Connection
+    _reconnect_seconds: float
 
     @abstractmethod
     def run(self, graph: Any, /, *inputs: Operand, **named: Any) -> Any: ...
@@ -59,37 +73,44 @@ class Device(Ops[Array]):
         """Runs nodes, and keeps each output under its name. One with none gets a handle that owns it."""
 
 
-class Handle:
+class Handle(Named):
     """A name in the daemon. One that the client made up is dropped once its handle is garbage."""
 
     _owned = False
 
-    def __init__(self, client: Device, name: str) -> None:
+    def __init__(self, client: Owner, name: str) -> None:
         self.client = client
         self.name = name
+        self._connection = client._connection
 
     def __del__(self) -> None:
         if self._owned:
-            self.client._connection.defer("drop", {"name": self.name})
+            self._connection.defer("drop", {"name": self.name})
 
     def __reduce__(self) -> NoReturn:
         raise TypeError(f"{self!r} is tied to its connection, and cannot be pickled")
 
-    def drop(self) -> bool:
+    def drop(self) -> Any:
         """Frees it now, and says whether it was still there."""
         self._owned = False
-        return self.client.drop(self.name)
+        return self.client.drop(Handle._name_for(self, self.client))
 
-    def _name_for(self, client: Device) -> str:
-        if client is not self.client and not self.name.startswith("/"):
+    def _name_for(self, client: Owner) -> str:
+        if self.name.startswith("/"):
+            return self.name
+        if client is not self.client:
             raise ValueError(
                 f"{self!r} is private to another client; only names that start with / are shared"
             )
+        if client._reconnect_seconds and self._connection.closed:
+            raise StaleHandle(f"{self!r} went with a connection that was lost, as when the daemon restarts")
         return self.name
 
 
 class Tensor(Handle, Operators):
     """A resident tensor. Operators run in the daemon and give new resident tensors."""
+
+    client: Device
 
     def __init__(self, client: Device, name: str, dtype: str, shape: Sequence[int]) -> None:
         super().__init__(client, name)
@@ -235,7 +256,7 @@ class Tensor(Handle, Operators):
     def _as_setting(self) -> object:
         return emit("identity", self)._as_setting() if is_tracing() else self.tolist()
 
-    def _name_for(self, client: Device) -> str:
+    def _name_for(self, client: Owner) -> str:
         view = self._view
         if view and view.is_stale:
             SingleCall(self.client)._invoke(lambda: self._replace(taken_again(view)))

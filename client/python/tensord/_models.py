@@ -8,7 +8,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from ._graph import Graph
-from ._handles import Device
+from ._handles import Owner
 from ._prepared import PreparedGraph
 from ._wire import Blob
 
@@ -24,7 +24,7 @@ class Model(PreparedGraph):
     `signature` is what `Client.describe` gives, and `classes` has a classifier's labels.
     """
 
-    def __init__(self, client: Device, name: str, signature: dict[str, Any]) -> None:
+    def __init__(self, client: Owner, name: str, signature: dict[str, Any]) -> None:
         names = [port["name"] for port in signature["inputs"]]
         super().__init__(client, name, Graph(), names)
         self.inputs = tuple(names)

@@ -47,7 +47,11 @@ class Extents(Unknown):
     __iter__ = __len__ = Unknown._refuse
 
 
-Operand: TypeAlias = ArrayLike | BaseArray | Mapping[str, Any]
+class Named:
+    """Something that lives in the daemon, and is sent as its name."""
+
+
+Operand: TypeAlias = ArrayLike | BaseArray | Named | Mapping[str, Any]
 Scalar: TypeAlias = complex | np.generic | Dim
 Int: TypeAlias = int | np.integer[Any] | Dim | BaseArray
 Ints: TypeAlias = Int | Sequence[Int] | Extents
@@ -64,7 +68,7 @@ def plain_inputs(inputs: Sequence[object]) -> list[Any]:
 
 
 def _plain_input(value: object, siblings: Sequence[object]) -> object:
-    if isinstance(value, BaseArray):
+    if isinstance(value, (BaseArray, Named)):
         return value
     if isinstance(value, Mapping):
         return dict(value)
@@ -77,7 +81,7 @@ def _plain_input(value: object, siblings: Sequence[object]) -> object:
     is_complex = type(value) is complex
     if isinstance(value, list | tuple):
         kinds = element_types(value)
-        if any(issubclass(kind, np.ndarray | BaseArray) for kind in kinds):
+        if any(issubclass(kind, np.ndarray | BaseArray | Named) for kind in kinds):
             raise TypeError(
                 "a list of tensors is not a tensor: pass them as separate inputs, as in `f(*tensors)`"
             )

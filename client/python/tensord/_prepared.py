@@ -11,7 +11,7 @@ import numpy as np
 
 from ._dtypes import as_dtype
 from ._graph import Graph, all_nodes, apply_to_inputs, input_parameters
-from ._handles import Device, Handle, Tensor
+from ._handles import Device, Handle, Owner, Tensor
 from ._inference import TypedGraph
 from ._operands import LITERALS, Operand, keep_integers_exact, plain_inputs
 from ._promotion import array_operand, is_number
@@ -38,7 +38,7 @@ def _meetings(graph: Graph) -> set[tuple[frozenset[str], frozenset[str]]]:
 class PreparedGraph(Handle):
     """A graph that the daemon has checked and keeps. Calling it runs it, as `Client.run` does."""
 
-    def __init__(self, client: Device, name: str, graph: Graph, needed: list[str]) -> None:
+    def __init__(self, client: Owner, name: str, graph: Graph, needed: list[str]) -> None:
         super().__init__(client, name)
         self.inputs = tuple(graph.inputs)
         self.outputs = tuple(graph.outputs)
@@ -46,10 +46,10 @@ class PreparedGraph(Handle):
         self._skeleton = graph._skeleton
         # The daemon looks these up at each run, so they must outlive the graph that named them.
         self._tensors = [
-            x for node in all_nodes(graph.nodes) for x in node["inputs"] if isinstance(x, Tensor)
+            x for node in all_nodes(graph.nodes) for x in node["inputs"] if isinstance(x, Handle)
         ]
         self._callees: list[PreparedGraph] = list(graph._callees)
-        self._views: list[Tensor] = [x for x in self._tensors if x._view]
+        self._views: list[Tensor] = [x for x in self._tensors if isinstance(x, Tensor) and x._view]
         self._views += [view for callee in self._callees for view in callee._views]
         self._meetings = _meetings(graph)
         self._by_types: PreparedFunction | None = None
@@ -85,6 +85,8 @@ class PreparedGraph(Handle):
 
 class PreparedFunction(PreparedGraph):
     """A function that looks at its inputs' dtypes or shapes. It has a graph for each set that it meets."""
+
+    client: Device
 
     def __init__(self, client: Device, name: str, function: Callable[..., Any]) -> None:
         signature = Graph()

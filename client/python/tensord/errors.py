@@ -181,6 +181,12 @@ class ConnectionFailed(Error, ConnectionError):
     retryable = True
 
 
+class StaleHandle(NotFound):
+    """The handle's private name went with a connection that the client has replaced."""
+
+    code = "stale_handle"
+
+
 class Timeout(Error, TimeoutError):
     """The client stopped waiting; the daemon may still be at work."""
 
