@@ -54,7 +54,7 @@ def main() -> int:
     if not arguments.no_build:
         clients = (
             ["tensord-bench", "bench/echo", "bench/exchange"]
-            if any(row.group in ("transport", "batches") for row in rows)
+            if any(row.group in ("transport", "clients", "batches") for row in rows)
             else []
         )
         processes.build("tensord", "bench/limits", "bench/order", *clients)

@@ -16,6 +16,7 @@ from .timing import OURS
 #: Each group's heading, and the geometric mean of its ratios that is aimed at.
 GROUPS: dict[str, tuple[str, float | None]] = {
     "transport": ("Transport", None),
+    "clients": ("Clients", None),
     "http": ("HTTP with keep-alive and JSON", None),
     "daemon": ("Inside the daemon", None),
     "kernels": ("Kernels", 1.5),
@@ -97,7 +98,7 @@ def row_line(row: Row, figures: Figures) -> str:
 def summary(group: str, results: Sequence[tuple[Row, Figures]]) -> str:
     ratios = [figures.ratio for _, figures in results if figures.ratio]
     sentences = []
-    if len(ratios) > 1 and group not in ("transport", "http", "daemon", "tables"):
+    if len(ratios) > 1 and group not in ("transport", "clients", "http", "daemon", "tables"):
         aim = f" (target {GROUPS[group][1]})" if GROUPS[group][1] else ""
         sentences.append(
             f"Geometric mean of {len(ratios)} ratios: **{statistics.geometric_mean(ratios):.2f}**{aim}."

@@ -12,6 +12,7 @@ import tensord
 
 from . import (
     chart,
+    clients,
     kernels,
     loops,
     models,
@@ -67,6 +68,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def chosen_rows(arguments: argparse.Namespace) -> list[Row]:
     rows = [*transport.rows(), *resident.rows(), *kernels.rows(), *scientific.rows(), *loops.rows()]
+    rows += clients.rows()
     rows += [*tables.rows(), *web.rows()]
     if arguments.einsum:
         rows += workloads.einsum_rows(arguments.einsum)
