@@ -1,5 +1,5 @@
 project('tensord', 'c',
-  version: '0.1.0',
+  version: '0.2.0',
   meson_version: '>=0.61',
   default_options: ['c_std=gnu11', 'buildtype=release', 'optimization=2', 'warning_level=2'])
 

@@ -13,7 +13,7 @@ spec:
   protocolVersions: [v2]
   containers:
     - name: kserve-container
-      image: tensord:0.1.0
+      image: tensord:0.2.0
       args:
         - --listen=http://0.0.0.0:8080
         # Whoever passes the gateway can also replace a model. To prevent that, give --read-token-file instead.

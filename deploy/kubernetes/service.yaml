@@ -26,7 +26,7 @@ spec:
             matchLabels: {app.kubernetes.io/name: tensord}
       containers:
         - name: tensord
-          image: tensord:0.1.0
+          image: tensord:0.2.0
           args:
             - --listen=0.0.0.0:7654
             - --token-file=/etc/tensord/token

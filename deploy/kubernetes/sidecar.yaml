@@ -17,7 +17,7 @@ spec:
         seccompProfile: {type: RuntimeDefault}
       initContainers:
         - name: tensord
-          image: tensord:0.1.0
+          image: tensord:0.2.0
           restartPolicy: Always
           args:
             - --listen=unix:/run/tensord/tensord.sock

@@ -21,7 +21,7 @@ spec:
         seccompProfile: {type: RuntimeDefault}
       containers:
         - name: tensord
-          image: tensord:0.1.0
+          image: tensord:0.2.0
           args:
             - --listen=0.0.0.0:7654
             - --token-file=/etc/tensord/token
