@@ -4,13 +4,13 @@ enum { SHORT_BYTES = 128 };
 
 /* It lives in a buffer of its own, and so does its data if that is short. */
 typedef struct td_typed_literal {
-    td_tensor tensor;
+    td_ndarray tensor;
     struct td_typed_literal *next;
     _Alignas(64) char short_data[SHORT_BYTES];
 } td_typed_literal;
 
-static td_status convert(const td_tensor *from, td_typed_literal *form, td_job *job) {
-    td_tensor *to = &form->tensor;
+static td_status convert(const td_ndarray *from, td_typed_literal *form, td_job *job) {
+    td_ndarray *to = &form->tensor;
     const td_dtype stored = from->literal->stored, dtype = to->layout.dtype;
     if (dtype == stored) {
         to->data = from->data;
@@ -39,7 +39,7 @@ static void destroy(td_typed_literal *form) {
     td_buffer_release(td_buffer_of(form));
 }
 
-td_status td_literal_as(const td_tensor *tensor, td_dtype dtype, td_job *job, const td_tensor **typed) {
+td_status td_literal_as(const td_ndarray *tensor, td_dtype dtype, td_job *job, const td_ndarray **typed) {
     td_literal *literal = tensor->literal;
     *typed = tensor;
     if (!literal) return TD_OK;

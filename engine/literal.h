@@ -15,7 +15,7 @@ enum { TD_LITERAL_NANOSECONDS = 10 }; /* to convert one number */
 
 /* The literal in that dtype, or dtype_mismatch. Each form is made once, from any thread, and is the literal's
  * until td_literal_clear. Any other tensor is given as it is. */
-td_status td_literal_as(const td_tensor *tensor, td_dtype dtype, td_job *job, const td_tensor **typed);
+td_status td_literal_as(const td_ndarray *tensor, td_dtype dtype, td_job *job, const td_ndarray **typed);
 
 /* NULL is allowed. */
 void td_literal_clear(td_literal *literal);

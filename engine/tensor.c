@@ -28,12 +28,12 @@ td_status td_guarded_copy(td_job *job, const td_view *to, const td_view *from) {
     return td_view_count(to) > 0 ? td_job_run(job, copy, &(tensor_transfer){&job->runtime, to, from}) : TD_OK;
 }
 
-td_status td_copy_tensor(td_job *job, td_tensor *tensor, bool column_major, td_arena *arena) {
+td_status td_copy_tensor(td_job *job, td_ndarray *tensor, bool column_major, td_arena *arena) {
     td_view from, to;
     td_layout_view(tensor->layout, tensor->data, &from);
     td_set_shape(&to, from.dtype, from.rank, from.shape);
     (column_major ? td_view_set_column_major : td_view_set_row_major)(&to);
-    td_tensor dense = {0};
+    td_ndarray dense = {0};
     TD_TRY(td_layout_keep(&to, arena, &dense.layout, job->error));
     if (!(dense.buffer = td_job_allocate(job, td_view_bytes(&to)))) return td_allocation_status(job->error);
     job->held_bytes += dense.buffer->size;
@@ -50,7 +50,7 @@ static td_status pack(void *argument) {
     return TD_OK;
 }
 
-td_status td_pack_tensor(td_job *job, td_tensor *tensor, const td_packer *packer) {
+td_status td_pack_tensor(td_job *job, td_ndarray *tensor, const td_packer *packer) {
     td_view from, to;
     td_layout_view(tensor->layout, tensor->data, &from);
     const size_t bytes = packer->bytes(&from);

@@ -19,7 +19,7 @@ typedef struct {
     td_buffer *packed; /* what td_pack_tensor made of it, or NULL */
     struct td_literal *literal; /* set for numbers that have no dtype yet: see literal.h */
     bool is_partial;            /* a view of less than all of its buffer */
-} td_tensor;
+} td_ndarray;
 
 static inline void td_layout_view(td_layout layout, char *data, td_view *view) {
     view->data = data;
@@ -52,6 +52,7 @@ static inline td_status td_layout_keep(const td_view *view, td_arena *arena, td_
 static inline td_status td_layout_move(td_layout *layout, td_arena *arena, td_error *error) {
     int64_t *numbers;
     TD_ALLOCATE(numbers, 2 * layout->rank, arena, error);
+    // NOLINTNEXTLINE(clang-analyzer-core.uninitialized.*): a layout has as many strides as extents
     for (int i = 0; i < 2 * layout->rank; i++) numbers[i] = layout->shape[i];
     layout->shape = numbers;
     return TD_OK;
@@ -93,12 +94,12 @@ static inline void td_normalize_bools(char *bools, size_t count) {
     for (size_t i = 0; i < count; i++) bools[i] = (char)(bools[i] != 0);
 }
 
-static inline void td_tensor_retain(const td_tensor *tensor) {
+static inline void td_tensor_retain(const td_ndarray *tensor) {
     td_buffer_retain(tensor->buffer);
     td_buffer_retain(tensor->packed);
 }
 
-static inline void td_tensor_release(td_tensor *tensor) {
+static inline void td_tensor_release(td_ndarray *tensor) {
     if (tensor->buffer) td_buffer_release(tensor->buffer);
     if (tensor->packed) td_buffer_release(tensor->packed);
     tensor->buffer = tensor->packed = NULL;
@@ -113,21 +114,21 @@ enum { TD_STRIDED_COPY_FACTOR = 4 };
 td_status td_guarded_copy(td_job *job, const td_view *to, const td_view *from);
 
 /* Replaces a tensor with a dense copy in a buffer of its own. The new layout lives in the arena. */
-td_status td_copy_tensor(td_job *job, td_tensor *tensor, bool column_major, td_arena *arena);
+td_status td_copy_tensor(td_job *job, td_ndarray *tensor, bool column_major, td_arena *arena);
 
 /* Gives the tensor that packed form, in place of any other, if the packer has one for it. */
-td_status td_pack_tensor(td_job *job, td_tensor *tensor, const td_packer *packer);
+td_status td_pack_tensor(td_job *job, td_ndarray *tensor, const td_packer *packer);
 
 /* The packer is kept in the first cache line. */
 enum { TD_PACKED_HEADER_BYTES = 64 };
-static inline const td_packer *td_packer_of(const td_tensor *tensor) {
+static inline const td_packer *td_packer_of(const td_ndarray *tensor) {
     return tensor->packed ? *(const td_packer **)td_buffer_data(tensor->packed) : NULL;
 }
-static inline const void *td_packed_data(const td_tensor *tensor) {
+static inline const void *td_packed_data(const td_ndarray *tensor) {
     return td_buffer_data(tensor->packed) + TD_PACKED_HEADER_BYTES;
 }
 
 /* The memory that it keeps alive. */
-static inline size_t td_tensor_held_bytes(const td_tensor *tensor) {
+static inline size_t td_tensor_held_bytes(const td_ndarray *tensor) {
     return (tensor->buffer ? tensor->buffer->size : 0) + (tensor->packed ? tensor->packed->size : 0);
 }

@@ -116,7 +116,7 @@ static td_status read_outputs(graph_reader *self, td_item outputs, td_id **value
 
 static td_status read_nodes(graph_reader *self, td_item nodes);
 
-static td_status read_subgraph(graph_reader *self, td_item item, td_graph **subgraph) {
+static td_status read_subgraph(graph_reader *self, td_item item, td_module_graph **subgraph) {
     enum { INPUTS, NODES, OUTPUTS, KEY_COUNT };
     static const char *const keys[KEY_COUNT] = {"inputs", "nodes", "outputs"};
     td_item found[KEY_COUNT];

@@ -1,5 +1,7 @@
 #include "protocol/message.h"
 
+#include <assert.h>
+
 #include "protocol/fields.h"
 
 void td_graph_message_clear(td_graph_message *message) {
@@ -33,6 +35,7 @@ td_status td_enter_inputs(const td_op_entry *entry, td_item *inputs, bool allows
 }
 
 bool td_skip_absent_input(const td_op_entry *entry, int input, td_item *cursor) {
+    assert(*cursor);
     if (!entry || !td_input_of(entry->op, input)->optional || td_peek(*cursor).kind != TD_TOKEN_NIL)
         return false;
     td_take(cursor);

@@ -13,7 +13,7 @@ td_status td_add_operand(td_operands *operands, td_operand **operand, td_error *
     return TD_OK;
 }
 
-static td_status allocate_data(td_tensor *tensor, size_t bytes, td_arena *arena, td_error *error) {
+static td_status allocate_data(td_ndarray *tensor, size_t bytes, td_arena *arena, td_error *error) {
     if (bytes < TD_DIVERTED_BYTES) {
         TD_ALLOCATE(tensor->data, bytes, arena, error);
         return TD_OK;
@@ -24,7 +24,7 @@ static td_status allocate_data(td_tensor *tensor, size_t bytes, td_arena *arena,
     return TD_OK;
 }
 
-static td_status take_data(const td_wire_tensor *wire, td_tensor *tensor, td_arena *arena, td_error *error) {
+static td_status take_data(const td_wire_tensor *wire, td_ndarray *tensor, td_arena *arena, td_error *error) {
     if (wire->form == TD_FORM_BYTES && wire->bytes >= TD_DIVERTED_BYTES) {
         tensor->buffer = td_buffer_retain(td_buffer_of(wire->data));
         tensor->data = td_buffer_data(tensor->buffer);
@@ -35,7 +35,7 @@ static td_status take_data(const td_wire_tensor *wire, td_tensor *tensor, td_are
 }
 
 /* Where floats stand beside integers that float64 would round, the floats may yet be whole. */
-static td_status take_literal(const td_wire_tensor *wire, td_tensor *tensor, td_arena *arena,
+static td_status take_literal(const td_wire_tensor *wire, td_ndarray *tensor, td_arena *arena,
                               td_error *error) {
     TD_ALLOCATE(tensor->literal, 1, arena, error);
     *tensor->literal = (td_literal){wire->encoded_dtype, wire->encoded_dtype};

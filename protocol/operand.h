@@ -18,7 +18,7 @@ typedef struct {
     td_origin origin;
     bool is_constant;       /* `prepare` captures it */
     bool has_raw_bools;     /* bytes that are not yet all 0 or 1 */
-    td_tensor tensor;       /* counted references; for a ref or shared memory, set when the names are bound */
+    td_ndarray tensor;      /* counted references; for a ref or shared memory, set when the names are bound */
     td_item bytes_in_frame; /* what `tensor` is a plain copy of, or NULL */
     td_text label;          /* its name in the graph, if it has one */
     td_text name;           /* of the ref, the shared memory or the graph */

@@ -106,7 +106,7 @@ static td_defect read_output(const td_value *output, td_tensor *tensor, int64_t 
 }
 
 static td_defect read_outputs(td_reply *reply, const td_value *outputs) {
-    if (td_value_kind_of(outputs) != TD_VALUE_LIST || outputs->length == 0) return (td_defect){0};
+    if (!outputs || outputs->kind != TD_VALUE_LIST || outputs->length == 0) return (td_defect){0};
     /* An output is a map of three pairs or more, and an extent is a value, so the reply limit bounds this
      * too. */
     if (outputs->length > reply->value_count / 7) return INVALID("an output is not a tensor");

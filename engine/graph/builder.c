@@ -32,7 +32,7 @@ static void finalize(td_cached *head) {
     td_module *module = (td_module *)head;
     if (module->cache != TD_NO_CACHE) td_cache_forget(module->cache, &module->plans);
     for (int i = 0; i < module->value_count; i++) {
-        td_tensor *constant = (td_tensor *)module->values[i].constant;
+        td_ndarray *constant = (td_ndarray *)module->values[i].constant;
         if (!constant) continue;
         td_literal_clear(constant->literal);
         td_tensor_release(constant);
@@ -55,7 +55,7 @@ td_status td_builder_open(td_builder *builder, td_need need, td_error *error) {
     return TD_OK;
 }
 
-static td_status set_outputs(td_builder *builder, td_graph *graph, const td_id *outputs, int count) {
+static td_status set_outputs(td_builder *builder, td_module_graph *graph, const td_id *outputs, int count) {
     graph->output_count = count;
     return duplicate(builder, outputs, (size_t)count * sizeof *outputs, &graph->outputs);
 }
@@ -82,7 +82,7 @@ static td_status add_value(td_builder *builder, td_id *id) {
                        TD_MAX_VALUES);
     *id = module->value_count;
     APPEND(builder, module->values, module->value_count, &builder->value_capacity,
-           ((td_value){NULL, TD_NO_REGISTER}));
+           ((td_module_value){NULL, TD_NO_REGISTER}));
     return TD_OK;
 }
 
@@ -101,7 +101,7 @@ td_status td_add_module_input(td_builder *builder, td_id *id) {
 }
 
 /* From its lowest element to its highest, so that the strides still hold. */
-static td_status duplicate_data(td_builder *builder, td_tensor *tensor) {
+static td_status duplicate_data(td_builder *builder, td_ndarray *tensor) {
     const td_layout layout = tensor->layout;
     const int64_t size = (int64_t)td_element_size(tensor->literal ? tensor->literal->stored : layout.dtype);
     if (td_layout_count(layout) == 0) return duplicate(builder, NULL, 0, &tensor->data);
@@ -115,9 +115,9 @@ static td_status duplicate_data(td_builder *builder, td_tensor *tensor) {
     return TD_OK;
 }
 
-td_status td_add_constant(td_builder *builder, const td_tensor *tensor, td_id *id) {
+td_status td_add_constant(td_builder *builder, const td_ndarray *tensor, td_id *id) {
     td_module *module = builder->module;
-    td_tensor *constant;
+    td_ndarray *constant;
     TD_TRY(add_value(builder, id));
     TD_TRY(duplicate(builder, tensor, sizeof *tensor, &constant));
     TD_TRY(td_layout_move(&constant->layout, module->head.arena, builder->error));
@@ -139,13 +139,13 @@ td_status td_begin_subgraph(td_builder *builder) {
     if (builder->depth == TD_MAX_MODULE_DEPTH)
         return td_fail(builder->error, TD_LIMIT_EXCEEDED, "subgraphs are nested deeper than the limit of %d",
                        TD_MAX_MODULE_DEPTH);
-    td_graph *graph;
-    TD_TRY(duplicate(builder, &(td_graph){0}, sizeof *graph, &graph));
+    td_module_graph *graph;
+    TD_TRY(duplicate(builder, &(td_module_graph){0}, sizeof *graph, &graph));
     builder->open[++builder->depth] = (td_open_graph){graph};
     return TD_OK;
 }
 
-td_status td_end_subgraph(td_builder *builder, const td_id *outputs, int count, td_graph **subgraph) {
+td_status td_end_subgraph(td_builder *builder, const td_id *outputs, int count, td_module_graph **subgraph) {
     *subgraph = builder->open[builder->depth--].graph;
     return set_outputs(builder, *subgraph, outputs, count);
 }
@@ -257,7 +257,7 @@ static td_status check_op(td_builder *builder, td_node *node) {
 }
 
 static td_status check_subgraph(const td_node *node, int index, int inputs, int outputs, td_error *error) {
-    const td_graph *graph = node->subgraphs[index];
+    const td_module_graph *graph = node->subgraphs[index];
     const char *name = td_subgraph_name(node->kind, index);
     if (graph->input_count != inputs)
         return td_fail(error, TD_INVALID_REQUEST, "%s must have %d inputs, not %d", name, inputs,

@@ -5,7 +5,7 @@
 #include "engine/graph/module.h"
 
 typedef struct {
-    td_graph *graph;
+    td_module_graph *graph;
     int input_capacity, node_capacity;
 } td_open_graph;
 
@@ -30,11 +30,11 @@ td_status td_add_input(td_builder *builder, td_id *id);
 td_status td_add_module_input(td_builder *builder, td_id *id);
 
 /* Takes references to its buffers, or copies data that has none. */
-td_status td_add_constant(td_builder *builder, const td_tensor *tensor, td_id *id);
+td_status td_add_constant(td_builder *builder, const td_ndarray *tensor, td_id *id);
 
 /* What is added between these two is the subgraph's. */
 td_status td_begin_subgraph(td_builder *builder);
-td_status td_end_subgraph(td_builder *builder, const td_id *outputs, int count, td_graph **subgraph);
+td_status td_end_subgraph(td_builder *builder, const td_id *outputs, int count, td_module_graph **subgraph);
 
 /* Optional, before a graph's first node: saves growing the list. */
 td_status td_expect_nodes(td_builder *builder, int count);

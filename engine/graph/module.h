@@ -12,9 +12,9 @@ typedef int32_t td_id;
 enum { TD_NO_VALUE = -1, TD_NO_REGISTER = -1, TD_NO_ORIGIN = -1, TD_WHOLE_SETTING = -1 };
 
 typedef struct {
-    const td_tensor *constant; /* or NULL */
-    int register_index;        /* where an execution keeps it, if it leaves its stage */
-} td_value;
+    const td_ndarray *constant; /* or NULL */
+    int register_index;         /* where an execution keeps it, if it leaves its stage */
+} td_module_value;
 
 /* An integer of a config, or a whole list, that comes from a value: an extent of it, or its contents. */
 typedef struct {
@@ -39,7 +39,7 @@ typedef enum {
 /* A message cannot nest this deep, but a model can. A profile takes two of TD_MAX_NESTING for each level. */
 enum { TD_MAX_MODULE_DEPTH = 12 };
 
-typedef struct td_graph td_graph;
+typedef struct td_module_graph td_module_graph;
 
 typedef struct {
     td_node_kind kind;
@@ -57,7 +57,7 @@ typedef struct {
     td_late_setting *late;
 
     /* Control flow. */
-    td_graph *subgraphs[TD_MAX_SUBGRAPHS];
+    td_module_graph *subgraphs[TD_MAX_SUBGRAPHS];
     int carries; /* the inputs that are passed from step to step: for a plain `while`, all */
     bool reverse;
 
@@ -83,7 +83,7 @@ typedef struct {
     int passed_on, expiring; /* lists of registers: those that a loop takes over, and those free after it */
 } td_stage;
 
-struct td_graph {
+struct td_module_graph {
     int input_count, node_count, output_count, stage_count;
     td_id *inputs, *outputs;
     td_node *nodes;
@@ -93,8 +93,8 @@ struct td_graph {
 
 typedef struct {
     td_cached head;
-    td_graph graph;
-    td_value *values;
+    td_module_graph graph;
+    td_module_value *values;
     int value_count, register_count, stage_count;
     int *next_register; /* links the lists of registers */
     bool is_slow_to_plan;
@@ -120,7 +120,7 @@ static inline size_t td_module_bytes(const td_module *module) {
 
 /* Whether one plan covers all of it. */
 static inline bool td_module_is_straight(const td_module *module) {
-    const td_graph *graph = &module->graph;
+    const td_module_graph *graph = &module->graph;
     return graph->stage_count == 0 || (graph->stage_count == 1 && graph->nodes->kind == TD_NODE_OP);
 }
 

@@ -79,7 +79,7 @@ static row_axis rows_of_result(const td_module *module, const td_node *node, con
         return SOMEWHERE;
     for (int i = 0; i < node->input_count; i++) {
         if (!td_node_reads(node, i)) continue;
-        const td_tensor *constant = module->values[node->inputs[i]].constant;
+        const td_ndarray *constant = module->values[node->inputs[i]].constant;
         const row_axis own = rows[node->inputs[i]];
         if (own == NO_ROWS
                 ? broadcasts && constant && constant->layout.rank > 2 && constant->layout.shape[0] > 1
@@ -89,7 +89,7 @@ static row_axis rows_of_result(const td_module *module, const td_node *node, con
     return FIRST;
 }
 
-static td_status check_graph(const td_module *module, const td_graph *graph, row_axis *rows,
+static td_status check_graph(const td_module *module, const td_module_graph *graph, row_axis *rows,
                              td_error *error) {
     for (int at = 0; at < graph->node_count; at++) {
         const td_node *node = &graph->nodes[at];
@@ -97,7 +97,7 @@ static td_status check_graph(const td_module *module, const td_graph *graph, row
         for (int i = 0; i < node->input_count; i++)
             reads_rows |= td_node_reads(node, i) && rows[node->inputs[i]] != NO_ROWS;
         for (int index = 0; index < TD_MAX_SUBGRAPHS && node->subgraphs[index]; index++) {
-            const td_graph *subgraph = node->subgraphs[index];
+            const td_module_graph *subgraph = node->subgraphs[index];
             for (int i = 0; i < subgraph->input_count; i++)
                 rows[subgraph->inputs[i]] = rows[node->inputs[i]] ? SOMEWHERE : NO_ROWS;
             if (check_graph(module, subgraph, rows, error)) return td_blame_subgraph(node, index, error);
@@ -119,7 +119,7 @@ static td_status check_graph(const td_module *module, const td_graph *graph, row
 
 td_status td_check_rows_apart(const td_module *module, const bool *has_rows, td_arena *scratch,
                               td_error *error) {
-    const td_graph *graph = &module->graph;
+    const td_module_graph *graph = &module->graph;
     row_axis *rows;
     TD_ALLOCATE(rows, module->value_count, scratch, error);
     memset(rows, 0, (size_t)module->value_count * sizeof *rows);

@@ -40,7 +40,7 @@ static dependence dependence_of(const stage_cutter *self, td_id value) {
 }
 
 static void give_register(stage_cutter *self, td_id value) {
-    td_value *own = &self->module->values[value];
+    td_module_value *own = &self->module->values[value];
     if (own->register_index == TD_NO_REGISTER) own->register_index = self->module->register_count++;
 }
 
@@ -80,7 +80,7 @@ static td_status use_in_op(stage_cutter *self, td_id value, bool reads_contents)
     return TD_OK;
 }
 
-static td_stage *open_stage(stage_cutter *self, td_graph *graph, const td_node *first) {
+static td_stage *open_stage(stage_cutter *self, td_module_graph *graph, const td_node *first) {
     self->position[self->depth] = graph->stage_count;
     self->argument_capacity = 0;
     td_stage *stage = &graph->stages[graph->stage_count++];
@@ -99,7 +99,7 @@ static bool must_wait_for_data(const stage_cutter *self, const td_node *node) {
     return false;
 }
 
-static td_status add_op(stage_cutter *self, td_graph *graph, td_node *node) {
+static td_status add_op(stage_cutter *self, td_module_graph *graph, td_node *node) {
     const td_op *op = node->entry->op;
     if (!self->ops || must_wait_for_data(self, node)) self->ops = open_stage(self, graph, node);
     self->ops->node_count++;
@@ -120,7 +120,7 @@ static td_status add_op(stage_cutter *self, td_graph *graph, td_node *node) {
     return TD_OK;
 }
 
-static void mark_demanded(stage_cutter *self, const td_graph *graph) {
+static void mark_demanded(stage_cutter *self, const td_module_graph *graph) {
     for (int at = graph->node_count - 1; at >= 0; at--) {
         td_node *node = &graph->nodes[at];
         for (int i = 0; i < node->output_count; i++)
@@ -133,7 +133,7 @@ static void mark_demanded(stage_cutter *self, const td_graph *graph) {
 }
 
 /* Once all of a graph's uses are known. */
-static void schedule_release(const stage_cutter *self, td_graph *graph, td_id value) {
+static void schedule_release(const stage_cutter *self, td_module_graph *graph, td_id value) {
     const int index = self->module->values[value].register_index;
     if (index == TD_NO_REGISTER) return;
     const value_facts *facts = &self->facts[value];
@@ -147,9 +147,9 @@ static void schedule_release(const stage_cutter *self, td_graph *graph, td_id va
     *list = index;
 }
 
-static td_status cut_graph(stage_cutter *self, td_graph *graph);
+static td_status cut_graph(stage_cutter *self, td_module_graph *graph);
 
-static td_status add_control_flow(stage_cutter *self, td_graph *graph, const td_node *node) {
+static td_status add_control_flow(stage_cutter *self, td_module_graph *graph, const td_node *node) {
     self->ops = NULL;
     open_stage(self, graph, node)->node_count = 1;
     for (int i = 0; i < node->input_count; i++) use(self, node->inputs[i], i >= node->carries);
@@ -161,7 +161,7 @@ static td_status add_control_flow(stage_cutter *self, td_graph *graph, const td_
     return TD_OK;
 }
 
-static int most_stages(const td_graph *graph) {
+static int most_stages(const td_module_graph *graph) {
     int count = 1;
     for (int at = 0; at < graph->node_count; at++) {
         const td_node *node = &graph->nodes[at];
@@ -170,7 +170,7 @@ static int most_stages(const td_graph *graph) {
     return count;
 }
 
-static td_status cut_graph(stage_cutter *self, td_graph *graph) {
+static td_status cut_graph(stage_cutter *self, td_module_graph *graph) {
     TD_ALLOCATE(graph->stages, most_stages(graph), self->module->head.arena, self->error);
     for (int i = 0; i < graph->input_count; i++) define(self, graph->inputs[i], ON_DATA);
     for (int at = 0; at < graph->node_count; at++) {

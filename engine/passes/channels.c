@@ -16,7 +16,7 @@ static int channel_axis(const td_match *match) {
 }
 
 /* An infinite scale would make NaN of a zero weight. */
-static bool is_finite(const td_tensor *s, int axis) {
+static bool is_finite(const td_ndarray *s, int axis) {
     const int64_t step = s->layout.shape[s->layout.rank + axis] * (int64_t)td_element_size(s->layout.dtype);
     for (int64_t i = 0; i < s->layout.shape[axis]; i++)
         if (!isfinite(td_scalar_real(td_scalar_load(s->layout.dtype, s->data + i * step)))) return false;
@@ -25,7 +25,7 @@ static bool is_finite(const td_tensor *s, int axis) {
 
 static bool is_per_channel(const td_match *match) {
     const td_node *conv = td_bound_node(match, 'p');
-    const td_tensor *bias = td_bound_constant(match, 'b'), *s = td_bound_constant(match, 's');
+    const td_ndarray *bias = td_bound_constant(match, 'b'), *s = td_bound_constant(match, 's');
     const td_layout w = td_bound_constant(match, 'w')->layout;
     const int axis = channel_axis(match);
     if (conv->late_count || *(const int *)td_fixed_setting(conv, "activation") ||
@@ -42,7 +42,7 @@ static bool is_per_channel(const td_match *match) {
 
 /* The numbers of s along the first of `rank` axes. */
 static td_id put_numbers(td_match *match, int rank) {
-    td_tensor s = *td_bound_constant(match, 's');
+    td_ndarray s = *td_bound_constant(match, 's');
     int64_t numbers[2 * TD_MAX_RANK];
     for (int i = 1; i < 2 * rank; i++) numbers[i] = 1;
     numbers[0] = s.layout.shape[channel_axis(match)];

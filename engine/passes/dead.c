@@ -9,7 +9,7 @@ static bool is_live(const bool *is_needed, const td_node *node) {
     return node->entry && node->entry->op->is_check;
 }
 
-static void mark_graph(bool *is_needed, const td_graph *graph) {
+static void mark_graph(bool *is_needed, const td_module_graph *graph) {
     for (int i = 0; i < graph->output_count; i++) is_needed[graph->outputs[i]] = true;
     for (int at = graph->node_count - 1; at >= 0; at--) {
         const td_node *node = &graph->nodes[at];

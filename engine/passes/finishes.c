@@ -51,7 +51,7 @@ static bool can_finish(const td_match *match) {
 
 /* A conv's own bias is for its channels, which are not the last axis. */
 static bool is_bias(const td_match *match) {
-    const td_tensor *bias = td_bound_constant(match, 'b');
+    const td_ndarray *bias = td_bound_constant(match, 'b');
     return !td_node_is(td_bound_node(match, 'p'), "conv") && td_bound(match, 'a') == TD_NO_VALUE &&
            td_layout_count(bias->layout) == td_max(td_bound_outline(match, 'b').width, 1);
 }
@@ -88,10 +88,10 @@ static bool is_float_vector(const td_match *match) {
 }
 
 static td_id put_column(td_match *match) {
-    const td_tensor *w = td_bound_constant(match, 'w');
+    const td_ndarray *w = td_bound_constant(match, 'w');
     const int64_t numbers[] = {w->layout.shape[0], 1, w->layout.shape[1], 1};
     const td_id column = td_put_constant(
-        match, &(td_tensor){{w->layout.dtype, 2, numbers}, w->data, w->buffer, .is_partial = w->is_partial});
+        match, &(td_ndarray){{w->layout.dtype, 2, numbers}, w->data, w->buffer, .is_partial = w->is_partial});
     const td_id product = td_put_node(match, (td_new_node){"matmul", 2, {td_carry(match, 'x'), column}});
     return td_put_node(match, (td_new_node){"squeeze", 1, {product}, {{"axes", -1}}});
 }

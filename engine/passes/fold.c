@@ -22,7 +22,7 @@ static void note_if_variable(void *context, td_id value) {
 }
 
 static bool mark_folded(folding *self) {
-    const td_graph *graph = &self->module->graph;
+    const td_module_graph *graph = &self->module->graph;
     bool folds_any = false;
     for (int at = 0; at < graph->node_count; at++) {
         const td_node *node = &graph->nodes[at];
@@ -42,7 +42,7 @@ static void list_if_folded(void *context, td_id value) {
     self->needed[self->needed_count++] = value;
 }
 
-static void list_needed(folding *self, const td_graph *graph) {
+static void list_needed(folding *self, const td_module_graph *graph) {
     for (int at = 0; at < graph->node_count; at++) {
         const td_node *node = &graph->nodes[at];
         if (!is_folded(self, node)) td_each_use(node, list_if_folded, self);
@@ -70,9 +70,9 @@ static td_status replace_folded(td_rewrite *rewrite, td_execution *execution, td
     const folding *self = rewrite->context;
     TD_TRY(td_execution_run(execution));
     for (int i = 0; i < self->needed_count; i++) {
-        const td_tensor *result;
+        const td_ndarray *result;
         TD_TRY(td_execution_output(execution, i, &result));
-        td_tensor *constant = td_replace_with_constant(rewrite, self->needed[i], result);
+        td_ndarray *constant = td_replace_with_constant(rewrite, self->needed[i], result);
         /* A slice must not keep all of a large constant alive. */
         if (result->is_partial && result->buffer &&
             td_layout_bytes(result->layout) < td_buffer_capacity(result->buffer))

@@ -10,7 +10,7 @@
 typedef struct {
     int uses;
     bool is_read_by_neighbour; /* by an elementwise node of the graph that computes it */
-    const td_graph *graph;
+    const td_module_graph *graph;
     const td_node *delayed; /* its node, until its reader comes */
     const td_node *reader;  /* while a chain of those is being copied */
 } value_uses;
@@ -19,7 +19,7 @@ static bool is_elementwise(const td_node *node) { return node->entry && node->en
 
 static void count_use(void *uses, td_id value) { ((value_uses *)uses)[value].uses++; }
 
-static void count_uses(value_uses *uses, const td_graph *graph) {
+static void count_uses(value_uses *uses, const td_module_graph *graph) {
     for (int at = 0; at < graph->node_count; at++) {
         const td_node *node = &graph->nodes[at];
         td_each_use(node, count_use, uses);

@@ -14,7 +14,7 @@ enum { LETTERS = 26, MOST_TERMS = 48 };
 
 typedef struct {
     const td_node *node; /* that computes it */
-    const td_graph *graph;
+    const td_module_graph *graph;
     int readers;
     const td_rule *rule; /* that replaces it */
 } value_record;
@@ -39,7 +39,7 @@ struct td_match {
     int node_count, phrase_count, constant_count, choice_count;
     const td_node *nodes[MOST_TERMS];
     const td_phrase_rule *phrases[MOST_TERMS];
-    const td_tensor *constants[MOST_TERMS];
+    const td_ndarray *constants[MOST_TERMS];
 
     int choices_kept; /* from the attempt before */
     struct {
@@ -49,15 +49,15 @@ struct td_match {
 
 /* ---- Letters ---- */
 
-static const td_tensor *constant_at(const td_match *match, td_id value) {
+static const td_ndarray *constant_at(const td_match *match, td_id value) {
     return value == TD_NO_VALUE ? NULL : match->rewrite->from->values[value].constant;
 }
 
-static td_dtype stored_dtype(const td_tensor *constant) {
+static td_dtype stored_dtype(const td_ndarray *constant) {
     return constant->literal ? constant->literal->stored : constant->layout.dtype;
 }
 
-static double number_in(const td_tensor *constant) {
+static double number_in(const td_ndarray *constant) {
     return td_scalar_real(td_scalar_load(stored_dtype(constant), constant->data));
 }
 
@@ -70,7 +70,7 @@ const td_node *td_bound_node(const td_match *match, char letter) {
                                                   : match->matcher->records[td_bound(match, letter)].node;
 }
 
-const td_tensor *td_bound_constant(const td_match *match, char letter) {
+const td_ndarray *td_bound_constant(const td_match *match, char letter) {
     return constant_at(match, td_bound(match, letter));
 }
 
@@ -79,7 +79,7 @@ td_outline td_bound_outline(const td_match *match, char letter) {
 }
 
 double td_bound_number(const td_match *match, char letter, double fallback) {
-    const td_tensor *constant = td_bound_constant(match, letter);
+    const td_ndarray *constant = td_bound_constant(match, letter);
     return constant ? number_in(constant) : fallback;
 }
 
@@ -100,7 +100,7 @@ int td_variant_of(const td_match *match, const char *name) {
 bool td_numbers_suit(const td_match *match, char letter) {
     const bool may_be_literal = !td_bound_node(match, letter);
     for (int i = 0; i < match->constant_count; i++) {
-        const td_tensor *constant = match->constants[i];
+        const td_ndarray *constant = match->constants[i];
         if (td_layout_count(constant->layout) != 1) continue;
         if (constant->layout.rank > td_bound_outline(match, letter).least_rank ||
             (may_be_literal && !constant->literal))
@@ -128,6 +128,7 @@ static int choose(td_match *self, int options) {
 }
 
 static bool bind(td_match *self, char letter, td_id value) {
+    assert(letter >= 'a' && letter <= 'z');
     if (self->bound_letters >> (letter - 'a') & 1) return self->letters[letter - 'a'] == value;
     self->bound_letters |= 1U << (letter - 'a');
     self->letters[letter - 'a'] = value;
@@ -135,7 +136,7 @@ static bool bind(td_match *self, char letter, td_id value) {
 }
 
 static bool take_constant(td_match *self, td_id value, bool as_number) {
-    const td_tensor *constant = constant_at(self, value);
+    const td_ndarray *constant = constant_at(self, value);
     if (!constant) return false;
     assert(self->constant_count < MOST_TERMS);
     self->constants[self->constant_count++] = constant;
@@ -146,7 +147,7 @@ static bool take_constant(td_match *self, td_id value, bool as_number) {
 static bool match_number(td_match *self, const char **text, td_id value) {
     const double wanted = strtod(*text, (char **)text);
     if (!take_constant(self, value, true)) return false;
-    const td_tensor *constant = constant_at(self, value);
+    const td_ndarray *constant = constant_at(self, value);
     static const double precisions[TD_DTYPE_COUNT] = {[TD_FLOAT16] = 0x1p-10,
                                                       [TD_BFLOAT16] = 0x1p-7,
                                                       [TD_FLOAT32] = FLT_EPSILON,
@@ -245,7 +246,7 @@ static bool find_match(td_match *self, td_rewrite *rewrite, const td_node *last,
 }
 
 /* A use of a value's shape alone does not count, as a plan computes nothing for it. */
-static void record_graph(const td_module *module, matcher *self, const td_graph *graph) {
+static void record_graph(const td_module *module, matcher *self, const td_module_graph *graph) {
     for (const td_node *node = graph->nodes; node < graph->nodes + graph->node_count; node++) {
         for (int i = 0; i < node->input_count; i++)
             if (td_node_reads(node, i)) self->records[node->inputs[i]].readers++;
@@ -268,7 +269,7 @@ td_id td_carry_value(td_match *match, td_id value) {
     return id;
 }
 
-td_id td_put_constant(td_match *match, const td_tensor *tensor) {
+td_id td_put_constant(td_match *match, const td_ndarray *tensor) {
     td_id id = TD_NO_VALUE;
     if (!match->status) match->status = td_add_constant(&match->rewrite->builder, tensor, &id);
     return id;

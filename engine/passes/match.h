@@ -43,7 +43,7 @@ td_status td_apply_rules(td_module **module, td_job *job, const td_rule *rules,
 /* TD_NO_VALUE for a letter that took no part, for which the others give NULL, zeros or the fallback. */
 td_id td_bound(const td_match *match, char letter);
 const td_node *td_bound_node(const td_match *match, char letter);
-const td_tensor *td_bound_constant(const td_match *match, char letter);
+const td_ndarray *td_bound_constant(const td_match *match, char letter);
 td_outline td_bound_outline(const td_match *match, char letter);
 double td_bound_number(const td_match *match, char letter, double fallback);
 
@@ -81,7 +81,7 @@ typedef struct {
 } td_new_node;
 
 td_id td_put_node(td_match *match, td_new_node node);
-td_id td_put_constant(td_match *match, const td_tensor *tensor);
+td_id td_put_constant(td_match *match, const td_ndarray *tensor);
 
 /* A value of the old module, or that of a letter, in the new one. */
 td_id td_carry_value(td_match *match, td_id value);

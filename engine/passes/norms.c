@@ -34,7 +34,7 @@ static bool is_norm(const td_match *match) {
 
 /* The ops take only a scale and a bias that broadcast to x. */
 static bool fits_rows(const td_match *match, char letter) {
-    const td_tensor *constant = td_bound_constant(match, letter);
+    const td_ndarray *constant = td_bound_constant(match, letter);
     if (!constant) return false;
     const td_outline own = td_bound_outline(match, letter), x = td_bound_outline(match, 'x');
     return own.least_rank <= x.least_rank && x.width > 0 && own.width == x.width &&

@@ -4,7 +4,7 @@
 
 td_outline td_outline_of(const td_module *module, const td_outline *outlines, td_id value) {
     if (value == TD_NO_VALUE) return (td_outline){0};
-    const td_tensor *constant = module->values[value].constant;
+    const td_ndarray *constant = module->values[value].constant;
     if (!constant) return outlines[value];
     const td_layout layout = constant->layout;
     return (td_outline){layout.rank, layout.rank ? layout.shape[layout.rank - 1] : 0};

@@ -5,16 +5,16 @@
 static td_status pack_value(td_rewrite *rewrite, td_id value, const td_packer *packer) {
     const td_node *alias = ((const td_node **)rewrite->context)[value];
     if (alias) value = alias->inputs[0];
-    const td_tensor *constant = rewrite->from->values[value].constant;
+    const td_ndarray *constant = rewrite->from->values[value].constant;
     if (!constant || td_constant_of(rewrite, value) != constant) return TD_OK;
-    td_tensor *packed = td_replace_with_constant(rewrite, value, constant);
+    td_ndarray *packed = td_replace_with_constant(rewrite, value, constant);
     if (!constant->literal) return td_pack_tensor(rewrite->job, packed, packer);
     TD_ALLOCATE(packed->literal, 1, rewrite->scratch, rewrite->job->error);
     *packed->literal = (td_literal){constant->literal->stored, constant->literal->written, packer};
     return TD_OK;
 }
 
-static td_status pack_graph(td_rewrite *rewrite, const td_graph *graph) {
+static td_status pack_graph(td_rewrite *rewrite, const td_module_graph *graph) {
     for (int at = 0; at < graph->node_count; at++) {
         const td_node *node = &graph->nodes[at];
         for (int i = 0; i < TD_MAX_SUBGRAPHS && node->subgraphs[i]; i++)

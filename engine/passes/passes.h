@@ -35,4 +35,4 @@ td_status td_drop_unpacked(td_module **module, td_job *job);
 td_status td_optimize(td_module **module, td_job *job);
 
 /* Turns inputs into constants: `tensors` has one for each input, or NULL for an input that stays. */
-td_status td_capture_inputs(td_module **module, const td_tensor *const *tensors, td_job *job);
+td_status td_capture_inputs(td_module **module, const td_ndarray *const *tensors, td_job *job);

@@ -13,8 +13,8 @@ static const td_phrase_rule phrases[] = {
 };
 
 /* The constant as a matrix, which is transposed if the weights are. `numbers` has room for its layout. */
-static td_tensor matrix_of(const td_match *match, char letter, int64_t numbers[4]) {
-    td_tensor tensor = *td_bound_constant(match, letter);
+static td_ndarray matrix_of(const td_match *match, char letter, int64_t numbers[4]) {
+    td_ndarray tensor = *td_bound_constant(match, letter);
     td_view view;
     td_layout_view(tensor.layout, tensor.data, &view);
     const bool swaps = td_bound_node(match, 'r');
@@ -22,7 +22,8 @@ static td_tensor matrix_of(const td_match *match, char letter, int64_t numbers[4
         const int own = (axis ^ swaps) + view.rank - 2;
         numbers[axis] = own < 0 ? 1 : view.shape[own], numbers[2 + axis] = own < 0 ? 0 : view.strides[own];
     }
-    return (td_tensor){{view.dtype, 2, numbers}, tensor.data, tensor.buffer, .is_partial = tensor.is_partial};
+    return (td_ndarray){
+        {view.dtype, 2, numbers}, tensor.data, tensor.buffer, .is_partial = tensor.is_partial};
 }
 
 /* One for all of the weights, or for each of their columns. */
@@ -51,7 +52,7 @@ static bool is_quantized(const td_match *match) {
 
 static td_id put_part(td_match *match, char letter, int rank) {
     int64_t numbers[4];
-    td_tensor tensor = matrix_of(match, letter, numbers);
+    td_ndarray tensor = matrix_of(match, letter, numbers);
     if (rank == 1) numbers[0] = numbers[1], numbers[1] = numbers[3];
     tensor.layout.rank = rank;
     return td_put_constant(match, &tensor);
@@ -86,12 +87,12 @@ static bool is_quantized_conv(const td_match *match) {
 }
 
 static td_id put_first_axis(td_match *match, char letter) {
-    const td_tensor *own = td_bound_constant(match, letter);
+    const td_ndarray *own = td_bound_constant(match, letter);
     if (own->layout.rank == 0) return td_carry(match, letter);
     const int64_t numbers[] = {own->layout.shape[0], own->layout.shape[own->layout.rank]};
     return td_put_constant(
-        match,
-        &(td_tensor){{own->layout.dtype, 1, numbers}, own->data, own->buffer, .is_partial = own->is_partial});
+        match, &(td_ndarray){
+                   {own->layout.dtype, 1, numbers}, own->data, own->buffer, .is_partial = own->is_partial});
 }
 
 static td_id put_conv(td_match *match) {

@@ -32,13 +32,13 @@ td_status td_apply_pass(td_module **module, td_job *job, td_status (*pass)(td_re
     return TD_OK;
 }
 
-td_tensor *td_replace_with_constant(td_rewrite *self, td_id value, const td_tensor *tensor) {
+td_ndarray *td_replace_with_constant(td_rewrite *self, td_id value, const td_ndarray *tensor) {
     td_tensor_retain(tensor);
     self->replacements[value] = *tensor;
     return &self->replacements[value];
 }
 
-const td_tensor *td_constant_of(const td_rewrite *self, td_id value) {
+const td_ndarray *td_constant_of(const td_rewrite *self, td_id value) {
     return self->replacements[value].layout.shape ? &self->replacements[value]
                                                   : self->from->values[value].constant;
 }
@@ -49,24 +49,24 @@ void td_each_use(const td_node *node, td_use_fn *fn, void *context) {
     for (int i = 0; i < node->late_count; i++) fn(context, node->late[i].value);
 }
 
-td_tensor td_stand_in(td_layout layout, int64_t *numbers) {
+td_ndarray td_stand_in(td_layout layout, int64_t *numbers) {
     static const _Alignas(16) char zero[16];
     for (int axis = 0; axis < layout.rank; axis++)
         numbers[axis] = layout.shape[axis], numbers[layout.rank + axis] = 0;
-    return (td_tensor){{layout.dtype, layout.rank, numbers}, (char *)zero};
+    return (td_ndarray){{layout.dtype, layout.rank, numbers}, (char *)zero};
 }
 
 /* Where only a constant's dtype and shape are read, its memory can go. */
 static td_status add_stand_in(td_rewrite *self, td_layout layout, td_id *id) {
     int64_t numbers[2 * TD_MAX_RANK];
-    const td_tensor zeros = td_stand_in(layout, numbers);
+    const td_ndarray zeros = td_stand_in(layout, numbers);
     return td_add_constant(&self->builder, &zeros, id);
 }
 
 td_status td_translate(td_rewrite *self, td_id value, bool reads_contents, td_id *id) {
     *id = value == TD_NO_VALUE ? TD_NO_VALUE : self->ids[value];
     if (value == TD_NO_VALUE || *id != TD_NO_VALUE) return TD_OK;
-    const td_tensor *constant = td_constant_of(self, value);
+    const td_ndarray *constant = td_constant_of(self, value);
     if (!reads_contents && constant->buffer && !constant->literal)
         return add_stand_in(self, constant->layout, id);
     TD_TRY(td_add_constant(&self->builder, constant, id));
@@ -74,14 +74,14 @@ td_status td_translate(td_rewrite *self, td_id value, bool reads_contents, td_id
     return TD_OK;
 }
 
-static td_status copy_inputs(td_rewrite *self, const td_graph *graph) {
+static td_status copy_inputs(td_rewrite *self, const td_module_graph *graph) {
     for (int i = 0; i < graph->input_count; i++)
         if (!td_constant_of(self, graph->inputs[i]))
             TD_TRY(td_add_input(&self->builder, &self->ids[graph->inputs[i]]));
     return TD_OK;
 }
 
-static td_status copy_nodes(td_rewrite *self, const td_graph *graph, const td_id *outputs, int count,
+static td_status copy_nodes(td_rewrite *self, const td_module_graph *graph, const td_id *outputs, int count,
                             td_id **ids) {
     for (int at = 0; at < graph->node_count; at++) TD_TRY(self->visit(self, &graph->nodes[at]));
     TD_ALLOCATE(*ids, count, self->scratch, self->job->error);
@@ -89,7 +89,7 @@ static td_status copy_nodes(td_rewrite *self, const td_graph *graph, const td_id
     return TD_OK;
 }
 
-static td_status copy_subgraph(td_rewrite *self, const td_graph *graph, td_graph **copy) {
+static td_status copy_subgraph(td_rewrite *self, const td_module_graph *graph, td_module_graph **copy) {
     td_id *outputs;
     TD_TRY(td_begin_subgraph(&self->builder));
     TD_TRY(copy_inputs(self, graph));
@@ -127,7 +127,7 @@ td_status td_rewrite_part(td_rewrite *self, const td_id *outputs, int count, td_
 }
 
 td_status td_rewrite_module(td_rewrite *self, td_module **module) {
-    const td_graph *graph = &self->from->graph;
+    const td_module_graph *graph = &self->from->graph;
     TD_TRY(copy_inputs(self, graph));
     return td_rewrite_part(self, graph->outputs, graph->output_count, module);
 }

@@ -9,8 +9,8 @@ typedef struct td_rewrite {
     td_job *job;
     td_arena *scratch;
     td_builder builder;
-    td_id *ids;              /* of the old values in the new module */
-    td_tensor *replacements; /* see td_replace_with_constant */
+    td_id *ids;               /* of the old values in the new module */
+    td_ndarray *replacements; /* see td_replace_with_constant */
 
     /* Called for each node, in order and at any depth. At first it is td_copy_node. */
     td_status (*visit)(struct td_rewrite *self, const td_node *node);
@@ -25,13 +25,13 @@ td_status td_apply_pass(td_module **module, td_job *job, td_status (*pass)(td_re
 void *td_per_value(td_rewrite *self, size_t size);
 
 /* Where the value is read, this constant is read instead. The caller may go on to change the copy. */
-td_tensor *td_replace_with_constant(td_rewrite *self, td_id value, const td_tensor *tensor);
+td_ndarray *td_replace_with_constant(td_rewrite *self, td_id value, const td_ndarray *tensor);
 
 /* The value's replacement, the value itself if it is a constant, or NULL. */
-const td_tensor *td_constant_of(const td_rewrite *self, td_id value);
+const td_ndarray *td_constant_of(const td_rewrite *self, td_id value);
 
 /* One zero, repeated to that dtype and shape. `numbers` has room for twice the rank. */
-td_tensor td_stand_in(td_layout layout, int64_t *numbers);
+td_ndarray td_stand_in(td_layout layout, int64_t *numbers);
 
 /* An old value's number in the new module, and an old node's settings for a new one. */
 td_status td_translate(td_rewrite *self, td_id value, bool reads_contents, td_id *id);

@@ -2,12 +2,12 @@
 #include "engine/passes/rewrite.h"
 
 static bool takes_packed(const td_rewrite *rewrite, const td_node *node, int input) {
-    const td_tensor *constant = td_constant_of(rewrite, node->inputs[input]);
+    const td_ndarray *constant = td_constant_of(rewrite, node->inputs[input]);
     return constant && constant->packed && node->entry && node->entry->op->packed_suffices &&
            node->entry->op->packer(node->config, input) == td_packer_of(constant);
 }
 
-static void mark_graph(const td_rewrite *rewrite, bool *is_read, const td_graph *graph) {
+static void mark_graph(const td_rewrite *rewrite, bool *is_read, const td_module_graph *graph) {
     for (const td_node *node = graph->nodes; node < graph->nodes + graph->node_count; node++) {
         for (int i = 0; i < node->input_count; i++)
             if (td_node_reads(node, i) && !takes_packed(rewrite, node, i)) is_read[node->inputs[i]] = true;
@@ -24,11 +24,11 @@ static td_status drop_unpacked(td_rewrite *rewrite, td_module **module) {
     if (!is_read) return td_allocation_status(rewrite->job->error);
     mark_graph(rewrite, is_read, &rewrite->from->graph);
     for (td_id value = 0; value < rewrite->from->value_count; value++) {
-        const td_tensor *constant = rewrite->from->values[value].constant;
+        const td_ndarray *constant = rewrite->from->values[value].constant;
         if (!constant || !constant->packed || is_read[value]) continue;
         int64_t *numbers;
         TD_ALLOCATE(numbers, 2 * constant->layout.rank, rewrite->scratch, rewrite->job->error);
-        td_tensor zeros = td_stand_in(constant->layout, numbers);
+        td_ndarray zeros = td_stand_in(constant->layout, numbers);
         zeros.packed = constant->packed;
         td_replace_with_constant(rewrite, value, &zeros);
         drops_any = true;

@@ -22,7 +22,7 @@ typedef struct {
     bool is_channels_last; /* by a row's wish, or passed on from such a result */
     size_t bytes;
     size_t offset, reserved; /* in the workspace */
-    const td_tensor *constant;
+    const td_ndarray *constant;
 } td_storage;
 
 typedef struct {
@@ -90,7 +90,7 @@ typedef struct {
 typedef struct {
     const td_module *module;
     const td_stage *stage;
-    const td_tensor *registers;
+    const td_ndarray *registers;
     const int64_t *
         *contents;           /* per argument: its integers if the stage needs them and it has such, or NULL */
     const td_place **places; /* scratch, with room for each of the module's values */
@@ -99,7 +99,7 @@ typedef struct {
 
 /* Checks every node, computes the shape arithmetic, drops the steps that nothing reads, fuses the rest and
  * lays out their memory. The plan lives in the arena. */
-td_status td_make_plan(const td_planning *planning, td_arena *arena, td_plan **plan);
+td_status td_make_plan(const td_planning *planning, td_arena *arena, td_plan **made);
 
 /* NULL is allowed. */
 static inline void td_plan_release(td_plan *plan) {

@@ -16,7 +16,7 @@ typedef struct planned_argument {
 
 typedef struct {
     const td_module *module;
-    const td_tensor *registers;
+    const td_ndarray *registers;
     const td_place **places;
     td_job *job;
     td_arena *arena;
@@ -27,7 +27,7 @@ typedef struct {
 
 /* ---- Inputs ---- */
 
-static td_place place_of_tensor(const td_tensor *tensor, td_storage *storage) {
+static td_place place_of_tensor(const td_ndarray *tensor, td_storage *storage) {
     storage->last_use = TD_NEVER_USED;
     storage->bytes = td_layout_bytes(tensor->layout);
     return (td_place){tensor->layout, storage, .is_whole = true, .packer = td_packer_of(tensor)};
@@ -56,23 +56,23 @@ static planned_argument *argument_of(const stage_planner *self, td_id value) {
 }
 
 /* The tensor behind a constant or an argument; NULL for what the stage computes. */
-static const td_tensor *tensor_of(const stage_planner *self, td_id value) {
+static const td_ndarray *tensor_of(const stage_planner *self, td_id value) {
     if (self->module->values[value].constant) return self->module->values[value].constant;
     const planned_argument *argument = argument_of(self, value);
     return argument ? &self->registers[argument->storage.index] : NULL;
 }
 
 static bool is_literal(const stage_planner *self, td_id value) {
-    const td_tensor *tensor = tensor_of(self, value);
+    const td_ndarray *tensor = tensor_of(self, value);
     return tensor && tensor->literal;
 }
 
 static td_layout layout_of(const stage_planner *self, td_id value) {
-    const td_tensor *constant = self->module->values[value].constant;
+    const td_ndarray *constant = self->module->values[value].constant;
     return constant ? constant->layout : self->places[value]->layout;
 }
 
-static td_status place_constant(stage_planner *self, const td_tensor *tensor, const td_place **place) {
+static td_status place_constant(stage_planner *self, const td_ndarray *tensor, const td_place **place) {
     struct {
         td_place place;
         td_storage storage;
@@ -95,7 +95,7 @@ static td_status place_conversion(stage_planner *self, const td_node *node, int 
         *typed = (planned_argument){.storage = {TD_IN_BUFFER, self->plan->buffer_count++, .outlives = true},
                                     .typed = argument->typed};
         const td_layout layout = {dtype, argument->place.layout.rank, argument->place.layout.shape};
-        typed->place = place_of_tensor(&(td_tensor){layout}, &typed->storage);
+        typed->place = place_of_tensor(&(td_ndarray){layout}, &typed->storage);
         argument->typed = typed;
         *conversion = (td_conversion){NULL, argument->storage.index, input, node, &typed->place};
         *self->last_conversion = conversion;
@@ -130,7 +130,7 @@ static td_status find_value_dtype(const stage_planner *self, const td_node *node
     return TD_OK;
 }
 
-static td_dtype literal_dtype(const td_input *input, const td_tensor *literal, td_dtype of_values) {
+static td_dtype literal_dtype(const td_input *input, const td_ndarray *literal, td_dtype of_values) {
     const td_dtype alone = literal->layout.dtype, written = literal->literal->written;
     switch (input->role) {
     case TD_ROLE_VALUE: return of_values;
@@ -149,7 +149,7 @@ static td_status place_input(stage_planner *self, const td_node *node, int input
     const td_id value = node->inputs[input];
     *place = NULL;
     if (value == TD_NO_VALUE) return TD_OK;
-    const td_tensor *tensor = tensor_of(self, value);
+    const td_ndarray *tensor = tensor_of(self, value);
     const td_literal *literal = tensor ? tensor->literal : NULL;
     if (literal &&
         td_literal_as(tensor, literal_dtype(td_input_of(node->entry->op, input), tensor, of_values),
@@ -217,15 +217,15 @@ static td_status place_inputs(stage_planner *self, td_step *step, td_call *call,
 /* ---- Settings ---- */
 
 static td_status find_contents(stage_planner *self, td_id value, const int64_t **contents) {
-    td_tensor computed;
-    const td_tensor *tensor = self->module->values[value].constant;
+    td_ndarray computed;
+    const td_ndarray *tensor = self->module->values[value].constant;
     if (!tensor) {
         const td_place *place = self->places[value];
         if (place->storage->kind != TD_IN_CONSTANT) {
             *contents = argument_of(self, value)->contents;
             return TD_OK;
         }
-        computed = (td_tensor){place->layout, place->storage->constant->data + place->offset};
+        computed = (td_ndarray){place->layout, place->storage->constant->data + place->offset};
         tensor = &computed;
     }
     if (!td_could_be_setting(tensor)) return TD_OK;
@@ -370,7 +370,7 @@ static bool is_computed_now(const td_step *step) {
 
 /* The results become constants of the plan. They have buffers, so that they can outlive it. */
 static td_status compute_now(stage_planner *self, const td_step *step, td_view *views) {
-    td_tensor *results;
+    td_ndarray *results;
     TD_ALLOCATE(results, step->output_count, self->arena, self->error);
     for (int i = 0; i < step->input_count; i++) {
         const td_place *input = step->inputs[i];
@@ -382,7 +382,7 @@ static td_status compute_now(stage_planner *self, const td_step *step, td_view *
         td_buffer *buffer = td_job_allocate(self->job, step->outputs[i]->storage->bytes);
         if (!buffer) return td_allocation_status(self->error);
         td_arena_adopt(self->arena, buffer);
-        results[i] = (td_tensor){step->outputs[i]->layout, td_buffer_data(buffer), buffer};
+        results[i] = (td_ndarray){step->outputs[i]->layout, td_buffer_data(buffer), buffer};
         td_layout_view(results[i].layout, results[i].data, &views[step->input_count + i]);
     }
     TD_TRY(td_call_step(&(td_step_call){step, self->job, views, step->packed}));

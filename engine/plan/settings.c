@@ -1,13 +1,13 @@
 #include "engine/plan/settings.h"
 
-bool td_could_be_setting(const td_tensor *tensor) {
+bool td_could_be_setting(const td_ndarray *tensor) {
     const td_layout layout = tensor->layout;
     return (tensor->literal || td_dtype_in(layout.dtype, TD_SET_INT)) && layout.rank <= 2 &&
            td_layout_count(layout) <= TD_MAX_OUTPUTS;
 }
 
 typedef struct {
-    const td_tensor *tensor;
+    const td_ndarray *tensor;
     int64_t *integers;
     bool fits;
 } integer_reading;
@@ -27,7 +27,7 @@ static td_status read_integers(void *argument) {
     return TD_OK;
 }
 
-td_status td_read_integers(const td_tensor *tensor, td_job *job, int64_t *integers, bool *fits) {
+td_status td_read_integers(const td_ndarray *tensor, td_job *job, int64_t *integers, bool *fits) {
     integer_reading reading = {tensor, integers, true};
     TD_TRY(td_job_run(job, read_integers, &reading));
     *fits = reading.fits;

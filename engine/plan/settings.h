@@ -4,10 +4,10 @@
 #include "engine/graph/module.h"
 
 /* Whether a tensor could serve as a setting, going by its dtype and size. */
-bool td_could_be_setting(const td_tensor *tensor);
+bool td_could_be_setting(const td_ndarray *tensor);
 
 /* Reads such a tensor in row-major order, under the guard. `*fits` says whether each number is an int64. */
-td_status td_read_integers(const td_tensor *tensor, td_job *job, int64_t *integers, bool *fits);
+td_status td_read_integers(const td_ndarray *tensor, td_job *job, int64_t *integers, bool *fits);
 
 /* What a late setting reads. `contents` is NULL unless they are wanted, and are all int64. */
 typedef struct {

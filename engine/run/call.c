@@ -1,8 +1,10 @@
 #include "engine/run/call.h"
 
+#include <assert.h>
+
 #include "engine/run/registers.h"
 
-static const td_tensor *tensor_of(const td_execution *execution, td_id value) {
+static const td_ndarray *tensor_of(const td_execution *execution, td_id value) {
     return execution->module->values[value].constant
                ?: &execution->registers[td_register_of(execution, value)];
 }
@@ -12,8 +14,8 @@ static const td_callee *callee_of(const td_execution *execution, const td_node *
 }
 
 /* The inner execution clears its literals, so it gets ones of its own. */
-static td_status pass_input(td_execution *inner, int index, const td_tensor *tensor) {
-    td_tensor own = *tensor;
+static td_status pass_input(td_execution *inner, int index, const td_ndarray *tensor) {
+    td_ndarray own = *tensor;
     if (tensor->literal) {
         TD_ALLOCATE(own.literal, 1, inner->arena, inner->job->error);
         *own.literal = (td_literal){tensor->literal->stored, tensor->literal->written};
@@ -25,7 +27,7 @@ static td_status pass_input(td_execution *inner, int index, const td_tensor *ten
 
 static td_status begin(td_execution *execution, const td_node *node) {
     const td_callee *callee = callee_of(execution, node);
-    const td_graph *graph = &callee->module->graph;
+    const td_module_graph *graph = &callee->module->graph;
     td_job *job = execution->job;
     if (node->input_count - 1 != callee->parameter_count)
         return td_fail(job->error, TD_INVALID_REQUEST, "takes %d inputs, got %d", callee->parameter_count,
@@ -52,11 +54,12 @@ static td_status begin(td_execution *execution, const td_node *node) {
 
 /* An output without a buffer may lie in the inner execution's own memory. */
 static td_status take_outputs(td_execution *execution, const td_node *node) {
+    assert(execution->inner);
     for (int i = 0; i < node->output_count; i++) {
         const int index = td_register_of(execution, node->first_output + i);
-        const td_tensor *output;
+        const td_ndarray *output;
         TD_TRY(td_execution_output(execution->inner, i, &output));
-        td_tensor own = *output;
+        td_ndarray own = *output;
         td_tensor_retain(&own);
         td_status status =
             own.buffer ? TD_OK : td_copy_tensor(execution->job, &own, false, execution->inner->arena);

@@ -9,9 +9,9 @@ typedef struct td_callee {
     td_text name;
     int parameter_count;
     /* Per input of the module: the tensor, or NULL for the node's next input. */
-    const td_tensor **inputs;
+    const td_ndarray **inputs;
     /* Optional. Checks a parameter, and may give a literal its dtype. */
-    td_status (*conform)(const struct td_callee *self, int parameter, td_tensor *tensor, td_arena *arena,
+    td_status (*conform)(const struct td_callee *self, int parameter, td_ndarray *tensor, td_arena *arena,
                          td_job *job);
 } td_callee;
 

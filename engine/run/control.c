@@ -8,12 +8,12 @@
 /* The frame of the node's subgraphs. Between two of them, the execution is in the node's own graph. */
 static td_frame *inner_frame(td_execution *execution) { return &execution->frames[execution->depth + 1]; }
 
-static td_tensor *output_of(td_execution *execution, const td_node *node, int index) {
+static td_ndarray *output_of(td_execution *execution, const td_node *node, int index) {
     return &execution->registers[td_register_of(execution, node->first_output + index)];
 }
 
 static td_status pass_value(td_execution *execution, td_id from, td_id to) {
-    const td_tensor *tensor;
+    const td_ndarray *tensor;
     TD_TRY(td_read_value(execution, from, &tensor));
     return td_share_with_register(execution, td_register_of(execution, to), tensor);
 }
@@ -37,7 +37,7 @@ static td_status finish(td_execution *execution, const td_stage *stage) {
 /* ---- Predicates ---- */
 
 typedef struct {
-    const td_tensor *tensor;
+    const td_ndarray *tensor;
     bool holds;
 } predicate_reading;
 
@@ -71,17 +71,17 @@ static int64_t position_of(const td_node *scan, const td_frame *frame) {
 }
 
 static td_status enter_body(td_execution *execution, const td_node *loop) {
-    const td_graph *body = loop->subgraphs[TD_BODY];
+    const td_module_graph *body = loop->subgraphs[TD_BODY];
     for (int i = 0; i < loop->carries; i++) {
-        td_tensor *carry = output_of(execution, loop, i);
+        td_ndarray *carry = output_of(execution, loop, i);
         TD_TRY(td_set_register(execution, td_register_of(execution, body->inputs[i]), carry));
         carry->buffer = carry->packed = NULL;
     }
     for (int i = loop->carries; i < body->input_count; i++) {
-        const td_tensor *sequence;
+        const td_ndarray *sequence;
         int64_t numbers[2 * TD_MAX_RANK];
         TD_TRY(td_read_value(execution, loop->inputs[i], &sequence));
-        const td_tensor slice = td_slice_of(sequence, position_of(loop, inner_frame(execution)), numbers);
+        const td_ndarray slice = td_slice_of(sequence, position_of(loop, inner_frame(execution)), numbers);
         TD_TRY(td_share_with_register(execution, td_register_of(execution, body->inputs[i]), &slice));
     }
     return enter(execution, loop, TD_BODY);
@@ -92,7 +92,7 @@ static td_status allocate_stack(td_execution *execution, const td_node *scan, in
     int64_t numbers[2 * TD_MAX_RANK];
     TD_TRY(td_stack_layout(result, inner_frame(execution)->length, &stack, execution->job->error));
     TD_TRY(td_set_register(execution, td_register_of(execution, scan->first_output + index),
-                           &(td_tensor){td_layout_in(&stack, numbers)}));
+                           &(td_ndarray){td_layout_in(&stack, numbers)}));
     return td_fill_tensor(execution, output_of(execution, scan, index), td_view_bytes(&stack));
 }
 
@@ -107,7 +107,7 @@ static td_status stack_results(void *argument) {
     td_execution *execution = self->execution;
     const td_node *scan = self->scan;
     for (int i = scan->carries; i < scan->output_count; i++) {
-        const td_tensor *result;
+        const td_ndarray *result;
         td_view from, to;
         TD_TRY(td_read_value(execution, scan->subgraphs[TD_BODY]->outputs[i], &result));
         td_layout_view(result->layout, result->data, &from);
@@ -126,9 +126,9 @@ static td_status stack_results(void *argument) {
 }
 
 static td_status take_body_outputs(td_execution *execution, const td_node *loop) {
-    const td_graph *body = loop->subgraphs[TD_BODY];
+    const td_module_graph *body = loop->subgraphs[TD_BODY];
     for (int i = 0; i < loop->output_count; i++) {
-        const td_tensor *given;
+        const td_ndarray *given;
         TD_TRY(td_read_value(execution, body->outputs[i], &given));
         if (i >= loop->carries && inner_frame(execution)->iteration == 0)
             TD_TRY(allocate_stack(execution, loop, i, given->layout));
@@ -142,9 +142,9 @@ static td_status take_body_outputs(td_execution *execution, const td_node *loop)
 }
 
 /* The first step gives the pile a dense buffer of its own. */
-static td_status start_pile(td_execution *execution, td_tensor *pile, size_t needed) {
+static td_status start_pile(td_execution *execution, td_ndarray *pile, size_t needed) {
     td_view from, to;
-    td_tensor head = *pile;
+    td_ndarray head = *pile;
     td_layout_view(head.layout, head.data, &from);
     td_set_shape(&to, from.dtype, from.rank, from.shape);
     td_view_set_row_major(&to);
@@ -157,7 +157,7 @@ static td_status start_pile(td_execution *execution, td_tensor *pile, size_t nee
 }
 
 /* It grows geometrically, so appending is linear. */
-static td_status grow_pile(td_execution *execution, td_tensor *pile, size_t needed) {
+static td_status grow_pile(td_execution *execution, td_ndarray *pile, size_t needed) {
     td_job *job = execution->job;
     const size_t before = pile->buffer->size;
     if (!td_buffer_grow(&pile->buffer, td_layout_bytes(pile->layout), needed, TD_NEED_TENSOR))
@@ -168,8 +168,8 @@ static td_status grow_pile(td_execution *execution, td_tensor *pile, size_t need
 }
 
 static td_status append_output(td_execution *execution, const td_node *loop, int index,
-                               const td_tensor *given) {
-    td_tensor *pile = output_of(execution, loop, index);
+                               const td_ndarray *given) {
+    td_ndarray *pile = output_of(execution, loop, index);
     td_view from, to;
     int64_t numbers[2 * TD_MAX_RANK];
     TD_TRY(td_appended_layout(pile->layout, given->layout, index, &to, execution->job->error));
@@ -178,16 +178,16 @@ static td_status append_output(td_execution *execution, const td_node *loop, int
                                                                              td_view_bytes(&to)));
     TD_TRY(td_set_register(
         execution, td_register_of(execution, loop->first_output + index),
-        &(td_tensor){td_layout_in(&to, numbers), pile->data, pile->buffer, .is_partial = true}));
+        &(td_ndarray){td_layout_in(&to, numbers), pile->data, pile->buffer, .is_partial = true}));
     td_layout_view(given->layout, given->data, &from);
     to.data = pile->data + used;
-    to.shape[0] = from.shape[0];
+    to.shape[0] = given->layout.shape[0];
     return td_guarded_copy(execution->job, &to, &from);
 }
 
 static td_status take_elastic_outputs(td_execution *execution, const td_node *loop) {
     for (int i = 0; i < loop->output_count; i++) {
-        const td_tensor *given;
+        const td_ndarray *given;
         TD_TRY(td_read_value(execution, loop->subgraphs[TD_BODY]->outputs[i], &given));
         TD_TRY(i < loop->carries ? td_share_with_register(
                                        execution, td_register_of(execution, loop->first_output + i), given)

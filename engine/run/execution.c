@@ -18,7 +18,7 @@ td_status td_execution_open(td_execution *execution, td_module *module, td_job *
     execution->frames[0] = (td_frame){&module->graph};
 
     const size_t registers = (size_t)module->register_count;
-    const size_t bytes = registers * (sizeof(td_tensor) + sizeof(td_layout_room)) +
+    const size_t bytes = registers * (sizeof(td_ndarray) + sizeof(td_layout_room)) +
                          (size_t)module->stage_count * sizeof(td_stage_memo);
     void *memory = td_arena_allocate(arena, bytes, 1, job->error);
     if (!memory) return td_allocation_status(job->error);
@@ -30,7 +30,7 @@ td_status td_execution_open(td_execution *execution, td_module *module, td_job *
 }
 
 td_status td_execution_plan(td_execution *execution, td_plan_effort effort) {
-    const td_graph *graph = &execution->module->graph;
+    const td_module_graph *graph = &execution->module->graph;
     if (!td_module_is_straight(execution->module))
         return effort == TD_PLAN_ALL ? td_preview_graph(execution, graph, &(bool){true}) : TD_OK;
     if (graph->stage_count > 0) {
@@ -89,7 +89,7 @@ td_status td_execution_run(td_execution *execution) {
     return TD_OK;
 }
 
-td_status td_execution_output(td_execution *execution, int index, const td_tensor **output) {
+td_status td_execution_output(td_execution *execution, int index, const td_ndarray **output) {
     return td_read_value(execution, execution->module->graph.outputs[index], output);
 }
 

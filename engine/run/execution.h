@@ -10,7 +10,7 @@ enum { TD_MAX_SPARES = 16 };
 
 /* Where a graph or a subgraph has got to. */
 typedef struct {
-    const td_graph *graph;
+    const td_module_graph *graph;
     int stage;
     int subgraph;              /* which of its node's it is */
     int64_t iteration, length; /* of a scan */
@@ -50,10 +50,10 @@ typedef struct td_execution {
     bool is_planned; /* the outputs' layouts and the cost are known before the run */
 
     struct td_execution *inner; /* of a call that is under way */
-    td_tensor *registers;
+    td_ndarray *registers;
     td_layout_room *rooms;
     td_stage_memo *memos;
-    td_tensor *buffers; /* the current plan's */
+    td_ndarray *buffers; /* the current plan's */
     td_buffer *workspace;
     size_t workspace_bytes;
     int buffer_capacity;
@@ -71,7 +71,7 @@ td_status td_execution_open(td_execution *execution, td_module *module, td_job *
 
 /* Where to put an input. The execution takes over its references; the layout and a literal must outlive it.
  * An input whose buffer has no other holder may be overwritten. */
-static inline td_tensor *td_execution_input(const td_execution *execution, int index) {
+static inline td_ndarray *td_execution_input(const td_execution *execution, int index) {
     const td_module *module = execution->module;
     return &execution->registers[module->values[module->graph.inputs[index]].register_index];
 }
@@ -96,7 +96,7 @@ td_status td_execution_run(td_execution *execution);
 
 /* An output, without references of its own. With `is_planned`, it can be asked for before the run: it then
  * has its layout and `is_partial`, and `data` only where that is not computed. */
-td_status td_execution_output(td_execution *execution, int index, const td_tensor **output);
+td_status td_execution_output(td_execution *execution, int index, const td_ndarray **output);
 
 /* After a planned run whose inputs have no buffers: releases the outputs, so that it can run again. */
 void td_execution_rewind(td_execution *execution);

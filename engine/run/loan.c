@@ -29,7 +29,7 @@ static td_status save(td_undo *undo, const char *data, size_t bytes) {
     return TD_OK;
 }
 
-td_loan td_offer(const td_tensor *tensor, td_job *job, td_arena *arena) {
+td_loan td_offer(const td_ndarray *tensor, td_job *job, td_arena *arena) {
     return (td_loan){{save}, tensor->buffer, td_layout_bytes(tensor->layout), .job = job, .arena = arena};
 }
 

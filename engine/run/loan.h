@@ -28,7 +28,7 @@ typedef struct {
 } td_loan;
 
 /* Offers a tensor that is dense and all of its buffer. */
-td_loan td_offer(const td_tensor *tensor, td_job *job, td_arena *arena);
+td_loan td_offer(const td_ndarray *tensor, td_job *job, td_arena *arena);
 
 /* Makes room for `bytes` in a lent buffer that has one other holder, whose first `used` bytes stay. */
 td_status td_loan_reserve(td_loan *loan, size_t used, size_t bytes);

@@ -10,19 +10,19 @@ enum {
     MOST_CACHED_PER_RUN = 64,
 };
 
-static const td_tensor *tensor_of(const td_execution *execution, const td_argument *argument) {
+static const td_ndarray *tensor_of(const td_execution *execution, const td_argument *argument) {
     return &execution->registers[td_register_of(execution, argument->value)];
 }
 
-static int64_t contents_count(const td_argument *argument, const td_tensor *tensor) {
+static int64_t contents_count(const td_argument *argument, const td_ndarray *tensor) {
     return argument->reads_contents && td_could_be_setting(tensor) ? td_layout_count(tensor->layout) : -1;
 }
 
 /* An argument's part of the key: its kind, its packer, its layout, and then perhaps whether its contents are
  * integers, and those. */
-static int64_t words_before_contents(const td_tensor *tensor) { return 2 + 2 * tensor->layout.rank; }
+static int64_t words_before_contents(const td_ndarray *tensor) { return 2 + 2 * tensor->layout.rank; }
 
-static td_status write_argument(td_execution *execution, const td_tensor *tensor, int64_t contents,
+static td_status write_argument(td_execution *execution, const td_ndarray *tensor, int64_t contents,
                                 int64_t *words) {
     const td_layout layout = tensor->layout;
     words[0] = layout.dtype | layout.rank << 8 | (tensor->literal ? 1 + tensor->literal->written : 0) << 16;
@@ -43,7 +43,7 @@ static td_status write_key(td_execution *execution, const td_stage *stage, td_pl
     const td_argument *end = stage->arguments + stage->argument_count;
     int64_t length = 0;
     for (const td_argument *argument = stage->arguments; argument < end; argument++) {
-        const td_tensor *tensor = tensor_of(execution, argument);
+        const td_ndarray *tensor = tensor_of(execution, argument);
         const int64_t contents = contents_count(argument, tensor);
         if (contents >= 0 && (!tensor->data || (effort != TD_PLAN_ALL && contents > QUICK_CONTENTS)))
             return TD_OK;
@@ -55,7 +55,7 @@ static td_status write_key(td_execution *execution, const td_stage *stage, td_pl
     }
     int64_t *words = execution->key;
     for (const td_argument *argument = stage->arguments; argument < end; argument++) {
-        const td_tensor *tensor = tensor_of(execution, argument);
+        const td_ndarray *tensor = tensor_of(execution, argument);
         const int64_t contents = contents_count(argument, tensor);
         TD_TRY(write_argument(execution, tensor, contents, words));
         words += words_before_contents(tensor) + 1 + contents;
@@ -76,7 +76,7 @@ static td_status plan_in(td_execution *execution, const td_stage *stage, td_text
     TD_ALLOCATE(words, key.length / sizeof *words, arena, error);
     key.bytes = memcpy(words, key.bytes, key.length);
     for (int i = 0; i < stage->argument_count; i++) {
-        const td_tensor *tensor = tensor_of(execution, &stage->arguments[i]);
+        const td_ndarray *tensor = tensor_of(execution, &stage->arguments[i]);
         const int64_t count = contents_count(&stage->arguments[i], tensor);
         words += words_before_contents(tensor);
         contents[i] = count >= 0 && words[0] ? words + 1 : NULL;

@@ -6,20 +6,20 @@
 #include "engine/run/steps.h"
 
 static td_status set_layout(td_execution *execution, td_id value, td_layout layout) {
-    return td_set_register(execution, td_register_of(execution, value), &(td_tensor){layout});
+    return td_set_register(execution, td_register_of(execution, value), &(td_ndarray){layout});
 }
 
 static td_layout layout_of(const td_execution *execution, td_id value) {
-    const td_value *own = &execution->module->values[value];
+    const td_module_value *own = &execution->module->values[value];
     return (own->constant ?: &execution->registers[own->register_index])->layout;
 }
 
 static td_status preview_subgraph(td_execution *execution, const td_node *node, int index, bool *is_known) {
-    const td_graph *graph = node->subgraphs[index];
+    const td_module_graph *graph = node->subgraphs[index];
     for (int i = 0; i < graph->input_count; i++) {
         int64_t numbers[2 * TD_MAX_RANK];
         td_layout layout = layout_of(execution, i < node->carries ? node->first_output + i : node->inputs[i]);
-        if (i >= node->carries) layout = td_slice_of(&(td_tensor){layout}, 0, numbers).layout;
+        if (i >= node->carries) layout = td_slice_of(&(td_ndarray){layout}, 0, numbers).layout;
         TD_TRY(set_layout(execution, graph->inputs[i], layout));
     }
     execution->depth++;
@@ -30,7 +30,7 @@ static td_status preview_subgraph(td_execution *execution, const td_node *node, 
 
 /* A branch may well be wrong for the shapes at which it is not taken, so its errors wait until it is. */
 static td_status preview_if(td_execution *execution, const td_node *node, bool *is_known) {
-    if (td_check_predicate(&(td_tensor){layout_of(execution, node->inputs[0])}, execution->job->error))
+    if (td_check_predicate(&(td_ndarray){layout_of(execution, node->inputs[0])}, execution->job->error))
         return td_blame_node(node, execution->job->error);
     for (int branch = TD_THEN; branch <= TD_ELSE && *is_known; branch++) {
         if (preview_subgraph(execution, node, branch, is_known)) *is_known = false;
@@ -47,8 +47,9 @@ static td_status preview_condition(td_execution *execution, const td_node *loop)
     bool is_known = true;
     TD_TRY(preview_subgraph(execution, loop, TD_COND, &is_known));
     const td_id predicate = loop->subgraphs[TD_COND]->outputs[0];
-    return is_known ? td_check_predicate(&(td_tensor){layout_of(execution, predicate)}, execution->job->error)
-                    : TD_OK;
+    return is_known
+               ? td_check_predicate(&(td_ndarray){layout_of(execution, predicate)}, execution->job->error)
+               : TD_OK;
 }
 
 /* The carries keep their types, so what follows the loop can be checked even where its body cannot. */
@@ -89,7 +90,7 @@ static td_status preview_loop(td_execution *execution, const td_node *loop, bool
     return preview_body(execution, loop, length, is_known) ? td_blame_subgraph(loop, TD_BODY, error) : TD_OK;
 }
 
-td_status td_preview_graph(td_execution *execution, const td_graph *graph, bool *is_known) {
+td_status td_preview_graph(td_execution *execution, const td_module_graph *graph, bool *is_known) {
     for (const td_stage *stage = graph->stages; stage < graph->stages + graph->stage_count && *is_known;
          stage++) {
         const td_plan *plan;

@@ -67,13 +67,13 @@ td_status td_profile_step(td_profile *profile, int depth, const td_step *step) {
 }
 
 td_status td_profile_control_flow(td_profile *profile, int depth, const td_node *node,
-                                  const td_module *module, const td_tensor *registers) {
+                                  const td_module *module, const td_ndarray *registers) {
     if (!profile->rows) return TD_OK;
     td_profile_row **row = &profile->rows[node->first_output];
     if (!*row) {
         TD_TRY(add_row(profile, depth, &node, 1, node->input_count));
         for (int i = 0; i < node->input_count - (node->kind == TD_NODE_CALL); i++) {
-            const td_value *value = &module->values[node->inputs[i]];
+            const td_module_value *value = &module->values[node->inputs[i]];
             TD_TRY(add_input(profile, *row, (value->constant ?: &registers[value->register_index])->layout));
         }
     }

@@ -43,7 +43,7 @@ void td_profile_resume(td_profile *profile);
 /* Before a step or a node: finds its row, or makes it. `registers` give the shapes of the node's inputs. */
 td_status td_profile_step(td_profile *profile, int depth, const td_step *step);
 td_status td_profile_control_flow(td_profile *profile, int depth, const td_node *node,
-                                  const td_module *module, const td_tensor *registers);
+                                  const td_module *module, const td_ndarray *registers);
 
 /* After it. For a step, `node` is its last. */
 void td_profile_count(td_profile *profile, int depth, const td_node *node, int64_t started);

@@ -16,7 +16,7 @@ static td_buffer *take_spare(td_execution *execution, size_t bytes) {
     return NULL;
 }
 
-td_status td_fill_tensor(td_execution *execution, td_tensor *tensor, size_t bytes) {
+td_status td_fill_tensor(td_execution *execution, td_ndarray *tensor, size_t bytes) {
     td_job *job = execution->job;
     if (!(tensor->buffer = take_spare(execution, bytes))) {
         if (!(tensor->buffer = td_job_allocate(job, bytes))) return td_allocation_status(job->error);
@@ -26,7 +26,7 @@ td_status td_fill_tensor(td_execution *execution, td_tensor *tensor, size_t byte
     return TD_OK;
 }
 
-void td_release_tensor_memory(td_execution *execution, td_tensor *tensor) {
+void td_release_tensor_memory(td_execution *execution, td_ndarray *tensor) {
     td_buffer *buffer = tensor->buffer;
     if (buffer && buffer->references == 1) {
         size_t *held = &execution->job->held_bytes;

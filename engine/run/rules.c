@@ -2,7 +2,7 @@
 
 #include "engine/run/registers.h"
 
-td_status td_check_predicate(const td_tensor *predicate, td_error *error) {
+td_status td_check_predicate(const td_ndarray *predicate, td_error *error) {
     if (td_layout_count(predicate->layout) == 1) return TD_OK;
     return td_fail(error, TD_SHAPE_MISMATCH, "the predicate must have one element, but is %s",
                    td_layout_text(predicate->layout).text);
@@ -11,7 +11,7 @@ td_status td_check_predicate(const td_tensor *predicate, td_error *error) {
 td_status td_scan_length(td_execution *execution, const td_node *scan, int64_t *length) {
     td_error *error = execution->job->error;
     for (int i = scan->carries; i < scan->input_count; i++) {
-        const td_tensor *sequence;
+        const td_ndarray *sequence;
         TD_TRY(td_read_value(execution, scan->inputs[i], &sequence));
         const td_layout layout = sequence->layout;
         if (layout.rank == 0)
@@ -59,7 +59,7 @@ td_status td_appended_layout(td_layout pile, td_layout piece, int index, td_view
                    td_layout_text(piece).text, td_layout_text(pile).text);
 }
 
-td_tensor td_slice_of(const td_tensor *sequence, int64_t index, int64_t *numbers) {
+td_ndarray td_slice_of(const td_ndarray *sequence, int64_t index, int64_t *numbers) {
     const td_layout layout = sequence->layout;
     const int64_t *strides = layout.shape + layout.rank;
     const int rank = layout.rank - 1;
@@ -68,7 +68,7 @@ td_tensor td_slice_of(const td_tensor *sequence, int64_t index, int64_t *numbers
         is_empty |= (numbers[axis] = layout.shape[axis + 1]) == 0;
         numbers[rank + axis] = strides[axis + 1];
     }
-    td_tensor slice = {{layout.dtype, rank, numbers}, sequence->data, sequence->buffer, .is_partial = true};
+    td_ndarray slice = {{layout.dtype, rank, numbers}, sequence->data, sequence->buffer, .is_partial = true};
     if (index > 0 && !is_empty) slice.data += index * strides[0] * (int64_t)td_element_size(layout.dtype);
     return slice;
 }

@@ -4,7 +4,7 @@
 
 #include "engine/run/execution.h"
 
-td_status td_check_predicate(const td_tensor *predicate, td_error *error);
+td_status td_check_predicate(const td_ndarray *predicate, td_error *error);
 
 /* The extent along axis 0 that a scan's sequences share. */
 td_status td_scan_length(td_execution *execution, const td_node *scan, int64_t *length);
@@ -18,7 +18,7 @@ td_status td_check_body_output(const td_execution *execution, const td_node *loo
 td_status td_stack_layout(td_layout result, int64_t length, td_view *view, td_error *error);
 
 /* Row `index` of a sequence, without references. `numbers` has room for twice its rank. */
-td_tensor td_slice_of(const td_tensor *sequence, int64_t index, int64_t *numbers);
+td_ndarray td_slice_of(const td_ndarray *sequence, int64_t index, int64_t *numbers);
 
 /* The dense layout of an elastic loop's output with one more piece. An empty one takes any shape. */
 td_status td_appended_layout(td_layout pile, td_layout piece, int index, td_view *view, td_error *error);

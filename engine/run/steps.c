@@ -15,10 +15,10 @@
 enum { DEADLINE_MARGIN = 20 };
 
 /* The tensor that holds a storage's memory; NULL in the workspace. */
-static td_tensor *holder_of(const td_execution *execution, const td_storage *storage) {
+static td_ndarray *holder_of(const td_execution *execution, const td_storage *storage) {
     if (storage->kind == TD_IN_BUFFER) return &execution->buffers[storage->index];
     return storage->kind == TD_IN_REGISTER ? &execution->registers[storage->index]
-                                           : (td_tensor *)storage->constant;
+                                           : (td_ndarray *)storage->constant;
 }
 
 static char *data_of(const td_execution *execution, const td_place *place) {
@@ -30,14 +30,14 @@ static char *data_of(const td_execution *execution, const td_place *place) {
 
 /* ---- Memory for a step's outputs ---- */
 
-static bool has_holders(const td_tensor *tensor, uint32_t holders) {
+static bool has_holders(const td_ndarray *tensor, uint32_t holders) {
     return tensor->buffer && tensor->buffer->references == holders && !tensor->is_partial &&
            tensor->data == td_buffer_data(tensor->buffer);
 }
 
 /* Whether the step is the last of the whole run, and makes its sole output. */
 static bool makes_sole_output(const td_execution *execution, const td_plan *plan, const td_step *step) {
-    const td_graph *graph = &execution->module->graph;
+    const td_module_graph *graph = &execution->module->graph;
     return execution->depth == 0 && execution->frames->stage == graph->stage_count - 1 &&
            step == plan->steps + plan->step_count - 1 && graph->output_count == 1 &&
            plan->result_count == 1 && plan->results->place == step->outputs[0] &&
@@ -67,7 +67,7 @@ static bool commits(td_execution *execution, const td_plan *plan, const td_step 
     return td_job_commit(execution->job);
 }
 
-static void take_over(td_tensor *output, td_tensor *input) {
+static void take_over(td_ndarray *output, td_ndarray *input) {
     output->data = input->data = td_buffer_data(input->buffer);
     output->buffer = input->buffer;
     input->buffer = NULL;
@@ -76,21 +76,21 @@ static void take_over(td_tensor *output, td_tensor *input) {
 static td_status find_memory(td_execution *execution, const td_plan *plan, td_step_call *call, int index) {
     const td_step *step = call->step;
     const td_storage *storage = step->outputs[index]->storage;
-    td_tensor *output = &execution->buffers[storage->index];
+    td_ndarray *output = &execution->buffers[storage->index];
     if (step->chain && !step->is_channels_last && execution->destination &&
         makes_sole_output(execution, plan, step)) {
         output->data = execution->destination;
         return TD_OK;
     }
     for (unsigned inputs = step->overwritable ? step->overwritable[index] : 0; inputs; inputs &= inputs - 1) {
-        td_tensor *input = holder_of(execution, step->inputs[__builtin_ctz(inputs)]->storage);
+        td_ndarray *input = holder_of(execution, step->inputs[__builtin_ctz(inputs)]->storage);
         if (!has_holders(input, 1) || storage->bytes > td_buffer_capacity(input->buffer)) continue;
         ASAN_UNPOISON_MEMORY_REGION(input->data, storage->bytes);
         take_over(output, input);
         return TD_OK;
     }
     td_loan *loan = loan_of(execution, step);
-    td_tensor *input = loan ? holder_of(execution, step->inputs[0]->storage) : NULL;
+    td_ndarray *input = loan ? holder_of(execution, step->inputs[0]->storage) : NULL;
     if (!loan || !loan->is_lent || !has_holders(input, 2))
         return td_fill_tensor(execution, output, storage->bytes);
     if (!step->node->entry->op->updates_in_place) {
@@ -113,14 +113,14 @@ typedef struct {
 static td_status allocate_late(td_output_allocator *allocator, int index, td_view *view) {
     const late_allocator *self = (late_allocator *)allocator;
     td_execution *execution = self->execution;
-    td_tensor *output = &execution->buffers[self->step->outputs[index]->storage->index];
+    td_ndarray *output = &execution->buffers[self->step->outputs[index]->storage->index];
     td_empty_tensor(execution, output);
     TD_TRY(td_fill_tensor(execution, output, td_view_bytes(view)));
     view->data = output->data;
     const int destination = td_register_of(execution, self->step->node->first_output + index);
     int64_t numbers[2 * TD_MAX_RANK];
     if (destination == TD_NO_REGISTER) return TD_OK;
-    return td_set_register(execution, destination, &(td_tensor){td_layout_in(view, numbers)});
+    return td_set_register(execution, destination, &(td_ndarray){td_layout_in(view, numbers)});
 }
 
 /* ---- Steps ---- */
@@ -175,7 +175,7 @@ static td_status run_step(td_execution *execution, const td_plan *plan, const td
 static td_status make_room(td_execution *execution, const td_plan *plan) {
     td_job *job = execution->job;
     if (plan->buffer_count > execution->buffer_capacity) {
-        td_tensor *buffers;
+        td_ndarray *buffers;
         TD_ALLOCATE(buffers, plan->buffer_count, execution->arena, job->error);
         execution->buffers = memset(buffers, 0, (size_t)plan->buffer_count * sizeof *buffers);
         execution->buffer_capacity = plan->buffer_count;
@@ -190,7 +190,7 @@ static td_status convert_literals(td_execution *execution, const td_plan *plan) 
     td_job *job = execution->job;
     for (const td_conversion *conversion = plan->conversions; conversion; conversion = conversion->next) {
         const td_place *place = conversion->place;
-        const td_tensor *typed;
+        const td_ndarray *typed;
         if (td_literal_as(&execution->registers[conversion->register_index], place->layout.dtype, job,
                           &typed)) {
             td_blame_input(conversion->node, conversion->input, job->error);
@@ -203,13 +203,13 @@ static td_status convert_literals(td_execution *execution, const td_plan *plan) 
 }
 
 /* Without references, and before the run without the memory that the run will give it. */
-static td_tensor result_at(const td_execution *execution, const td_place *place, bool has_run) {
+static td_ndarray result_at(const td_execution *execution, const td_place *place, bool has_run) {
     const td_storage *storage = place->storage;
-    td_tensor result = {place->layout};
+    td_ndarray result = {place->layout};
     if (!place->is_whole)
         result.is_partial = place->offset != 0 || td_layout_bytes(place->layout) != storage->bytes;
     if (!has_run && storage->kind == TD_IN_BUFFER) return result;
-    const td_tensor *holder = holder_of(execution, storage);
+    const td_ndarray *holder = holder_of(execution, storage);
     result.data = holder->data ? holder->data + place->offset : NULL;
     result.buffer = has_run ? holder->buffer : NULL;
     result.is_partial |= holder->is_partial;
@@ -217,7 +217,7 @@ static td_tensor result_at(const td_execution *execution, const td_place *place,
 }
 
 /* Outside a subgraph a stage runs once, so its plan stays, and with that the layouts. */
-static td_status set_result(td_execution *execution, int index, const td_tensor *result) {
+static td_status set_result(td_execution *execution, int index, const td_ndarray *result) {
     if (execution->depth > 0) return td_set_register(execution, index, result);
     execution->registers[index] = *result;
     return TD_OK;
@@ -225,7 +225,7 @@ static td_status set_result(td_execution *execution, int index, const td_tensor 
 
 td_status td_preview_results(td_execution *execution, const td_plan *plan) {
     for (const td_result *result = plan->results; result < plan->results + plan->result_count; result++) {
-        const td_tensor tensor = result_at(execution, result->place, false);
+        const td_ndarray tensor = result_at(execution, result->place, false);
         TD_TRY(set_result(execution, result->register_index, &tensor));
     }
     return TD_OK;
@@ -235,14 +235,15 @@ static td_status keep_results(td_execution *execution, const td_stage *stage, co
     const td_id first_sized =
         plan->has_unknown_extents ? stage->nodes[stage->node_count - 1].first_output : INT32_MAX;
     for (const td_result *result = plan->results; result < plan->results + plan->result_count; result++) {
-        td_tensor tensor = result_at(execution, result->place, true);
+        td_ndarray tensor = result_at(execution, result->place, true);
         if (result->value >= first_sized) tensor.layout = execution->registers[result->register_index].layout;
         TD_TRY(set_result(execution, result->register_index, &tensor));
         td_buffer_retain(tensor.buffer);
     }
-    for (td_tensor *buffer = execution->buffers; buffer < execution->buffers + plan->buffer_count; buffer++) {
+    for (td_ndarray *buffer = execution->buffers; buffer < execution->buffers + plan->buffer_count;
+         buffer++) {
         td_empty_tensor(execution, buffer);
-        *buffer = (td_tensor){0};
+        *buffer = (td_ndarray){0};
     }
     td_empty_registers(execution, stage->expiring);
     return TD_OK;

@@ -24,7 +24,7 @@ typedef struct {
     td_term *outputs;
 } planner_probe;
 
-static td_status show_input(planner_probe *self, const td_symbol *x, td_tensor *tensor) {
+static td_status show_input(planner_probe *self, const td_symbol *x, td_ndarray *tensor) {
     if (x->constant && self->kind.is_exact) {
         *tensor = *x->constant;
         td_tensor_retain(tensor);
@@ -84,7 +84,7 @@ static bool should_fold(const planner_probe *self, const td_plan *plan) {
     return true;
 }
 
-static const td_symbol *keep_result(td_lowering *node, const td_tensor *result) {
+static const td_symbol *keep_result(td_lowering *node, const td_ndarray *result) {
     if (!is_small(result->layout)) return td_constant_from(node, result);
     void *data;
     const td_symbol *copy = td_new_constant(node, result->layout.dtype,
@@ -101,7 +101,7 @@ static const td_symbol *keep_result(td_lowering *node, const td_tensor *result) 
 static void fold(planner_probe *self) {
     if (td_execution_run(&self->execution)) return;
     for (int i = 0; i < self->outputs->sibling_count; i++) {
-        const td_tensor *result;
+        const td_ndarray *result;
         if (!td_note_status(self->node, td_execution_output(&self->execution, i, &result))) return;
         self->outputs[i].facts = *keep_result(self->node, result);
     }

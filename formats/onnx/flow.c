@@ -1,3 +1,5 @@
+#include <assert.h>
+
 #include "formats/onnx/flow.h"
 
 #include "formats/onnx/graph.h"
@@ -189,7 +191,7 @@ static void take_state_apart(const loop_lowering *self, const td_symbol *const *
             take_apart(self->node, values[i], self->variables[i].form, parts);
 }
 
-static td_graph *close_body(const loop_lowering *self, const td_symbol *counter) {
+static td_module_graph *close_body(const loop_lowering *self, const td_symbol *counter) {
     td_lowering *node = self->node;
     td_symbol_list outputs = {0};
     counter = TD_APPLY(node, "add", counter, td_integer(node, 1));
@@ -203,7 +205,7 @@ static td_graph *close_body(const loop_lowering *self, const td_symbol *counter)
 }
 
 /* NULL if it has to be lowered again. */
-static td_graph *attempt_body(loop_lowering *self, td_loop_body *body) {
+static td_module_graph *attempt_body(loop_lowering *self, td_loop_body *body) {
     td_lowering *node = self->node;
     const int count = self->initial.count;
     td_symbol_list state = {0};
@@ -223,6 +225,7 @@ static td_graph *attempt_body(loop_lowering *self, td_loop_body *body) {
         td_refuse(node, TD_INVALID_REQUEST, "the body must have %d outputs or more, not %d", 1 + count,
                   self->given.count);
     if (td_has_failed(node)) return NULL;
+    assert(self->given.items);
     bool holds = true;
     for (int i = 0; i < count; i++) holds &= holds_for(self, &self->variables[i], self->given.items[1 + i]);
     if (holds && !find_appending(self, state.list)) return close_body(self, counter);
@@ -244,7 +247,7 @@ static const td_symbol *empty_stack(td_lowering *node, const td_symbol *like, in
     return td_new_constant(node, like->dtype, (td_ints){shape, (int)td_max(rank, 0) + 1}, &(void *){0});
 }
 
-static td_term *add_loop(const loop_lowering *self, td_graph *body, const td_symbol *condition) {
+static td_term *add_loop(const loop_lowering *self, td_module_graph *body, const td_symbol *condition) {
     td_lowering *node = self->node;
     const td_symbol *goes_on = td_sibling(node, &td_open_subgraph(node, self->carried.list)->facts, GOES_ON);
     const td_node loop = {
@@ -268,12 +271,13 @@ td_symbols td_lower_loop(td_lowering *node, const td_symbol *limit, const td_sym
                          td_symbols state, td_loop_body *body) {
     loop_lowering self = {node, limit ? td_scalar_of(node, limit) : NULL, state,
                           td_scratch(node, (size_t)state.count, sizeof *self.variables)};
-    for (int i = 0; self.variables && i < state.count; i++)
+    if (!self.variables) return (td_symbols){0};
+    for (int i = 0; i < state.count; i++)
         self.variables[i].form = form_of_both(node, state.items[i], state.items[i]);
-    td_graph *graph = NULL;
+    td_module_graph *graph = NULL;
     while (!graph && !td_has_failed(node)) graph = attempt_body(&self, body);
     const td_symbol **results = td_scratch(node, (size_t)self.given.count, sizeof(const td_symbol *));
-    if (!results) return (td_symbols){0};
+    if (!graph || !results) return (td_symbols){0};
     part_cursor outputs = {add_loop(&self, graph, condition), GOES_ON + 1};
     for (int appended_to = 0; appended_to <= 1; appended_to++)
         for (int i = 0; i < state.count; i++)

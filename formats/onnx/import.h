@@ -52,7 +52,7 @@ static inline int64_t td_length_of(const td_symbol *x) {
 const td_symbol *td_placeholder(td_lowering *node);
 
 /* The load takes a reference to the tensor's buffer. */
-const td_symbol *td_constant_from(td_lowering *node, const td_tensor *tensor);
+const td_symbol *td_constant_from(td_lowering *node, const td_ndarray *tensor);
 
 /* The value's id in the module, for a node that is about to be added. */
 td_id td_id_of(td_lowering *node, const td_symbol *value);

@@ -44,9 +44,9 @@ void *td_scratch(td_lowering *node, size_t count, size_t size);
  * correct that with td_declare. A key named `shape` is taken to state the result's. */
 typedef struct {
     td_dtype dtype;
-    int rank;                  /* or TD_UNKNOWN_RANK, which is rare */
-    const int64_t *shape;      /* with TD_UNKNOWN_EXTENT where only a run will tell */
-    const td_tensor *constant; /* or NULL; it may be strided */
+    int rank;                   /* or TD_UNKNOWN_RANK, which is rare */
+    const int64_t *shape;       /* with TD_UNKNOWN_EXTENT where only a run will tell */
+    const td_ndarray *constant; /* or NULL; it may be strided */
 } td_symbol;
 
 typedef struct {

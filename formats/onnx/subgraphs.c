@@ -53,8 +53,8 @@ td_term *td_open_subgraph(td_lowering *node, td_symbols likes) {
     return inputs;
 }
 
-td_graph *td_close_subgraph(td_lowering *node, td_symbols outputs) {
-    td_graph *graph = NULL;
+td_module_graph *td_close_subgraph(td_lowering *node, td_symbols outputs) {
+    td_module_graph *graph = NULL;
     const td_id *ids = ids_of(node, outputs);
     if (ids) td_note_status(node, td_end_subgraph(&node->import->builder, ids, outputs.count, &graph));
     return graph;

@@ -5,7 +5,7 @@
 
 /* Opens a subgraph, with an input like each of these. Gives the first, for td_sibling. */
 td_term *td_open_subgraph(td_lowering *node, td_symbols likes);
-td_graph *td_close_subgraph(td_lowering *node, td_symbols outputs);
+td_module_graph *td_close_subgraph(td_lowering *node, td_symbols outputs);
 
 /* Adds a node whose kind, subgraphs, carries and flags are those of `form`. Its outputs are like these. */
 td_term *td_add_control_flow(td_lowering *node, td_node form, td_symbols inputs, td_symbols likes);

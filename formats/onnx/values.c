@@ -57,11 +57,11 @@ int64_t td_known_extent(const td_symbol *x, int64_t axis) {
 
 /* ---- Constants ---- */
 
-const td_symbol *td_constant_from(td_lowering *node, const td_tensor *tensor) {
+const td_symbol *td_constant_from(td_lowering *node, const td_ndarray *tensor) {
     td_term *term = td_new_terms(node, 1);
-    td_tensor *constant = td_scratch(node, 1, sizeof *constant);
+    td_ndarray *constant = td_scratch(node, 1, sizeof *constant);
     if (!constant) return td_placeholder(node);
-    *constant = (td_tensor){tensor->layout, tensor->data, tensor->buffer};
+    *constant = (td_ndarray){tensor->layout, tensor->data, tensor->buffer};
     td_note_status(node, td_layout_move(&constant->layout, node->import->scratch, node->import->job->error));
     if (tensor->buffer) td_hold_buffer(node, tensor->buffer);
     if (td_has_failed(node)) return td_placeholder(node);
@@ -87,7 +87,7 @@ const td_symbol *td_new_constant(td_lowering *node, td_dtype dtype, td_ints shap
     int64_t numbers[2 * TD_MAX_RANK];
     *data = NULL;
     if (!lay_out(node, dtype, shape, &view)) return td_placeholder(node);
-    td_tensor tensor = {td_layout_in(&view, numbers)};
+    td_ndarray tensor = {td_layout_in(&view, numbers)};
     if (td_view_bytes(&view) <= MOST_IN_ARENA)
         tensor.data = td_scratch(node, td_view_bytes(&view), 1);
     else if ((tensor.buffer = td_hold_new_buffer(node, td_view_bytes(&view))))
@@ -124,7 +124,7 @@ const td_symbol *td_integers(td_lowering *node, td_ints numbers) {
     return constant;
 }
 
-static td_scalar element_of(const td_tensor *tensor, int64_t index) {
+static td_scalar element_of(const td_ndarray *tensor, int64_t index) {
     const td_layout layout = tensor->layout;
     int64_t offset = 0;
     for (int axis = layout.rank - 1; axis >= 0; index /= layout.shape[axis--])

@@ -119,6 +119,7 @@ TD_INLINE void filter_strips(int close_taps, const depthwise_job *job, const dep
 static void filter_channels(const depthwise_job *job, const depthwise_block *block, int64_t channel,
                             int lanes) {
     const td_window_axis *across = &job->conv->window.axes[TD_COLUMN_AXIS];
+    // NOLINTNEXTLINE(misc-redundant-expression): it is a template
     switch (TD_DTYPE == TD_FLOAT32 && across->stride == 1 && across->dilation == 1 ? across->taps : 0) {
     case 3: filter_strips(3, job, block, channel, lanes); break;
     case 5: filter_strips(5, job, block, channel, lanes); break;

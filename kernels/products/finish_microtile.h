@@ -15,6 +15,7 @@ typedef struct {
 enum { MOST_SUMS = 24 };
 
 /* Over the indices of its vectors, row after row. */
+// NOLINTNEXTLINE(bugprone-macro-parentheses): `i` is declared here
 #define FOR_EACH_SUM(i, tile) _Pragma("GCC unroll 24") for (int i = 0; i < (tile).mr * (tile).vectors; i++)
 
 /* Masks cost nothing with AVX-512, and save a branch. */

@@ -112,6 +112,7 @@ static void multiply_rows(const integer_job *job, int64_t row, int rows, int64_t
         tile.columns = (int)td_min(nr, end - j);
         tile.b_zeros = job->b_zeros ? job->b_zeros + j : NULL;
         tile.scales = job->scales ? job->scales + j : NULL;
+        // NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): a tile has a row
         tile.c = (int32_t *)product->finish.result + offsets[0] + j;
         job->kernels->multiply(&tile);
     }
@@ -144,6 +145,7 @@ static void *spread_columns(td_runtime *runtime, integer_job *job, int64_t padde
                   scale_stride = product->scale_stride;
     memset(zeros, 0, (size_t)padded * (sizeof *zeros + sizeof *scales));
     const char *given_zeros = product->b_zeros.data;
+    // NOLINTNEXTLINE(bugprone-signed-char-misuse): these are numbers, not text
     for (int64_t j = 0; j < columns; j++) any |= zeros[j] = (int8_t)(given_zeros[j * zero_stride] ^ flip);
     for (int64_t j = 0; product->scales && j < columns; j++) scales[j] = product->scales[j * scale_stride];
     job->b_zeros = any ? zeros : NULL;

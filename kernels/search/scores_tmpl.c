@@ -65,7 +65,7 @@ TD_INLINE reals totals(reals sums[ROWS]) {
         td_i32v is_odd = {0};
 #pragma GCC unroll 16
         for (size_t word = 0; word < TD_F32_LANES; word++)
-            is_odd[word] = -(word * 4 / sizeof(real) >> round & 1);
+            is_odd[word] = -(int32_t)(word * 4 / sizeof(real) >> round & 1);
         const int pairs = ROWS >> (round + 1);
         if (pairs == 0) sums[0] += (reals)td_swap_groups((td_i32v)sums[0], sizeof(real) << round);
 #pragma GCC unroll 2

@@ -102,6 +102,7 @@ static int64_t gather(const table_search *job, int64_t row, int64_t end, td_row_
     block->count = count;
     const int64_t row_bytes = search->table.strides[0] * (int64_t)td_element_size(search->table.dtype);
     for (int i = 0; count > 0 && i < TD_SEARCH_BLOCK; i++) {
+        // NOLINTNEXTLINE(clang-analyzer-core.uninitialized.*): the first `count` are set
         const int64_t index = block->indices[td_min(i, count - 1)];
         block->rows[i] = search->table.data + index * row_bytes;
         block->scales[i] = search->scales ? search->scales[index] : 1;

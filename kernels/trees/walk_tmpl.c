@@ -79,6 +79,7 @@ TD_INLINE td_tree_fault add_leaves(const td_ensemble *given, const td_tree_tile 
     const td_ensemble ensemble = *given;
     for (int64_t tree = first; tree < first + trees; tree++) {
         for (int row = 0; row < tile->rows; row++) {
+            // NOLINTNEXTLINE(clang-analyzer-core.uninitialized.*): the walk has set them
             const int64_t leaf = ~*nodes++;
             if (leaf >= ensemble.leaf_count) return (td_tree_fault){TD_TREE_LEAF, tree, leaf};
             const int64_t column = ensemble.columns ? read_index(&ensemble.columns[leaf]) : 0;

@@ -32,7 +32,7 @@ td_status td_add_tensor_arrival(td_arrivals *arrivals, td_text name, td_array *a
     td_buffer *buffer = td_buffer_new(td_layout_bytes(layout), TD_NEED_TENSOR);
     if (!buffer) return td_memory_refusal(td_layout_bytes(layout), error);
     array->data = td_buffer_data(buffer);
-    binding->tensor = (td_tensor){layout, array->data, buffer};
+    binding->tensor = (td_ndarray){layout, array->data, buffer};
     return TD_OK;
 }
 

@@ -26,7 +26,7 @@ static td_status restore_tensor(restoration *self, const td_record *record) {
     memcpy(array.shape, record->layout.shape, (size_t)array.rank * sizeof *array.shape);
     TD_TRY(td_add_tensor_arrival(&self->arrivals, record->name, &array, error));
     TD_TRY(td_read_record(record, copy_bytes, &array.data, error));
-    td_tensor *tensor = &self->arrivals.bindings[self->arrivals.count - 1]->tensor;
+    td_ndarray *tensor = &self->arrivals.bindings[self->arrivals.count - 1]->tensor;
     return record->is_packed ? td_pack_tensor(self->job, tensor, &td_matrix_packer) : TD_OK;
 }
 

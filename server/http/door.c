@@ -154,7 +154,7 @@ static int on_head_complete(llhttp_t *parser) {
         refuse(self, self->route.manner.allowed ? HTTP_STATUS_METHOD_NOT_ALLOWED : td_status_for(status),
                &error);
     } else if (waits) {
-        td_reply reply;
+        td_rpc_reply reply;
         td_reply_begin(&reply, &self->session->output);
         td_reply_write(&reply, go_on, sizeof go_on - 1);
         td_reply_end(&reply, &error); /* without it, a client goes on after a while */

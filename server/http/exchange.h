@@ -12,6 +12,6 @@ typedef struct {
     struct td_wishes *wishes;      /* what an inference request says about its response */
 } td_exchange;
 
-static inline td_exchange *td_exchange_of(const td_request *request) {
+static inline td_exchange *td_exchange_of(const td_rpc_request *request) {
     return TD_CONTAINER(request->translator, td_exchange, translator);
 }

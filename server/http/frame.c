@@ -5,7 +5,7 @@
 enum { ARRAY_32 = 0xdd, MAP_32 = 0xdf };
 
 static void *refuse(td_frame_builder *frame, size_t bytes, size_t held) {
-    td_request *request = frame->request;
+    td_rpc_request *request = frame->request;
     frame->status = td_memory_refusal_beside(bytes, request->job.held_bytes + held, &request->error);
     return NULL;
 }
@@ -29,12 +29,12 @@ static int on_packed(void *frame, const char *bytes, size_t length) {
     return 0;
 }
 
-void td_frame_begin(td_frame_builder *frame, td_request *request) {
+void td_frame_begin(td_frame_builder *frame, td_rpc_request *request) {
     *frame = (td_frame_builder){{frame, on_packed}, request};
 }
 
 char *td_frame_add_string(td_frame_builder *frame, size_t length) {
-    td_request *request = frame->request;
+    td_rpc_request *request = frame->request;
     if (!frame->status && length > UINT32_MAX)
         frame->status = td_fail(&request->error, TD_LIMIT_EXCEEDED,
                                 "a string or a tensor has %zu bytes; the limit is under 4 GiB", length);

@@ -6,13 +6,13 @@
 /* After a refusal it takes nothing more, and `status` and the request's error say why. */
 typedef struct {
     msgpack_packer packer; /* for all but strings that may be long */
-    td_request *request;
+    td_rpc_request *request;
     td_buffer *buffer;
     size_t length;
     td_status status;
 } td_frame_builder;
 
-void td_frame_begin(td_frame_builder *frame, td_request *request);
+void td_frame_begin(td_frame_builder *frame, td_rpc_request *request);
 void td_frame_append(td_frame_builder *frame, const void *bytes, size_t length);
 
 /* Adds a string and returns where its bytes go, or NULL. A long one joins the request's payloads. */

@@ -14,7 +14,7 @@ static const char *const datatypes[TD_DTYPE_COUNT + 1] = {
 typedef struct {
     td_text name;
     bool is_binary;
-    const td_tensor *result;
+    const td_ndarray *result;
 } wanted_output;
 
 typedef struct td_wishes {
@@ -127,14 +127,14 @@ static td_status put_inputs(td_frame_builder *frame, td_item inputs, td_text bin
     return td_fail(complaint.error, complaint.code, "the last %zu bytes belong to no input", binary.length);
 }
 
-static td_status keep_text(td_request *request, td_text *text) {
+static td_status keep_text(td_rpc_request *request, td_text *text) {
     char *copy;
     TD_ALLOCATE(copy, text->length + 1, request->arena, &request->error);
     text->bytes = memcpy(copy, text->bytes, text->length);
     return TD_OK;
 }
 
-static td_status read_wanted_outputs(td_request *request, td_item outputs, td_wishes *wishes) {
+static td_status read_wanted_outputs(td_rpc_request *request, td_item outputs, td_wishes *wishes) {
     const td_complaint complaint = td_bad_request(request);
     uint32_t count = 0;
     TD_TRY(enter_list(&outputs, "outputs", &count, complaint));
@@ -158,7 +158,7 @@ static td_status read_wanted_outputs(td_request *request, td_item outputs, td_wi
     return TD_OK;
 }
 
-static td_status read_wishes(td_request *request, const field_span *message) {
+static td_status read_wishes(td_rpc_request *request, const field_span *message) {
     const td_complaint complaint = td_bad_request(request);
     const td_item id = message[ID].start, outputs = message[OUTPUTS].start;
     td_wishes *wishes;
@@ -179,7 +179,7 @@ static td_status read_wishes(td_request *request, const field_span *message) {
 }
 
 static td_status put_run(td_frame_builder *frame, td_item message, td_text binary) {
-    td_request *request = frame->request;
+    td_rpc_request *request = frame->request;
     const td_complaint complaint = td_bad_request(request);
     msgpack_packer *packer = &frame->packer;
     if (td_read_header(message).kind != TD_TOKEN_MAP)
@@ -203,7 +203,7 @@ static td_status put_run(td_frame_builder *frame, td_item message, td_text binar
     return put_inputs(frame, found[INPUTS].start, binary, complaint);
 }
 
-td_status td_read_inference(td_request *request, const char *body) {
+td_status td_read_inference(td_rpc_request *request, const char *body) {
     const td_exchange *exchange = td_exchange_of(request);
     const td_text binary = {body + exchange->json_bytes, exchange->body_bytes - exchange->json_bytes};
     td_frame_builder message, run;
@@ -240,8 +240,8 @@ static void put_tensor_head(msgpack_packer *packer, size_t keys, td_text name, c
     msgpack_pack_array(packer, (size_t)rank);
 }
 
-static void put_output(td_reply *json, td_reply *binary, wanted_output output) {
-    const td_tensor *result = output.result;
+static void put_output(td_rpc_reply *json, td_rpc_reply *binary, wanted_output output) {
+    const td_ndarray *result = output.result;
     const td_layout layout = result->layout;
     put_tensor_head(&json->packer, 4, output.name, datatypes[layout.dtype], layout.rank);
     for (int axis = 0; axis < layout.rank; axis++) msgpack_pack_int64(&json->packer, layout.shape[axis]);
@@ -252,7 +252,7 @@ static void put_output(td_reply *json, td_reply *binary, wanted_output output) {
     td_reply_attach(binary, result->data, td_layout_bytes(layout), result->buffer);
 }
 
-static td_status find_results(td_request *request, const td_signature *signature, td_wishes *wishes) {
+static td_status find_results(td_rpc_request *request, const td_signature *signature, td_wishes *wishes) {
     for (int i = 0; i < signature->output_count && wishes->count > 0; i++) {
         const td_scope_entry *entry = td_scope_find(&wishes->by_name, signature->outputs[i].name);
         if (entry) wishes->outputs[entry->number].result = &request->computation->targets.items[i].result;
@@ -264,7 +264,7 @@ static td_status find_results(td_request *request, const td_signature *signature
     return TD_OK;
 }
 
-td_status td_write_inference(td_request *request, td_output *output) {
+td_status td_write_inference(td_rpc_request *request, td_output *output) {
     const td_exchange *exchange = td_exchange_of(request);
     td_wishes *wishes = exchange->wishes;
     const td_prepared *model = request->computation->prepared->prepared;
@@ -280,7 +280,7 @@ td_status td_write_inference(td_request *request, td_output *output) {
         td_put_text(packer, wishes->id);
     }
     td_output tensors = {0};
-    td_reply binary;
+    td_rpc_reply binary;
     td_reply_begin(&binary, &tensors);
     bool has_binary = false;
     const int count = wishes->count ?: model->signature.output_count;

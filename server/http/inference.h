@@ -4,8 +4,8 @@
 #include "server/http/exchange.h"
 
 /* A translator's steps for a `run` of the exchange's model. */
-td_status td_read_inference(td_request *request, const char *body);
-td_status td_write_inference(td_request *request, td_output *output);
+td_status td_read_inference(td_rpc_request *request, const char *body);
+td_status td_write_inference(td_rpc_request *request, td_output *output);
 
 /* One pair of a map: the name without its slash. */
 void td_put_model_name(msgpack_packer *packer, const char *key, td_text name);

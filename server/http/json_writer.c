@@ -169,7 +169,7 @@ static void put_base64(td_json_writer *self, const uint8_t *bytes, size_t length
     put_word(self, "\"}");
 }
 
-static void put_elements(td_reply *reply, const td_tensor *tensor, bool as_values) {
+static void put_elements(td_rpc_reply *reply, const td_ndarray *tensor, bool as_values) {
     td_json_writer *self = TD_CONTAINER(reply, td_json_writer, reply);
     begin_value(self);
     if (as_values)

@@ -4,7 +4,7 @@
 #include "server/rpc/request.h"
 
 typedef struct {
-    td_reply reply;
+    td_rpc_reply reply;
     td_output output;
     const td_job *job; /* a stop of it cuts a tensor's values short; may be NULL */
     size_t string_left;

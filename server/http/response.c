@@ -44,7 +44,7 @@ td_status td_respond(td_output *output, td_manner manner, llhttp_status_t status
                  "HTTP/1.1 %d %s\r\nContent-Type: %s\r\nContent-Length: %zu\r\nConnection: %s\r\n%s%s\r\n",
                  status, llhttp_status_name(status), type, json->output.bytes,
                  manner.closes ? "close" : "keep-alive", header_for(status), allow);
-    td_reply reply;
+    td_rpc_reply reply;
     td_reply_begin(&reply, output);
     td_reply_write(&reply, head, (size_t)length);
     const td_status outcome = td_reply_end(&reply, error);

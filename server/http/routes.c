@@ -142,7 +142,7 @@ static td_status answer_at_once(td_session *session, const td_route *route, td_e
 
 /* ---- Calls ---- */
 
-static td_status read_call(td_request *request, const char *body) {
+static td_status read_call(td_rpc_request *request, const char *body) {
     const size_t length = td_exchange_of(request)->body_bytes;
     td_frame_builder frame;
     td_frame_begin(&frame, request);
@@ -151,7 +151,7 @@ static td_status read_call(td_request *request, const char *body) {
     return td_frame_end(&frame, length > 0 ? td_read_json((td_text){body, length}, &frame) : TD_OK);
 }
 
-static td_status write_result(td_request *request, td_output *output) {
+static td_status write_result(td_rpc_request *request, td_output *output) {
     td_json_writer json;
     td_json_begin(&json, &request->job);
     const td_status status = request->method->answer(request, &json.reply);
@@ -162,7 +162,7 @@ static td_status write_result(td_request *request, td_output *output) {
     return status;
 }
 
-static void write_failure(td_request *request, const td_error *error) {
+static void write_failure(td_rpc_request *request, const td_error *error) {
     td_respond_with_error(request->session, td_exchange_of(request)->manner, td_status_for(error->code),
                           error);
 }
@@ -175,7 +175,7 @@ static td_status begin_call(td_session *session, const td_route *route, td_arena
         return td_fail(error, TD_INVALID_REQUEST,
                        "Inference-Header-Content-Length is %zu, but the body has %zu bytes", json_bytes,
                        length);
-    td_request *request;
+    td_rpc_request *request;
     td_exchange *exchange;
     char *copy;
     TD_ALLOCATE(request, 1, arena, error);
@@ -204,7 +204,7 @@ td_status td_follow_route(td_session *session, const td_route *route, td_buffer 
     }
     td_arena *arena = td_arena_new(TD_NEED_REQUEST);
     const td_status status = arena ? begin_call(session, route, arena, body, length, error)
-                                   : td_memory_refusal(sizeof(td_request), error);
+                                   : td_memory_refusal(sizeof(td_rpc_request), error);
     if (!status) return TD_OK;
     td_arena_free(arena);
     td_buffer_release(body);

@@ -275,7 +275,7 @@ static void turn_away(int socket, bool is_http, const td_error *error) {
     td_stats.connections_refused++;
     td_log_limited(TD_LOG_WARN, "connection_refused", "%s", error->message);
     td_output output = {0};
-    td_reply reply;
+    td_rpc_reply reply;
     struct iovec parts[2];
     td_reply_begin(&reply, &output);
     if (is_http)

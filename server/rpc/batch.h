@@ -10,7 +10,7 @@ typedef struct td_batch {
     td_job job;
     td_arena *arena;
     td_batching *batching;
-    td_request **members;
+    td_rpc_request **members;
     int count, unanswered;
     int64_t rows;
     td_status status; /* on failure each member runs again alone, for an error of its own */
@@ -19,17 +19,17 @@ typedef struct td_batch {
 } td_batch;
 
 /* The batching of its graph, or NULL if this request, whose names are bound, must run alone. */
-td_batching *td_batching_for(td_request *request);
+td_batching *td_batching_for(td_rpc_request *request);
 
 /* False if it must wait in batching->waiting. */
-bool td_take_slot(td_batching *batching, td_request *request);
+bool td_take_slot(td_batching *batching, td_rpc_request *request);
 
 /* For a request that may have one. Whoever gets it next moves to `woken`. */
-void td_give_up_slot(td_request *request, td_link *woken);
+void td_give_up_slot(td_rpc_request *request, td_link *woken);
 
 /* A batch of this request and of waiting ones, which takes over its slot; NULL if it has no company. Its job
  * runs them and writes their replies. */
-td_batch *td_gather_batch(td_batching *batching, td_request *request);
+td_batch *td_gather_batch(td_batching *batching, td_rpc_request *request);
 
 /* The batch of a job, or NULL if that is a request's. */
 td_batch *td_batch_of(td_job *job);

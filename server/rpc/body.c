@@ -26,11 +26,11 @@ static td_status read_switch(td_item item, td_body_key key, const char *off, con
     return TD_OK;
 }
 
-static td_status read_error_style(td_request *request, td_item item, td_error *error) {
+static td_status read_error_style(td_rpc_request *request, td_item item, td_error *error) {
     return read_switch(item, TD_ERRORS, "map", "text", &request->wants_text_errors, error);
 }
 
-static td_status read_deadline(td_request *request, td_item item, td_error *error) {
+static td_status read_deadline(td_rpc_request *request, td_item item, td_error *error) {
     td_complaint complaint = {error, TD_INVALID_REQUEST};
     double milliseconds;
     if (!item) return TD_OK;
@@ -43,7 +43,7 @@ static td_status read_deadline(td_request *request, td_item item, td_error *erro
     return TD_OK;
 }
 
-void td_peek_body(td_request *request, const td_scanner *scanner, td_item frame) {
+void td_peek_body(td_rpc_request *request, const td_scanner *scanner, td_item frame) {
     td_error ignored;
     for (uint32_t i = 0; i < scanner->body_key_count; i++) {
         td_item value = frame + scanner->body_keys[i];
@@ -55,7 +55,7 @@ void td_peek_body(td_request *request, const td_scanner *scanner, td_item frame)
 }
 
 /* The keys that only a method that computes can have. */
-static td_status begin_computation(td_request *request, const td_item *body) {
+static td_status begin_computation(td_rpc_request *request, const td_item *body) {
     const td_complaint complaint = td_bad_request(request);
     td_computation *computation;
     TD_ALLOCATE(computation, 1, request->arena, &request->error);
@@ -76,7 +76,7 @@ static td_status begin_computation(td_request *request, const td_item *body) {
 }
 
 /* The tensors hold their own payloads now, so each can be overwritten, or go with its last use. */
-static void hand_over_payloads(td_request *request) {
+static void hand_over_payloads(td_rpc_request *request) {
     const td_operands *operands = &request->computation->message.operands;
     td_buffer_release_all(request->payloads);
     request->payloads = NULL;
@@ -85,7 +85,7 @@ static void hand_over_payloads(td_request *request) {
         request->job.held_bytes += td_tensor_held_bytes(&operands->items[i].tensor);
 }
 
-static td_status translate(td_request *request) {
+static td_status translate(td_rpc_request *request) {
     td_buffer *body = request->payloads;
     request->payloads = NULL;
     request->job.held_bytes = body ? body->size : 0;
@@ -94,7 +94,7 @@ static td_status translate(td_request *request) {
     return status;
 }
 
-td_status td_decode_body(td_request *request) {
+td_status td_decode_body(td_rpc_request *request) {
     if (request->translator) TD_TRY(translate(request));
     td_complaint complaint = td_bad_request(request);
     td_item cursor = request->params, body[TD_BODY_KEY_COUNT];
@@ -120,7 +120,7 @@ td_status td_decode_body(td_request *request) {
 
 /* ---- Where the outputs go ---- */
 
-static td_status add_write(td_request *request, td_item item, const char *key, td_text *name) {
+static td_status add_write(td_rpc_request *request, td_item item, const char *key, td_text *name) {
     TD_TRY(td_read_name(item, key, name, td_bad_request(request)));
     td_write *write = &request->writes[request->write_count++];
     *write = (td_write){.lock.key = *name};
@@ -128,12 +128,12 @@ static td_status add_write(td_request *request, td_item item, const char *key, t
     return TD_OK;
 }
 
-td_status td_decode_written_name(td_request *request, td_item name) {
+td_status td_decode_written_name(td_rpc_request *request, td_item name) {
     TD_ALLOCATE(request->writes, 1, request->arena, &request->error);
     return add_write(request, name, "name", &request->name);
 }
 
-static td_status read_into(td_request *request, td_item item, td_target *target) {
+static td_status read_into(td_rpc_request *request, td_item item, td_target *target) {
     enum { SHM, OFFSET, DTYPE, SHAPE, KEY_COUNT };
     static const char *const into_keys[KEY_COUNT] = {"shm", "offset", "dtype", "shape"};
     td_complaint complaint = td_bad_request(request);
@@ -160,14 +160,14 @@ static td_item next_given(td_item *cursor) {
     return td_peek(item).kind == TD_TOKEN_NIL ? NULL : item;
 }
 
-td_status td_check_target_count(td_request *request, int output_count) {
+td_status td_check_target_count(td_rpc_request *request, int output_count) {
     const int count = request->computation->targets.count;
     if (count == output_count) return TD_OK;
     return td_fail(&request->error, TD_INVALID_REQUEST,
                    "there are %d outputs, but store or into has %d entries", output_count, count);
 }
 
-td_status td_decode_targets(td_request *request, const td_item *body, int output_count) {
+td_status td_decode_targets(td_rpc_request *request, const td_item *body, int output_count) {
     td_item store = body[TD_STORE], into = body[TD_INTO];
     uint32_t store_count = td_enter_list(&store), into_count = td_enter_list(&into);
     uint32_t count = store_count > into_count ? store_count : into_count;

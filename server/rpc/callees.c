@@ -12,7 +12,7 @@ typedef struct td_bound_callee {
     int depth;
 } td_bound_callee;
 
-static td_status conform(const td_callee *callee, int parameter, td_tensor *tensor, td_arena *arena,
+static td_status conform(const td_callee *callee, int parameter, td_ndarray *tensor, td_arena *arena,
                          td_job *job) {
     const td_prepared *prepared = ((const td_bound_callee *)callee)->binding->prepared;
     return td_conform_input(&prepared->signature.inputs[parameter], tensor, arena, job);
@@ -24,7 +24,7 @@ static int depth_of(const td_computation *computation, int operand) {
     return 1;
 }
 
-static td_status add_callee(td_request *request, int operand) {
+static td_status add_callee(td_rpc_request *request, int operand) {
     td_computation *computation = request->computation;
     td_operands *operands = &computation->message.operands;
     const td_text name = operands->items[operand].name;
@@ -53,7 +53,7 @@ static td_status add_callee(td_request *request, int operand) {
 }
 
 /* Once the operands have stopped moving. */
-static td_status point_to_lookups(td_request *request, td_bound_callee *own) {
+static td_status point_to_lookups(td_rpc_request *request, td_bound_callee *own) {
     const td_operands *inputs = &own->binding->prepared->inputs;
     const td_operand *lookup = &request->computation->message.operands.items[own->first_operand];
     TD_ALLOCATE(own->callee.inputs, inputs->count, request->arena, &request->error);
@@ -62,7 +62,7 @@ static td_status point_to_lookups(td_request *request, td_bound_callee *own) {
     return TD_OK;
 }
 
-td_status td_find_callees(td_request *request) {
+td_status td_find_callees(td_rpc_request *request) {
     td_computation *computation = request->computation;
     const td_operands *operands = &computation->message.operands;
     if (computation->is_preparing || computation->callees) return TD_OK;

@@ -14,7 +14,7 @@ typedef struct {
     int64_t offset;
     td_shm_file *shm;
     td_item expected_dtype, expected_shape; /* what an `into` says it has room for, or NULL */
-    td_tensor result;                       /* counted references */
+    td_ndarray result;                      /* counted references */
 } td_target;
 
 typedef struct {
@@ -71,7 +71,7 @@ td_status td_check_shm_range(const td_shm_file *shm, int64_t offset, td_layout l
 char *td_direct_destination(const td_computation *computation, td_layout output);
 
 /* What the copies for one output will cost. */
-double td_delivery_nanoseconds(const td_computation *computation, int index, const td_tensor *output);
+double td_delivery_nanoseconds(const td_computation *computation, int index, const td_ndarray *output);
 
 /* Gives each target its result, dense, and copies those that go into shared memory. */
 td_status td_deliver(td_computation *computation);

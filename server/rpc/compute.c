@@ -25,13 +25,13 @@ static td_status make_binding(td_write *write, int rank, td_error *error) {
 }
 
 /* As soon as the outputs' shapes are known: before the run, unless they depend on data. */
-static td_status check_targets(td_request *request) {
+static td_status check_targets(td_rpc_request *request) {
     td_computation *computation = request->computation;
     td_error *error = &request->error;
     td_write *write = request->writes;
     for (int i = 0; i < computation->targets.count; i++) {
         const td_target *target = &computation->targets.items[i];
-        const td_tensor *output;
+        const td_ndarray *output;
         TD_TRY(td_execution_output(&computation->execution, i, &output));
         const td_layout layout = output->layout;
         if (target->destination == TD_TO_SHM)
@@ -47,7 +47,7 @@ static td_status check_targets(td_request *request) {
     return TD_OK;
 }
 
-static td_status make_targets(td_request *request, int count) {
+static td_status make_targets(td_rpc_request *request, int count) {
     td_targets *targets = &request->computation->targets;
     if (targets->items) return td_check_target_count(request, count);
     TD_ALLOCATE(targets->items, count, request->arena, &request->error);
@@ -62,7 +62,7 @@ static bool needs_own_copy(const td_operand *operand) {
     return operand->shm && (operand->is_constant || operand->has_raw_bools);
 }
 
-static td_status load_operand(td_request *request, const td_operand *operand, td_tensor *tensor) {
+static td_status load_operand(td_rpc_request *request, const td_operand *operand, td_ndarray *tensor) {
     if (needs_own_copy(operand)) {
         TD_TRY(td_copy_tensor(&request->job, tensor, !td_layout_is_dense(tensor->layout, false),
                               request->arena));
@@ -73,7 +73,7 @@ static td_status load_operand(td_request *request, const td_operand *operand, td
     return TD_OK;
 }
 
-static td_status check_shared_memory(td_request *request) {
+static td_status check_shared_memory(td_rpc_request *request) {
     const td_computation *computation = request->computation;
     const td_operands *operands = &computation->message.operands;
     for (const td_operand *operand = operands->items; operand < operands->items + operands->count; operand++)
@@ -90,7 +90,7 @@ static td_status check_shared_memory(td_request *request) {
 
 /* ---- Planning ---- */
 
-static td_status open_execution(td_request *request) {
+static td_status open_execution(td_rpc_request *request) {
     td_computation *computation = request->computation;
     td_graph_message *message = &computation->message;
     td_execution *execution = &computation->execution;
@@ -103,21 +103,21 @@ static td_status open_execution(td_request *request) {
     execution->loans = computation->loans;
     execution->loan_count = computation->loan_count;
     for (int i = 0; i < message->module->graph.input_count; i++) {
-        td_tensor *tensor = &message->operands.items[i].tensor;
+        td_ndarray *tensor = &message->operands.items[i].tensor;
         *td_execution_input(execution, i) = *tensor;
         tensor->buffer = tensor->packed = NULL;
     }
     return TD_OK;
 }
 
-static td_status plan(td_request *request, td_plan_effort effort) {
+static td_status plan(td_rpc_request *request, td_plan_effort effort) {
     td_computation *computation = request->computation;
     if (!computation->execution.module) TD_TRY(open_execution(request));
     TD_TRY(td_execution_plan(&computation->execution, effort));
     return computation->execution.is_planned ? check_targets(request) : TD_OK;
 }
 
-static double reply_nanoseconds(const td_request *request, int index, td_layout layout) {
+static double reply_nanoseconds(const td_rpc_request *request, int index, td_layout layout) {
     if (request->computation->targets.items[index].destination != TD_TO_REPLY) return OUTPUT_NANOSECONDS;
     const double for_value = request->translator     ? request->translator->value_nanoseconds
                              : request->wants_values ? PLAIN_VALUE_NANOSECONDS
@@ -125,7 +125,7 @@ static double reply_nanoseconds(const td_request *request, int index, td_layout 
     return OUTPUT_NANOSECONDS + (for_value > 0 ? for_value * (double)td_layout_count(layout) : 0);
 }
 
-td_status td_estimate_request(td_request *request, double *nanoseconds) {
+td_status td_estimate_request(td_rpc_request *request, double *nanoseconds) {
     td_computation *computation = request->computation;
     if (computation->has_started || !computation->execution.is_planned) {
         /* Readers wait for one that has begun, so that goes with the short jobs. */
@@ -140,7 +140,7 @@ td_status td_estimate_request(td_request *request, double *nanoseconds) {
         if (operand->has_raw_bools || needs_own_copy(operand))
             *nanoseconds += td_copy_nanoseconds(td_layout_bytes(operand->tensor.layout));
     for (int i = 0; i < computation->targets.count; i++) {
-        const td_tensor *output;
+        const td_ndarray *output;
         TD_TRY(td_execution_output(&computation->execution, i, &output));
         *nanoseconds +=
             td_delivery_nanoseconds(computation, i, output) + reply_nanoseconds(request, i, output->layout);
@@ -148,7 +148,7 @@ td_status td_estimate_request(td_request *request, double *nanoseconds) {
     return TD_OK;
 }
 
-td_status td_plan_quickly(td_request *request) {
+td_status td_plan_quickly(td_rpc_request *request) {
     td_computation *computation = request->computation;
     if (computation->message.late_error) return (request->error = *computation->message.late_error).code;
     const td_module *module = computation->message.module;
@@ -163,7 +163,7 @@ td_status td_plan_quickly(td_request *request) {
 
 /* ---- Running ---- */
 
-static td_status prepare(td_request *request) {
+static td_status prepare(td_rpc_request *request) {
     td_graph_message *message = &request->computation->message;
     for (td_operand *operand = message->operands.items;
          operand < message->operands.items + message->operands.count; operand++)
@@ -180,7 +180,7 @@ static td_status prepare(td_request *request) {
     return td_prepared_set_batch(*prepared, definition->batch, &request->error);
 }
 
-static td_status start_profile(td_request *request) {
+static td_status start_profile(td_rpc_request *request) {
     td_computation *computation = request->computation;
     TD_ALLOCATE(computation->profile, 1, request->arena, &request->error);
     *(computation->execution.profile = computation->profile) = (td_profile){0};
@@ -189,7 +189,7 @@ static td_status start_profile(td_request *request) {
                                 &request->error);
 }
 
-static td_status start(td_request *request, bool is_on_worker) {
+static td_status start(td_rpc_request *request, bool is_on_worker) {
     td_computation *computation = request->computation;
     td_execution *execution = &computation->execution;
     td_graph_message *message = &computation->message;
@@ -209,7 +209,7 @@ static td_status start(td_request *request, bool is_on_worker) {
     }
 
     if (execution->is_planned && computation->targets.has_into) {
-        const td_tensor *output;
+        const td_ndarray *output;
         TD_TRY(td_execution_output(execution, 0, &output));
         execution->destination = td_direct_destination(computation, output->layout);
     }
@@ -218,7 +218,7 @@ static td_status start(td_request *request, bool is_on_worker) {
     return computation->wants_profile || may_be_slow ? start_profile(request) : TD_OK;
 }
 
-static td_status run(td_request *request) {
+static td_status run(td_rpc_request *request) {
     td_computation *computation = request->computation;
     TD_TRY(td_execution_run(&computation->execution));
     if (td_request_has_stopped(request)) return TD_OK;
@@ -226,7 +226,7 @@ static td_status run(td_request *request) {
     return td_deliver(computation);
 }
 
-td_status td_compute(td_request *request, bool is_on_worker) {
+td_status td_compute(td_rpc_request *request, bool is_on_worker) {
     td_computation *computation = request->computation;
     if (computation->is_preparing) return prepare(request);
     td_status status = computation->has_started ? TD_OK : start(request, is_on_worker);

@@ -25,13 +25,13 @@ static void put_figure_map(msgpack_packer *packer, const char *key, const figure
     put_figures(packer, figures, count);
 }
 
-td_status td_answer_ping(td_request *request, td_reply *reply) {
+td_status td_answer_ping(td_rpc_request *request, td_rpc_reply *reply) {
     (void)request;
     td_put_word(&reply->packer, "pong");
     return TD_OK;
 }
 
-td_status td_answer_info(td_request *request, td_reply *reply) {
+td_status td_answer_info(td_rpc_request *request, td_rpc_reply *reply) {
     (void)request;
     msgpack_packer *packer = &reply->packer;
     const figure limits[] = {
@@ -63,12 +63,12 @@ td_status td_answer_info(td_request *request, td_reply *reply) {
     return TD_OK;
 }
 
-td_status td_decode_hello(td_request *request, const td_item *body) {
+td_status td_decode_hello(td_rpc_request *request, const td_item *body) {
     return body[TD_TOKEN] ? td_read_text(body[TD_TOKEN], "token", &request->name, td_bad_request(request))
                           : TD_OK;
 }
 
-td_status td_answer_hello(td_request *request, td_reply *reply) {
+td_status td_answer_hello(td_rpc_request *request, td_rpc_reply *reply) {
     td_session *session = request->session;
     if (request->name.bytes && !(session->access = td_access_of(request->name))) {
         session->is_finished = true;
@@ -79,12 +79,12 @@ td_status td_answer_hello(td_request *request, td_reply *reply) {
     return td_answer_info(request, reply);
 }
 
-td_status td_decode_ops(td_request *request, const td_item *body) {
+td_status td_decode_ops(td_rpc_request *request, const td_item *body) {
     return body[TD_NAME] ? td_read_text(body[TD_NAME], "name", &request->name, td_bad_request(request))
                          : TD_OK;
 }
 
-td_status td_answer_ops(td_request *request, td_reply *reply) {
+td_status td_answer_ops(td_rpc_request *request, td_rpc_reply *reply) {
     const td_op_entry *only = request->name.bytes ? td_op_find(request->name) : NULL;
     if (request->name.bytes && !only)
         return td_refuse_unknown_op((td_nearest){request->name}, &request->error);
@@ -96,7 +96,7 @@ td_status td_answer_ops(td_request *request, td_reply *reply) {
     return TD_OK;
 }
 
-td_status td_answer_stats(td_request *request, td_reply *reply) {
+td_status td_answer_stats(td_rpc_request *request, td_rpc_reply *reply) {
     td_store_expire();
     td_memory_usage memory = td_memory_now();
     td_store_totals store = td_store_count();
@@ -144,19 +144,19 @@ td_status td_answer_stats(td_request *request, td_reply *reply) {
     return TD_OK;
 }
 
-td_status td_decode_cancel(td_request *request, const td_item *body) {
+td_status td_decode_cancel(td_rpc_request *request, const td_item *body) {
     return td_read_integer(body[TD_ID], "id", 0, &request->cancel_id, td_bad_request(request));
 }
 
 /* The targets' replies are written to the same output, so this one has to start again after them. */
-td_status td_answer_cancel(td_request *request, td_reply *reply) {
+td_status td_answer_cancel(td_rpc_request *request, td_rpc_reply *reply) {
     td_link *requests = &request->session->requests;
     td_error error;
     td_fail(&error, TD_CANCELLED, "the client cancelled the request");
     td_reply_discard(reply);
     bool cancelled = false;
     for (td_link *link = requests->next, *next; link != &request->link; link = next) {
-        td_request *target = TD_CONTAINER(link, td_request, link);
+        td_rpc_request *target = TD_CONTAINER(link, td_rpc_request, link);
         next = link->next;
         if (!target->is_notification && target->id == request->cancel_id)
             cancelled |= td_request_abort(target, &error);

@@ -39,7 +39,7 @@ char *td_direct_destination(const td_computation *computation, td_layout output)
     return target->shm->base + target->offset;
 }
 
-static bool lies_in_shm(const td_computation *computation, const td_tensor *tensor) {
+static bool lies_in_shm(const td_computation *computation, const td_ndarray *tensor) {
     const td_shm_set *shared = &computation->execution.job->shared;
     for (int i = 0; i < shared->count && !tensor->buffer; i++)
         if ((uintptr_t)tensor->data - (uintptr_t)shared->items[i]->base <= shared->items[i]->bytes)
@@ -48,7 +48,7 @@ static bool lies_in_shm(const td_computation *computation, const td_tensor *tens
 }
 
 /* Whether the output can be used as it lies. */
-static bool is_ready(const td_computation *computation, const td_target *target, const td_tensor *output) {
+static bool is_ready(const td_computation *computation, const td_target *target, const td_ndarray *output) {
     const bool is_shared = lies_in_shm(computation, output);
     if (target->destination == TD_TO_SHM) /* it must not be overwritten while it is being copied */
         return !is_shared || (computation->targets.count == 1 &&
@@ -58,7 +58,7 @@ static bool is_ready(const td_computation *computation, const td_target *target,
     return target->destination == TD_TO_REPLY || !output->is_partial;
 }
 
-double td_delivery_nanoseconds(const td_computation *computation, int index, const td_tensor *output) {
+double td_delivery_nanoseconds(const td_computation *computation, int index, const td_ndarray *output) {
     const td_target *target = &computation->targets.items[index];
     const int copies = !is_ready(computation, target, output) + (target->destination == TD_TO_SHM) +
                        computation->targets.packs;
@@ -69,9 +69,9 @@ double td_delivery_nanoseconds(const td_computation *computation, int index, con
 static td_status take_output(td_computation *computation, int index) {
     td_execution *execution = &computation->execution;
     td_target *target = &computation->targets.items[index];
-    const td_tensor *output;
+    const td_ndarray *output;
     TD_TRY(td_execution_output(execution, index, &output));
-    target->result = (td_tensor){output->layout, output->data, td_buffer_retain(output->buffer)};
+    target->result = (td_ndarray){output->layout, output->data, td_buffer_retain(output->buffer)};
     const bool has_owner = output->buffer && output->data == td_buffer_data(output->buffer);
     if (is_ready(computation, target, output) && (has_owner || target->destination != TD_TO_STORE))
         return TD_OK;

@@ -31,14 +31,14 @@ static bool is_waiting(td_request_stage stage) {
     return stage == TD_STAGE_BLOCKED || stage == TD_STAGE_WAITING || stage == TD_STAGE_SAVING;
 }
 
-int64_t td_request_alarm(const td_request *request) {
+int64_t td_request_alarm(const td_rpc_request *request) {
     const bool may_be_impatient = request->is_bound && request->computation &&
                                   request->stage == TD_STAGE_WAITING && !td_is_linked(&request->waiting);
     return may_be_impatient ? td_min(request->deadline, request->computation->patience_ends)
                             : request->deadline;
 }
 
-static void set_stage(td_request *request, td_request_stage stage) {
+static void set_stage(td_rpc_request *request, td_request_stage stage) {
     load.waiting += is_waiting(stage) - is_waiting(request->stage);
     load.with_workers += is_with_workers(stage) - is_with_workers(request->stage);
     request->stage = stage;
@@ -47,23 +47,23 @@ static void set_stage(td_request *request, td_request_stage stage) {
     td_session_touch(request->session);
 }
 
-static void wait_in(td_link *list, td_request *request) {
+static void wait_in(td_link *list, td_rpc_request *request) {
     td_list_append(list, &request->waiting);
     set_stage(request, TD_STAGE_WAITING);
 }
 
 static void on_unblocked(td_turn *turn) {
-    td_request *request = TD_CONTAINER(turn, td_request, turn);
+    td_rpc_request *request = TD_CONTAINER(turn, td_rpc_request, turn);
     if (request->stage == TD_STAGE_BLOCKED) wait_in(&ready, request);
 }
 
 /* ---- Endings ---- */
 
-static const char *name_of(const td_request *request) {
+static const char *name_of(const td_rpc_request *request) {
     return request->op ? request->op->op->name : request->method ? request->method->name : NULL;
 }
 
-static void log_slow_request(const td_request *request, td_status status) {
+static void log_slow_request(const td_rpc_request *request, td_status status) {
     const td_computation *computation = request->computation;
     const td_profile *profile = computation ? computation->profile : NULL;
     char graph[sizeof(td_phrase) + 16] = "", step[120] = "";
@@ -78,7 +78,7 @@ static void log_slow_request(const td_request *request, td_status status) {
                    step);
 }
 
-static void record(const td_request *request, td_status status, bool was_timed) {
+static void record(const td_rpc_request *request, td_status status, bool was_timed) {
     int index = request->op       ? td_stats_op_index(request->op)
                 : request->method ? td_stats_method_index(request->method)
                                   : TD_UNKNOWN_METHOD;
@@ -93,7 +93,7 @@ static void record(const td_request *request, td_status status, bool was_timed) 
         log_slow_request(request, status);
 }
 
-static void answer_with_error(td_request *request, td_error error) {
+static void answer_with_error(td_rpc_request *request, td_error error) {
     if (!error.op) error.op = name_of(request);
     if (td_log_wants(TD_LOG_DEBUG))
         td_log_limited(TD_LOG_DEBUG, "request_failed", "%s: %s: %s", td_status_text(error.code),
@@ -104,7 +104,7 @@ static void answer_with_error(td_request *request, td_error error) {
         td_session_reply_error(request->session, request->id, &error, request->fails_as_text);
 }
 
-static void mark_answered(td_request *request) {
+static void mark_answered(td_rpc_request *request) {
     td_session *session = request->session;
     request->is_answered = true;
     td_list_remove(&request->link);
@@ -127,7 +127,7 @@ void td_dispatch_unpark(td_session *session) {
         td_list_splice(&ready, &session->parked);
 }
 
-static void make_way(td_request *request) {
+static void make_way(td_rpc_request *request) {
     if (request->holds_locks && td_replies_under_lock(request)) {
         request->session->replying_under_lock--;
         td_dispatch_unpark(request->session);
@@ -137,7 +137,7 @@ static void make_way(td_request *request) {
         td_order_narrow(&request->session->order, &request->turn, (td_claims){0}, on_unblocked);
 }
 
-static void destroy(td_request *request) {
+static void destroy(td_rpc_request *request) {
     td_session *session = request->session;
     set_stage(request, TD_STAGE_LOOP);
     make_way(request);
@@ -148,7 +148,7 @@ static void destroy(td_request *request) {
 }
 
 /* After TD_OK, the reply has been written already. */
-static void conclude(td_request *request, td_status status) {
+static void conclude(td_rpc_request *request, td_status status) {
     if (status)
         answer_with_error(request, request->error);
     else
@@ -157,19 +157,19 @@ static void conclude(td_request *request, td_status status) {
     mark_answered(request);
 }
 
-static void finish(td_request *request, td_status status) {
+static void finish(td_rpc_request *request, td_status status) {
     conclude(request, status);
     destroy(request);
 }
 
-static void send_reply(td_request *request) {
+static void send_reply(td_rpc_request *request) {
     if (!request->status && !request->session->is_closed)
         td_output_move(&request->session->output, &request->reply);
     finish(request, request->status);
 }
 
 /* It has run, and holds its reply. */
-static void collect(td_request *request) {
+static void collect(td_rpc_request *request) {
     if (!request->status && td_needs_saving(request) &&
         (request->status = td_save(request, send_reply)) == TD_OK)
         set_stage(request, TD_STAGE_SAVING);
@@ -180,7 +180,7 @@ static void collect(td_request *request) {
 static void collect_batch(td_batch *batch) {
     td_batch_end(batch, &ready);
     for (int i = 0; i < batch->count; i++) {
-        td_request *request = batch->members[i];
+        td_rpc_request *request = batch->members[i];
         set_stage(request, TD_STAGE_LOOP);
         if (request->is_answered) {
             destroy(request);
@@ -195,7 +195,7 @@ static void collect_batch(td_batch *batch) {
 }
 
 /* The batch goes on for the others. */
-static bool abort_in_batch(td_request *request, const td_error *error) {
+static bool abort_in_batch(td_rpc_request *request, const td_error *error) {
     td_batch *batch = request->computation->batch;
     answer_with_error(request, *error);
     record(request, error->code, false);
@@ -209,7 +209,7 @@ static bool abort_in_batch(td_request *request, const td_error *error) {
     return true;
 }
 
-bool td_request_abort(td_request *request, const td_error *error) {
+bool td_request_abort(td_rpc_request *request, const td_error *error) {
     if (request->is_answered || request->stage == TD_STAGE_SAVING) return false;
     if (request->stage == TD_STAGE_BATCHED) return abort_in_batch(request, error);
     bool is_held = is_with_workers(request->stage) && !td_workers_withdraw(&request->job);
@@ -226,13 +226,13 @@ bool td_request_abort(td_request *request, const td_error *error) {
     return true;
 }
 
-static void blame_deadline(const td_request *request, td_error *error) {
+static void blame_deadline(const td_rpc_request *request, td_error *error) {
     double milliseconds = (double)(request->deadline - request->arrival) / TD_MILLISECOND;
     td_fail(error, TD_DEADLINE_EXCEEDED, "not done within %.10g ms (%s)", milliseconds,
             milliseconds < (double)td_settings.max_run_ms ? "deadline_ms" : "--max-run-ms");
 }
 
-void td_request_ring(td_request *request, int64_t now) {
+void td_request_ring(td_rpc_request *request, int64_t now) {
     if (request->deadline > now) {
         wait_in(&ready, request);
         return;
@@ -244,7 +244,7 @@ void td_request_ring(td_request *request, int64_t now) {
 
 void td_dispatch_give_up(td_job *job) {
     td_batch *batch = td_batch_of(job);
-    td_request *request = batch ? batch->members[0] : TD_CONTAINER(job, td_request, job);
+    td_rpc_request *request = batch ? batch->members[0] : TD_CONTAINER(job, td_rpc_request, job);
     td_error error;
     td_fail(&error, TD_KERNEL_FAULT, "the kernel hangs; the server restarts");
     td_log(TD_LOG_ERROR, "hang", "a worker hangs in %s", name_of(request));
@@ -254,7 +254,7 @@ void td_dispatch_give_up(td_job *job) {
 
 /* ---- Work, on whichever thread ---- */
 
-static td_status perform(td_request *request, td_output *output, bool is_on_worker) {
+static td_status perform(td_rpc_request *request, td_output *output, bool is_on_worker) {
     if (!request->started) request->started = td_now();
     td_status status = request->computation ? td_compute(request, is_on_worker) : TD_OK;
     if (td_request_has_stopped(request)) return TD_OK;
@@ -263,25 +263,25 @@ static td_status perform(td_request *request, td_output *output, bool is_on_work
 }
 
 static void decode_on_worker(td_job *job) {
-    td_request *request = TD_CONTAINER(job, td_request, job);
+    td_rpc_request *request = TD_CONTAINER(job, td_rpc_request, job);
     request->status = td_decode_body(request);
 }
 
 static void run_on_worker(td_job *job) {
-    td_request *request = TD_CONTAINER(job, td_request, job);
+    td_rpc_request *request = TD_CONTAINER(job, td_rpc_request, job);
     request->status = perform(request, &request->reply, true);
 }
 
 /* ---- Stages ---- */
 
-static td_status count_as_queued(td_request *request) {
+static td_status count_as_queued(td_rpc_request *request) {
     int64_t queued = td_workers_queued() + load.waiting;
     if ((request->was_queued |= queued < td_settings.max_queue)) return TD_OK;
     return td_fail(&request->error, TD_OVERLOADED,
                    "%" PRId64 " requests are queued, which is the limit (--max-queue)", queued);
 }
 
-static td_status submit(td_request *request, td_request_stage stage, double nanoseconds) {
+static td_status submit(td_rpc_request *request, td_request_stage stage, double nanoseconds) {
     td_session *session = request->session;
     TD_TRY(count_as_queued(request));
     request->job.work = stage == TD_STAGE_DECODING ? decode_on_worker : run_on_worker;
@@ -293,7 +293,7 @@ static td_status submit(td_request *request, td_request_stage stage, double nano
     return TD_OK;
 }
 
-static void run_on_loop(td_request *request) {
+static void run_on_loop(td_rpc_request *request) {
     td_session *session = request->session;
     if (td_needs_saving(request)) {
         request->status = perform(request, &request->reply, false);
@@ -308,7 +308,7 @@ static void run_on_loop(td_request *request) {
 }
 
 /* Sets `is_bound`, or leaves the request waiting. */
-static td_status bind_or_wait(td_request *request) {
+static td_status bind_or_wait(td_rpc_request *request) {
     td_session *session = request->session;
     const bool replies_under_lock = td_replies_under_lock(request);
     if (replies_under_lock && !may_reply_under_lock(session)) {
@@ -326,7 +326,7 @@ static td_status bind_or_wait(td_request *request) {
 }
 
 /* `*goes_alone` stays true unless the request now waits for a batch, or is in one. */
-static td_status join_batch(td_request *request, bool *goes_alone) {
+static td_status join_batch(td_rpc_request *request, bool *goes_alone) {
     td_batching *batching = td_batching_for(request);
     if (!batching) {
         td_give_up_slot(request, &ready);
@@ -345,7 +345,7 @@ static td_status join_batch(td_request *request, bool *goes_alone) {
     return TD_OK;
 }
 
-static bool waits_for_readers(td_request *request) {
+static bool waits_for_readers(td_rpc_request *request) {
     if (!td_request_has_stopped(request) || td_borrow_for_updates(request, &ready)) return false;
     if (request->computation->patience_ends == TD_NEVER)
         wait_in(&ready, request);
@@ -355,7 +355,7 @@ static bool waits_for_readers(td_request *request) {
 }
 
 /* Here and below, an error is for the caller to finish the request with; after TD_OK it may be gone. */
-static td_status start(td_request *request) {
+static td_status start(td_rpc_request *request) {
     if (request->time_limit >= 0 && td_now() >= request->deadline) {
         blame_deadline(request, &request->error);
         return TD_DEADLINE_EXCEEDED;
@@ -376,14 +376,14 @@ static td_status start(td_request *request) {
     return TD_OK;
 }
 
-static void adopt_options(td_request *request) {
+static void adopt_options(td_rpc_request *request) {
     request->fails_as_text = request->wants_text_errors;
     request->deadline =
         request->arrival +
         (request->time_limit >= 0 ? request->time_limit : td_settings.max_run_ms * TD_MILLISECOND);
 }
 
-static td_status take_turn(td_request *request) {
+static td_status take_turn(td_rpc_request *request) {
     td_link *order = &request->session->order;
     td_claims claims;
     TD_TRY(td_check_writes(request));
@@ -400,7 +400,7 @@ static td_status take_turn(td_request *request) {
     return TD_OK;
 }
 
-static td_status admit(td_request *request) {
+static td_status admit(td_rpc_request *request) {
     td_session *session = request->session;
     if (!session->access && !(request->method && request->method->is_public))
         return td_fail(&request->error, TD_UNAUTHENTICATED,
@@ -419,7 +419,7 @@ static td_status admit(td_request *request) {
     return submit(request, TD_STAGE_DECODING, 0);
 }
 
-static void enlist(td_request *request) {
+static void enlist(td_rpc_request *request) {
     td_session *session = request->session;
     td_job_init(&request->job, &request->error);
     td_list_append(&session->requests, &request->link);
@@ -436,7 +436,7 @@ static void enlist(td_request *request) {
 /* It touches no name, so it waits for nothing. */
 size_t td_request_repeat(td_session *session, const uint8_t *bytes, size_t length) {
     size_t consumed;
-    td_request *request =
+    td_rpc_request *request =
         session->access && !refuses_new ? td_repeats_take(session, bytes, length, &consumed) : NULL;
     if (!request) return 0;
     request->session = session;
@@ -447,9 +447,9 @@ size_t td_request_repeat(td_session *session, const uint8_t *bytes, size_t lengt
     return consumed;
 }
 
-static void begin(td_request *request, td_session *session, td_arena *arena, td_buffer *payloads,
+static void begin(td_rpc_request *request, td_session *session, td_arena *arena, td_buffer *payloads,
                   size_t size) {
-    memset(request, 0, offsetof(td_request, error));
+    memset(request, 0, offsetof(td_rpc_request, error));
     request->session = session;
     request->access = session->access;
     request->arena = arena;
@@ -463,7 +463,7 @@ static void begin(td_request *request, td_session *session, td_arena *arena, td_
     td_list_init(&request->turn.link);
 }
 
-static void set_off(td_request *request) {
+static void set_off(td_rpc_request *request) {
     td_find_method(request);
     adopt_options(request);
     enlist(request);
@@ -471,7 +471,7 @@ static void set_off(td_request *request) {
     if (status) finish(request, status);
 }
 
-void td_request_arrive(td_request *request, td_session *session, td_arena *arena, td_buffer *payloads,
+void td_request_arrive(td_rpc_request *request, td_session *session, td_arena *arena, td_buffer *payloads,
                        td_item frame, size_t length) {
     const td_scanner *scanner = &session->intake.scanner;
     begin(request, session, arena, payloads, length);
@@ -486,7 +486,7 @@ void td_request_arrive(td_request *request, td_session *session, td_arena *arena
     set_off(request);
 }
 
-void td_request_arrive_foreign(td_request *request, td_session *session, td_arena *arena, td_buffer *body,
+void td_request_arrive_foreign(td_rpc_request *request, td_session *session, td_arena *arena, td_buffer *body,
                                size_t size, td_text method_name, td_translator *translator) {
     begin(request, session, arena, body, size);
     request->method_name = method_name;
@@ -504,7 +504,7 @@ void td_dispatch_collect(void) {
             collect_batch(batch);
             continue;
         }
-        td_request *request = TD_CONTAINER(link, td_request, job.link);
+        td_rpc_request *request = TD_CONTAINER(link, td_rpc_request, job.link);
         td_status status = request->status;
         bool was_decoding = request->stage == TD_STAGE_DECODING;
         set_stage(request, TD_STAGE_LOOP);
@@ -526,7 +526,7 @@ bool td_dispatch_has_ready(void) { return !td_list_is_empty(&ready); }
 void td_dispatch_resume(void) {
     if (!td_dispatch_has_ready()) return;
     for (int64_t until = td_now() + TD_LOOP_TURN; td_dispatch_has_ready() && td_now() < until;) {
-        td_request *request = TD_CONTAINER(td_list_pop(&ready), td_request, waiting);
+        td_rpc_request *request = TD_CONTAINER(td_list_pop(&ready), td_rpc_request, waiting);
         set_stage(request, TD_STAGE_LOOP);
         td_status status = start(request);
         if (status) finish(request, status);

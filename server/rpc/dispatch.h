@@ -10,11 +10,11 @@
 
 /* `request` is fresh memory in the arena, which also holds the frame. It takes over the list of payloads. The
  * envelope is in the session's scanner. */
-void td_request_arrive(td_request *request, td_session *session, td_arena *arena, td_buffer *payloads,
+void td_request_arrive(td_rpc_request *request, td_session *session, td_arena *arena, td_buffer *payloads,
                        td_item frame, size_t length);
 
 /* The same for another protocol. `body` may be NULL; `size` is that of a frame that takes as long to read. */
-void td_request_arrive_foreign(td_request *request, td_session *session, td_arena *arena, td_buffer *body,
+void td_request_arrive_foreign(td_rpc_request *request, td_session *session, td_arena *arena, td_buffer *body,
                                size_t size, td_text method_name, td_translator *translator);
 
 /* Answers the message at the start of `bytes` if it repeats a recent call (repeats.h). Returns its length, or
@@ -22,11 +22,11 @@ void td_request_arrive_foreign(td_request *request, td_session *session, td_aren
 size_t td_request_repeat(td_session *session, const uint8_t *bytes, size_t length);
 
 /* Answers an unfinished request with this error, and stops its work. False if it is too late for that. */
-bool td_request_abort(td_request *request, const td_error *error);
+bool td_request_abort(td_rpc_request *request, const td_error *error);
 
 /* When it must be looked at, for its deadline or because it has waited long enough; and that look. */
-int64_t td_request_alarm(const td_request *request);
-void td_request_ring(td_request *request, int64_t now);
+int64_t td_request_alarm(const td_rpc_request *request);
+void td_request_ring(td_rpc_request *request, int64_t now);
 
 /* Finishes what the workers have done. */
 void td_dispatch_collect(void);

@@ -46,9 +46,9 @@ static void refuse(td_session *session, td_error *error) {
 static void refuse_for_memory(td_session *session, size_t bytes) {
     td_error error;
     size_t held = session->intake.frame_bytes;
-    for (const td_buffer *payload = session->intake.payloads; payload; payload = payload->next)
-        held += payload->size;
-    if (session->intake.is_filling) held -= session->intake.payloads->size; /* those are the bytes */
+    const td_buffer *payload = session->intake.payloads;
+    if (payload && session->intake.is_filling) payload = payload->next; /* the first is `bytes` itself */
+    for (; payload; payload = payload->next) held += payload->size;
     td_memory_refusal_beside(bytes, held, &error);
     td_scanner_drop(&session->intake.scanner);
     refuse(session, &error);
@@ -101,7 +101,7 @@ static void complete(td_session *session, const uint8_t *tail, size_t length) {
     if (arena)
         frame = intake->frame ? (uint8_t *)td_buffer_data(intake->frame)
                               : td_arena_allocate(arena, length, 1, &error);
-    td_request *request = frame ? td_arena_allocate(arena, 1, sizeof *request, &error) : NULL;
+    td_rpc_request *request = frame ? td_arena_allocate(arena, 1, sizeof *request, &error) : NULL;
     if (!request) {
         td_arena_free(arena);
         refuse_for_memory(session, sizeof *request);

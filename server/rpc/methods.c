@@ -34,21 +34,21 @@ const td_method td_methods[] = {
     {"cancel", 1 << TD_ID, td_decode_cancel, td_answer_cancel},
 };
 
-void td_find_method(td_request *request) {
+void td_find_method(td_rpc_request *request) {
     if ((request->op = td_op_find(request->method_name))) request->method = &td_op_method;
     for (int i = 0; i < TD_METHOD_COUNT && !request->method; i++)
         if (td_text_is(request->method_name, td_methods[i].name)) request->method = &td_methods[i];
 }
 
-td_status td_refuse_method(td_request *request) {
+td_status td_refuse_method(td_rpc_request *request) {
     td_nearest nearest = {request->method_name};
     for (int i = 0; i < TD_METHOD_COUNT; i++) td_nearest_offer(&nearest, td_methods[i].name);
     return td_refuse_unknown_op(nearest, &request->error);
 }
 
-td_status td_write_reply(td_request *request, td_output *output) {
+td_status td_write_reply(td_rpc_request *request, td_output *output) {
     if (request->translator) return request->translator->write(request, output);
-    td_reply reply;
+    td_rpc_reply reply;
     td_reply_begin(&reply, output);
     td_put_reply_head(&reply.packer, request->id);
     const td_status status = request->method->answer(request, &reply);

@@ -6,7 +6,7 @@
 
 static td_tree_node *locks;
 
-td_status td_check_writes(td_request *request) {
+td_status td_check_writes(td_rpc_request *request) {
     for (int i = 0; request->access != TD_ACCESS_FULL && i < request->write_count; i++)
         if (td_name_is_shared(request->writes[i].lock.key))
             return td_fail(&request->error, TD_PERMISSION_DENIED,
@@ -38,7 +38,7 @@ static size_t room_at(const td_target *target) {
 }
 
 /* The lookups inside a prepared graph are unknown until it is certain which graph will run. */
-static void claim_prepared(td_request *request, td_claims *claims) {
+static void claim_prepared(td_rpc_request *request, td_claims *claims) {
     td_claim claim = name_claim(request->name, false);
     td_claims own = {.items = &claim};
     td_claims_add(&own, claim);
@@ -49,7 +49,7 @@ static void claim_prepared(td_request *request, td_claims *claims) {
     td_claims_add(claims, claim);
 }
 
-static void claim_for_computation(td_request *request, td_claims *claims) {
+static void claim_for_computation(td_rpc_request *request, td_claims *claims) {
     const td_computation *computation = request->computation;
     for (int i = 0; computation->targets.has_into && i < computation->targets.count; i++) {
         const td_target *target = &computation->targets.items[i];
@@ -67,7 +67,7 @@ static void claim_for_computation(td_request *request, td_claims *claims) {
     }
 }
 
-td_status td_claim_names(td_request *request, td_claims *claims) {
+td_status td_claim_names(td_rpc_request *request, td_claims *claims) {
     td_claim items[TD_MAX_CLAIMS];
     *claims = (td_claims){.items = items};
     for (int i = 0; i < request->write_count; i++)
@@ -88,7 +88,7 @@ static td_link *waiters_for(td_text name) {
     return lock ? &TD_CONTAINER(lock, td_write, lock)->waiters : NULL;
 }
 
-static void lock_names(td_request *request) {
+static void lock_names(td_rpc_request *request) {
     for (int i = 0; i < request->write_count; i++) {
         td_write *write = &request->writes[i];
         if (!td_name_is_shared(write->lock.key)) continue;
@@ -97,14 +97,14 @@ static void lock_names(td_request *request) {
     }
 }
 
-bool td_replies_under_lock(const td_request *request) {
+bool td_replies_under_lock(const td_rpc_request *request) {
     if (!request->computation || request->write_count >= request->computation->targets.count) return false;
     for (int i = 0; i < request->write_count; i++)
         if (td_name_is_shared(request->writes[i].lock.key)) return true;
     return false;
 }
 
-void td_unlock_names(td_request *request, td_link *woken) {
+void td_unlock_names(td_rpc_request *request, td_link *woken) {
     for (int i = 0; request->holds_locks && i < request->write_count; i++) {
         td_write *write = &request->writes[i];
         if (!td_name_is_shared(write->lock.key)) continue;
@@ -116,7 +116,7 @@ void td_unlock_names(td_request *request, td_link *woken) {
 
 /* ---- Looking up ---- */
 
-td_status td_find_binding(td_request *request, td_text name, bool wants_graph, td_binding **binding) {
+td_status td_find_binding(td_rpc_request *request, td_text name, bool wants_graph, td_binding **binding) {
     const char *kind = wants_graph ? "prepared graph" : "resident tensor";
     *binding = td_store_find(&request->session->names, name);
     if (*binding && ((*binding)->prepared != NULL) == wants_graph) return TD_OK;
@@ -127,7 +127,7 @@ td_status td_find_binding(td_request *request, td_text name, bool wants_graph, t
     return TD_NOT_FOUND;
 }
 
-static td_status find_shm(td_request *request, td_text name, td_shm_file **shm) {
+static td_status find_shm(td_rpc_request *request, td_text name, td_shm_file **shm) {
     td_shm_set *set = &request->job.shared;
     for (int i = 0; i < set->count; i++) {
         *shm = set->items[i];
@@ -142,14 +142,14 @@ static td_status find_shm(td_request *request, td_text name, td_shm_file **shm) 
     return TD_OK;
 }
 
-static td_status bind_shm(td_request *request, td_operand *operand) {
+static td_status bind_shm(td_rpc_request *request, td_operand *operand) {
     TD_TRY(find_shm(request, operand->name, &operand->shm));
     TD_TRY(td_check_shm_range(operand->shm, operand->offset, operand->tensor.layout, &request->error));
     operand->tensor.data = operand->shm->base + operand->offset;
     return TD_OK;
 }
 
-static td_status bind_ref(td_request *request, td_operand *operand, bool *must_wait) {
+static td_status bind_ref(td_rpc_request *request, td_operand *operand, bool *must_wait) {
     td_computation *computation = request->computation;
     td_binding *binding;
     TD_TRY(td_find_binding(request, operand->name, false, &binding));
@@ -173,7 +173,7 @@ static void release_bindings(td_computation *computation) {
         td_binding_release(computation->bindings[computation->binding_count - 1]);
 }
 
-static td_status bind_refs(td_request *request, bool *must_wait, td_link **queue) {
+static td_status bind_refs(td_rpc_request *request, bool *must_wait, td_link **queue) {
     td_computation *computation = request->computation;
     td_operand *operands = computation->message.operands.items,
                *end = operands + computation->message.operands.count;
@@ -193,7 +193,7 @@ static td_status bind_refs(td_request *request, bool *must_wait, td_link **queue
 }
 
 /* Counts each resident tensor once among what the request holds. */
-static void count_residents(td_request *request) {
+static void count_residents(td_rpc_request *request) {
     td_computation *computation = request->computation;
     for (int i = 0; i < computation->binding_count; i++) computation->bindings[i]->is_counted = false;
     for (int i = 0; i < computation->binding_count; i++) {
@@ -204,7 +204,7 @@ static void count_residents(td_request *request) {
 }
 
 /* The binding is held, because the operands now point into its graph. */
-static td_status choose_prepared(td_request *request) {
+static td_status choose_prepared(td_rpc_request *request) {
     td_computation *computation = request->computation;
     td_binding *binding;
     TD_TRY(td_find_binding(request, request->name, true, &binding));
@@ -215,7 +215,7 @@ static td_status choose_prepared(td_request *request) {
     return TD_OK;
 }
 
-static td_status bind_shared_memory(td_request *request) {
+static td_status bind_shared_memory(td_rpc_request *request) {
     td_computation *computation = request->computation;
     for (int i = 0; i < computation->message.operands.count; i++) {
         td_operand *operand = &computation->message.operands.items[i];
@@ -228,7 +228,7 @@ static td_status bind_shared_memory(td_request *request) {
     return TD_OK;
 }
 
-td_status td_bind_names(td_request *request, bool *must_wait, td_link **queue) {
+td_status td_bind_names(td_rpc_request *request, bool *must_wait, td_link **queue) {
     const td_computation *computation = request->computation;
     *queue = NULL;
     for (int i = 0; i < request->write_count && !*queue; i++)
@@ -247,11 +247,14 @@ td_status td_bind_names(td_request *request, bool *must_wait, td_link **queue) {
 
 /* ---- The end ---- */
 
-void td_commit_names(td_request *request) {
+void td_commit_names(td_rpc_request *request) {
     request->has_committed = true;
     for (int i = 0; i < request->write_count; i++) {
         td_binding *binding = request->writes[i].binding;
-        if (!request->computation) td_store_drop(&request->session->names, request->writes[i].lock.key);
+        if (!request->computation) {
+            td_store_drop(&request->session->names, request->writes[i].lock.key);
+            continue;
+        }
         if (!binding || (request->session->is_closed && !td_name_is_shared(binding->by_name.key))) continue;
         const int64_t lifetime = request->computation->lifetime;
         td_store_bind(&request->session->names, binding,
@@ -259,7 +262,7 @@ void td_commit_names(td_request *request) {
     }
 }
 
-static void release_computation(td_request *request, td_link *woken) {
+static void release_computation(td_rpc_request *request, td_link *woken) {
     td_computation *computation = request->computation;
     td_end_updates(computation, request->has_committed);
     for (int i = 0; computation->targets.items && i < computation->targets.count; i++)
@@ -270,14 +273,14 @@ static void release_computation(td_request *request, td_link *woken) {
     td_binding_release(computation->prepared);
     td_release_callees(computation);
     for (int i = 0; i < computation->binding_count; i++) {
-        td_request *writer = td_writer_behind(computation->bindings[i]);
+        td_rpc_request *writer = td_writer_behind(computation->bindings[i]);
         if (writer && writer->stage == TD_STAGE_WAITING && !td_is_linked(&writer->waiting))
             td_list_append(woken, &writer->waiting);
         td_binding_release(computation->bindings[i]);
     }
 }
 
-void td_release_request(td_request *request, td_link *woken) {
+void td_release_request(td_rpc_request *request, td_link *woken) {
     if (request->computation) release_computation(request, woken);
     for (int i = 0; i < request->job.shared.count; i++) td_shm_release(request->job.shared.items[i]);
     for (int i = 0; i < request->write_count; i++) td_binding_release(request->writes[i].binding);

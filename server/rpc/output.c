@@ -30,7 +30,7 @@ static void append_chunk(td_output *output, td_chunk *first, td_chunk *last) {
 }
 
 /* The start of a reply, which is all there is of an error, gets its memory whatever the budget says. */
-static bool add_chunk(td_reply *reply) {
+static bool add_chunk(td_rpc_reply *reply) {
     size_t written = reply->written;
     size_t capacity = written < LARGE_CHUNK / 4 ? SMALL_CHUNK : LARGE_CHUNK;
     td_need need = written < SMALL_CHUNK       ? TD_NEED_REPLY
@@ -47,7 +47,8 @@ static bool add_chunk(td_reply *reply) {
     return true;
 }
 
-static __attribute__((noinline)) int write_across_chunks(td_reply *reply, const char *bytes, size_t length) {
+static __attribute__((noinline)) int write_across_chunks(td_rpc_reply *reply, const char *bytes,
+                                                         size_t length) {
     td_output *output = reply->output;
     while (length > 0) {
         if (!room_in(output->last) && (reply->refused_bytes || !add_chunk(reply))) return -1;
@@ -65,7 +66,7 @@ static __attribute__((noinline)) int write_across_chunks(td_reply *reply, const 
 /* The packer calls this for every token. */
 static int write_bytes(void *data, const char *bytes, size_t length) {
     enum { TOKEN_BYTES = 128 };
-    td_reply *reply = data;
+    td_rpc_reply *reply = data;
     td_chunk *chunk = reply->output->last;
     if (length > TOKEN_BYTES || room_in(chunk) < TOKEN_BYTES)
         return write_across_chunks(reply, bytes, length);
@@ -80,9 +81,11 @@ static int write_bytes(void *data, const char *bytes, size_t length) {
     return 0;
 }
 
-void td_reply_write(td_reply *reply, const char *bytes, size_t length) { write_bytes(reply, bytes, length); }
+void td_reply_write(td_rpc_reply *reply, const char *bytes, size_t length) {
+    write_bytes(reply, bytes, length);
+}
 
-void td_reply_attach(td_reply *reply, const char *data, size_t length, td_buffer *buffer) {
+void td_reply_attach(td_rpc_reply *reply, const char *data, size_t length, td_buffer *buffer) {
     if (!buffer || length < ATTACHED_BYTES || reply->refused_bytes) {
         write_bytes(reply, data, length);
         return;
@@ -98,7 +101,7 @@ void td_reply_attach(td_reply *reply, const char *data, size_t length, td_buffer
     reply->output->bytes += length;
 }
 
-static void put_elements(td_reply *reply, const td_tensor *tensor, bool as_values) {
+static void put_elements(td_rpc_reply *reply, const td_ndarray *tensor, bool as_values) {
     const td_layout layout = tensor->layout;
     if (as_values)
         return td_put_values(&reply->packer, layout.dtype, tensor->data, (size_t)td_layout_count(layout));
@@ -106,18 +109,18 @@ static void put_elements(td_reply *reply, const td_tensor *tensor, bool as_value
     td_reply_attach(reply, tensor->data, td_layout_bytes(layout), tensor->buffer);
 }
 
-void td_reply_begin(td_reply *reply, td_output *output) {
-    *reply = (td_reply){{reply, write_bytes},
-                        output,
-                        output->last,
-                        .bytes_before = output->bytes,
-                        .put_elements = put_elements};
+void td_reply_begin(td_rpc_reply *reply, td_output *output) {
+    *reply = (td_rpc_reply){{reply, write_bytes},
+                            output,
+                            output->last,
+                            .bytes_before = output->bytes,
+                            .put_elements = put_elements};
     if (!output->last) return;
     reply->used_before = output->last->used;
     reply->was_closed = output->last->attached;
 }
 
-void td_reply_discard(td_reply *reply) {
+void td_reply_discard(td_rpc_reply *reply) {
     td_output *output = reply->output;
     td_chunk *last = reply->last_before, **rest = last ? &last->next : &output->first;
     for (td_chunk *chunk = *rest, *next; chunk; chunk = next) {
@@ -135,7 +138,7 @@ void td_reply_discard(td_reply *reply) {
     output->bytes = reply->bytes_before;
 }
 
-td_status td_reply_end(td_reply *reply, td_error *error) {
+td_status td_reply_end(td_rpc_reply *reply, td_error *error) {
     if (!reply->refused_bytes) return TD_OK;
     td_reply_discard(reply);
     td_memory_refusal(reply->refused_bytes, error);

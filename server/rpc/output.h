@@ -15,7 +15,7 @@ typedef struct {
 } td_output;
 
 /* One reply being written. If memory is refused on the way, td_reply_end takes all of it back. */
-typedef struct td_reply {
+typedef struct td_rpc_reply {
     msgpack_packer packer;
     td_output *output;
     td_chunk *last_before;
@@ -24,17 +24,17 @@ typedef struct td_reply {
     size_t written, refused_bytes;
 
     /* Writes a dense tensor's plain values, or its bytes. Another format replaces this and the packer. */
-    void (*put_elements)(struct td_reply *reply, const td_tensor *tensor, bool as_values);
-} td_reply;
+    void (*put_elements)(struct td_rpc_reply *reply, const td_ndarray *tensor, bool as_values);
+} td_rpc_reply;
 
-void td_reply_begin(td_reply *reply, td_output *output);
+void td_reply_begin(td_rpc_reply *reply, td_output *output);
 
 /* Bytes as they are. The second refers to `buffer` where it has one and that saves work. */
-void td_reply_write(td_reply *reply, const char *bytes, size_t length);
-void td_reply_attach(td_reply *reply, const char *data, size_t length, td_buffer *buffer);
+void td_reply_write(td_rpc_reply *reply, const char *bytes, size_t length);
+void td_reply_attach(td_rpc_reply *reply, const char *data, size_t length, td_buffer *buffer);
 
-td_status td_reply_end(td_reply *reply, td_error *error);
-void td_reply_discard(td_reply *reply);
+td_status td_reply_end(td_rpc_reply *reply, td_error *error);
+void td_reply_discard(td_rpc_reply *reply);
 
 /* Moves everything over; it cannot fail. */
 void td_output_move(td_output *to, td_output *from);

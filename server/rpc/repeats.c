@@ -5,14 +5,14 @@
 enum { MOST_KEPT = 8, MOST_ARENA_BYTES = 32 << 10 };
 
 typedef struct {
-    td_request *request;
+    td_rpc_request *request;
     bool wanted_values, wanted_text_errors; /* by its session */
 } kept_call;
 
 static kept_call kept[MOST_KEPT];
 static int kept_count;
 
-static bool is_self_contained(const td_request *request) {
+static bool is_self_contained(const td_rpc_request *request) {
     if (!request->op || request->op->op->debug || !request->end || request->is_notification ||
         request->write_count > 0 || request->computation->targets.has_into)
         return false;
@@ -23,13 +23,13 @@ static bool is_self_contained(const td_request *request) {
     return true;
 }
 
-static td_request *remove_at(int place) {
-    td_request *request = kept[place].request;
+static td_rpc_request *remove_at(int place) {
+    td_rpc_request *request = kept[place].request;
     for (kept_count--; place < kept_count; place++) kept[place] = kept[place + 1];
     return request;
 }
 
-bool td_repeats_keep(td_request *request) {
+bool td_repeats_keep(td_rpc_request *request) {
     if (!is_self_contained(request) || request->arena->bytes > MOST_ARENA_BYTES || td_memory_is_tight())
         return false;
     td_computation *computation = request->computation;
@@ -48,7 +48,7 @@ void td_repeats_forget(void) {
 }
 
 /* Both start at the method. A call's operands are listed as they lie in its frame. */
-static bool has_same_form(const td_request *request, const uint8_t *message) {
+static bool has_same_form(const td_rpc_request *request, const uint8_t *message) {
     const td_operands *operands = &request->computation->message.operands;
     td_item start = request->start, at = start;
     for (const td_operand *operand = operands->items; operand < operands->items + operands->count;
@@ -60,7 +60,7 @@ static bool has_same_form(const td_request *request, const uint8_t *message) {
     return memcmp(at, message + (at - start), (size_t)(request->end - at)) == 0;
 }
 
-static void load_tensors(td_request *request, const uint8_t *message) {
+static void load_tensors(td_rpc_request *request, const uint8_t *message) {
     const td_operands *operands = &request->computation->message.operands;
     for (td_operand *operand = operands->items; operand < operands->items + operands->count; operand++) {
         if (!operand->bytes_in_frame) continue;
@@ -71,8 +71,8 @@ static void load_tensors(td_request *request, const uint8_t *message) {
     }
 }
 
-td_request *td_repeats_take(const td_session *session, const uint8_t *bytes, size_t length,
-                            size_t *consumed) {
+td_rpc_request *td_repeats_take(const td_session *session, const uint8_t *bytes, size_t length,
+                                size_t *consumed) {
     enum { FOUR_ITEMS = 0x94, ID_AT = 2 };
     if (kept_count == 0 || length < ID_AT + TD_MAX_HEADER_BYTES || bytes[0] != FOUR_ITEMS || bytes[1] != 0)
         return NULL;
@@ -81,7 +81,7 @@ td_request *td_repeats_take(const td_session *session, const uint8_t *bytes, siz
     const size_t envelope = ID_AT + td_header_bytes(bytes[ID_AT]);
 
     for (int place = kept_count - 1; place >= 0; place--) {
-        td_request *request = kept[place].request;
+        td_rpc_request *request = kept[place].request;
         *consumed = envelope + (size_t)(request->end - request->start);
         if (*consumed > length || *consumed > (size_t)td_settings.max_request_bytes ||
             kept[place].wanted_values != session->wants_values ||

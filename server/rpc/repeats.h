@@ -7,11 +7,12 @@
 #include "server/rpc/request.h"
 
 /* Takes over a request that has just succeeded on the loop, if it depends on nothing but its own frame. */
-bool td_repeats_keep(td_request *request);
+bool td_repeats_keep(td_rpc_request *request);
 
 /* If the bytes start with a whole message that repeats a kept request, hands that back with the message's id
  * and tensors, ready to run, and sets `*consumed`. */
-td_request *td_repeats_take(const td_session *session, const uint8_t *bytes, size_t length, size_t *consumed);
+td_rpc_request *td_repeats_take(const td_session *session, const uint8_t *bytes, size_t length,
+                                size_t *consumed);
 
 /* Releases them all. They are worth their memory only within one turn of the loop. */
 void td_repeats_forget(void);

@@ -8,17 +8,17 @@
 
 typedef struct {
     td_transaction transaction;
-    td_request *request;
-    void (*on_saved)(td_request *request);
+    td_rpc_request *request;
+    void (*on_saved)(td_rpc_request *request);
 } pending_save;
 
-bool td_needs_saving(const td_request *request) {
+bool td_needs_saving(const td_rpc_request *request) {
     for (int i = 0; td_settings.data_dir && i < request->write_count; i++)
         if (td_name_is_shared(request->writes[i].lock.key)) return true;
     return false;
 }
 
-static td_record record_of(const td_request *request, const td_write *write, struct iovec *piece) {
+static td_record record_of(const td_rpc_request *request, const td_write *write, struct iovec *piece) {
     const td_text name = write->lock.key;
     const td_computation *computation = request->computation;
     if (!computation || computation->lifetime != TD_NEVER) return (td_record){TD_DROPPED_RECORD, name};
@@ -26,7 +26,7 @@ static td_record record_of(const td_request *request, const td_write *write, str
         const td_transcript *transcript = computation->transcript;
         return (td_record){TD_GRAPH_RECORD, name, .bytes = transcript->bytes, .pieces = transcript->pieces};
     }
-    const td_tensor *tensor = &write->binding->tensor;
+    const td_ndarray *tensor = &write->binding->tensor;
     const td_loan *loan = write->loan && write->loan->buffer == tensor->buffer ? write->loan : NULL;
     *piece = (struct iovec){tensor->data, td_layout_bytes(tensor->layout)};
     return (td_record){TD_TENSOR_RECORD, name, tensor->layout, tensor->packed, piece->iov_len, piece, loan};
@@ -34,7 +34,7 @@ static td_record record_of(const td_request *request, const td_write *write, str
 
 static void on_written(td_transaction *transaction) {
     const pending_save *save = TD_CONTAINER(transaction, pending_save, transaction);
-    td_request *request = save->request;
+    td_rpc_request *request = save->request;
     if (transaction->status) {
         td_stats.disk_failures++;
         td_log_limited(TD_LOG_ERROR, "write_failed", "--data-dir %s: %s", td_settings.data_dir,
@@ -46,7 +46,7 @@ static void on_written(td_transaction *transaction) {
     save->on_saved(request);
 }
 
-td_status td_save(td_request *request, void (*on_saved)(td_request *)) {
+td_status td_save(td_rpc_request *request, void (*on_saved)(td_rpc_request *)) {
     pending_save *save;
     td_record *records;
     struct iovec *pieces;

@@ -5,8 +5,8 @@
 #include "server/rpc/request.h"
 
 /* Known once its body has been decoded. */
-bool td_needs_saving(const td_request *request);
+bool td_needs_saving(const td_rpc_request *request);
 
 /* On the loop, after a successful run. `on_saved` is called later, with the outcome in the request's status.
  */
-td_status td_save(td_request *request, void (*on_saved)(td_request *request));
+td_status td_save(td_rpc_request *request, void (*on_saved)(td_rpc_request *request));

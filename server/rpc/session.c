@@ -76,7 +76,7 @@ void td_session_regulate(td_session *session) {
 
 void td_session_reply_error(td_session *session, uint32_t id, const td_error *error, bool as_text) {
     if (session->is_closed) return;
-    td_reply reply;
+    td_rpc_reply reply;
     td_error refusal;
     td_reply_begin(&reply, &session->output);
     td_put_error_reply(&reply.packer, id, error, as_text);
@@ -91,7 +91,7 @@ void td_session_abort(td_session *session, td_status code, const char *reason) {
     td_fail(&error, code, "%s", reason);
     for (td_link *link = session->requests.previous, *previous; link != &session->requests; link = previous) {
         previous = link->previous;
-        td_request_abort(TD_CONTAINER(link, td_request, link), &error);
+        td_request_abort(TD_CONTAINER(link, td_rpc_request, link), &error);
     }
 }
 
@@ -99,7 +99,7 @@ void td_session_expire(td_session *session) {
     int64_t now = td_now();
     session->next_deadline = TD_NEVER;
     for (td_link *link = session->requests.next, *next; link != &session->requests; link = next) {
-        td_request *request = TD_CONTAINER(link, td_request, link);
+        td_rpc_request *request = TD_CONTAINER(link, td_rpc_request, link);
         next = link->next;
         const int64_t alarm = td_request_alarm(request);
         if (alarm > now)

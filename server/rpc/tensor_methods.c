@@ -7,14 +7,14 @@
 
 /* ---- Decoding ---- */
 
-td_status td_decode_call(td_request *request, const td_item *body) {
+td_status td_decode_call(td_rpc_request *request, const td_item *body) {
     const td_op_entry *entry = request->op;
     TD_TRY(td_decode_targets(request, body, entry->op->variable_outputs ? -1 : entry->output_count));
     return td_read_call(&request->computation->message, entry, body[TD_INPUTS], body[TD_CONFIG],
                         &request->error);
 }
 
-td_status td_decode_run(td_request *request, const td_item *body) {
+td_status td_decode_run(td_rpc_request *request, const td_item *body) {
     if (body[TD_GRAPH] && (body[TD_NODES] || body[TD_OUTPUTS]))
         return td_fail(&request->error, TD_INVALID_REQUEST,
                        "give either graph, or nodes and outputs, not both");
@@ -30,7 +30,7 @@ td_status td_decode_run(td_request *request, const td_item *body) {
     return td_decode_targets(request, body, message->module ? message->module->graph.output_count : -1);
 }
 
-td_status td_decode_put(td_request *request, const td_item *body) {
+td_status td_decode_put(td_rpc_request *request, const td_item *body) {
     td_complaint complaint = td_bad_request(request);
     td_computation *computation = request->computation;
     td_item tensor = body[TD_TENSOR];
@@ -50,7 +50,7 @@ td_status td_decode_put(td_request *request, const td_item *body) {
     return td_return_operand(&computation->message, &request->error);
 }
 
-td_status td_decode_get(td_request *request, const td_item *body) {
+td_status td_decode_get(td_rpc_request *request, const td_item *body) {
     td_operand *operand;
     TD_TRY(td_read_name(body[TD_NAME], "name", &request->name, td_bad_request(request)));
     TD_TRY(td_decode_targets(request, body, 1));
@@ -59,16 +59,16 @@ td_status td_decode_get(td_request *request, const td_item *body) {
     return td_return_operand(&request->computation->message, &request->error);
 }
 
-td_status td_decode_drop(td_request *request, const td_item *body) {
+td_status td_decode_drop(td_rpc_request *request, const td_item *body) {
     return td_decode_written_name(request, body[TD_NAME]);
 }
 
-td_status td_decode_list(td_request *request, const td_item *body) {
+td_status td_decode_list(td_rpc_request *request, const td_item *body) {
     return body[TD_PREFIX] ? td_read_text(body[TD_PREFIX], "prefix", &request->name, td_bad_request(request))
                            : TD_OK;
 }
 
-td_status td_decode_shm(td_request *request, const td_item *body) {
+td_status td_decode_shm(td_rpc_request *request, const td_item *body) {
     return td_read_name(body[TD_NAME], "name", &request->name, td_bad_request(request));
 }
 
@@ -79,9 +79,9 @@ static void put_named_field(msgpack_packer *packer, const char *key, td_text nam
     td_put_text(packer, name);
 }
 
-static void put_target(const td_request *request, const td_target *target, td_reply *reply) {
+static void put_target(const td_rpc_request *request, const td_target *target, td_rpc_reply *reply) {
     msgpack_packer *packer = &reply->packer;
-    const td_tensor *result = &target->result;
+    const td_ndarray *result = &target->result;
     td_layout layout = result->layout;
     bool is_column_major = request->computation->targets.column_major && target->destination != TD_TO_STORE;
     const td_binding *graph = request->computation->prepared;
@@ -107,7 +107,7 @@ static void put_microseconds(msgpack_packer *packer, const char *key, int64_t na
     td_put_count_field(packer, key, (uint64_t)td_max(nearest, nanoseconds > 0));
 }
 
-td_status td_answer_outputs(td_request *request, td_reply *reply) {
+td_status td_answer_outputs(td_rpc_request *request, td_rpc_reply *reply) {
     msgpack_packer *packer = &reply->packer;
     const td_computation *computation = request->computation;
     if (request->is_notification) return TD_OK;
@@ -125,12 +125,12 @@ td_status td_answer_outputs(td_request *request, td_reply *reply) {
     return TD_OK;
 }
 
-td_status td_answer_put(td_request *request, td_reply *reply) {
+td_status td_answer_put(td_rpc_request *request, td_rpc_reply *reply) {
     put_target(request, request->computation->targets.items, reply);
     return TD_OK;
 }
 
-td_status td_answer_drop(td_request *request, td_reply *reply) {
+td_status td_answer_drop(td_rpc_request *request, td_rpc_reply *reply) {
     msgpack_pack_map(&reply->packer, 1);
     td_put_bool_field(&reply->packer, "dropped", td_store_find(&request->session->names, request->name));
     return TD_OK;
@@ -138,7 +138,7 @@ td_status td_answer_drop(td_request *request, td_reply *reply) {
 
 typedef enum { LIST_TENSORS, LIST_GRAPH_NAMES, LIST_GRAPH_SIZES } listing;
 
-static void put_listing(td_request *request, listing kind, size_t count, msgpack_packer *packer) {
+static void put_listing(td_rpc_request *request, listing kind, size_t count, msgpack_packer *packer) {
     td_put_word(packer, (const char *const[]){"tensors", "graphs", "prepared"}[kind]);
     msgpack_pack_array(packer, count);
     for (const td_binding *binding = NULL; count > 0;) {
@@ -159,7 +159,7 @@ static void put_listing(td_request *request, listing kind, size_t count, msgpack
     }
 }
 
-td_status td_answer_list(td_request *request, td_reply *reply) {
+td_status td_answer_list(td_rpc_request *request, td_rpc_reply *reply) {
     size_t tensors = 0, graphs = 0;
     td_store_expire();
     for (const td_binding *binding = NULL;
@@ -177,7 +177,7 @@ td_status td_answer_list(td_request *request, td_reply *reply) {
     return TD_OK;
 }
 
-td_status td_answer_shm_attach(td_request *request, td_reply *reply) {
+td_status td_answer_shm_attach(td_rpc_request *request, td_rpc_reply *reply) {
     if (!request->session->is_local)
         return td_fail(&request->error, TD_INVALID_REQUEST,
                        "shared memory needs a connection over a unix socket");
@@ -188,7 +188,7 @@ td_status td_answer_shm_attach(td_request *request, td_reply *reply) {
     return TD_OK;
 }
 
-td_status td_answer_shm_detach(td_request *request, td_reply *reply) {
+td_status td_answer_shm_detach(td_rpc_request *request, td_rpc_reply *reply) {
     msgpack_pack_map(&reply->packer, 1);
     td_put_bool_field(&reply->packer, "detached", td_shm_detach(&request->session->attached, request->name));
     return TD_OK;

@@ -19,7 +19,7 @@ static td_binding *read_binding(const td_computation *computation, td_text name,
     return found;
 }
 
-td_status td_offer_updates(td_request *request) {
+td_status td_offer_updates(td_rpc_request *request) {
     td_computation *computation = request->computation;
     const int most = computation->is_preparing || !computation->binding_count
                          ? 0
@@ -41,8 +41,8 @@ static int other_readers(const td_lender *lender) {
     return lender->binding->references - lender->holds - (lender->binding->space != NULL);
 }
 
-td_request *td_writer_behind(const td_binding *binding) {
-    td_request *writer = binding->writer;
+td_rpc_request *td_writer_behind(const td_binding *binding) {
+    td_rpc_request *writer = binding->writer;
     for (int i = 0; writer && i < writer->computation->loan_count; i++) {
         const td_lender *lender = &writer->computation->lenders[i];
         if (lender->binding == binding && other_readers(lender) == 1) return writer;
@@ -59,7 +59,7 @@ static void open_names(td_computation *computation, td_link *woken) {
 }
 
 /* Another name, a captured constant or an unread reply may hold a value for long, and it is then copied. */
-static void borrow(td_request *request, td_link *woken) {
+static void borrow(td_rpc_request *request, td_link *woken) {
     td_computation *computation = request->computation;
     for (int i = 0; i < computation->loan_count; i++) {
         const td_lender *lender = &computation->lenders[i];
@@ -77,7 +77,7 @@ static void borrow(td_request *request, td_link *woken) {
     computation->execution.loan_state = TD_LOANS_SETTLED;
 }
 
-bool td_borrow_for_updates(td_request *request, td_link *woken) {
+bool td_borrow_for_updates(td_rpc_request *request, td_link *woken) {
     td_computation *computation = request->computation;
     size_t read_by_others = 0;
     for (int i = 0; i < computation->loan_count; i++) {

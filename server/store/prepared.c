@@ -1,5 +1,7 @@
 #include "server/store/prepared.h"
 
+#include <assert.h>
+
 #include "base/hash.h"
 #include "engine/graph/rows.h"
 #include "engine/passes/passes.h"
@@ -46,7 +48,7 @@ static td_status name_ports(td_prepared *prepared, td_item output_names, td_erro
 
 static td_status fill(td_prepared *prepared, td_graph_message *message, td_item output_names, td_job *job) {
     td_operands *operands = &message->operands;
-    const td_tensor **constants;
+    const td_ndarray **constants;
     TD_ALLOCATE(constants, operands->count, operands->arena, job->error);
     for (int i = 0; i < operands->count; i++) {
         const td_operand *operand = &operands->items[i];
@@ -138,6 +140,7 @@ td_status td_prepare(td_definition *definition, td_graph_message *message, td_jo
     td_onnx_model model = {0};
     job->held_bytes += file_bytes;
     TD_TRY(import(definition, message->operands.arena, job, &model));
+    assert(model.module);
     if (!definition->keeps_payloads) {
         job->held_bytes -= file_bytes;
         for (td_buffer *payload = definition->payloads; payload; payload = payload->next)
@@ -189,7 +192,7 @@ void td_prepared_free(td_prepared *prepared) {
     td_arena_free(prepared->inputs.arena);
 }
 
-static td_status draw_seed(td_tensor *tensor, td_arena *arena, td_error *error) {
+static td_status draw_seed(td_ndarray *tensor, td_arena *arena, td_error *error) {
     const uint64_t seed = td_random() >> 1;
     TD_ALLOCATE(tensor->data, sizeof seed, arena, error);
     memcpy(tensor->data, &seed, sizeof seed);

@@ -57,10 +57,10 @@ static bool has_shape(const td_onnx_port *port, td_layout layout) {
     return true;
 }
 
-static td_status settle_literal(td_tensor *tensor, td_dtype dtype, td_arena *arena, td_job *job) {
-    const td_tensor *typed;
+static td_status settle_literal(td_ndarray *tensor, td_dtype dtype, td_arena *arena, td_job *job) {
+    const td_ndarray *typed;
     TD_TRY(td_literal_as(tensor, dtype, job, &typed));
-    td_tensor settled = {typed->layout, typed->data, td_buffer_retain(typed->buffer)};
+    td_ndarray settled = {typed->layout, typed->data, td_buffer_retain(typed->buffer)};
     if (!settled.buffer) {
         const size_t bytes = td_layout_bytes(settled.layout);
         if ((settled.data = td_arena_allocate(arena, bytes, 1, job->error)))
@@ -73,7 +73,7 @@ static td_status settle_literal(td_tensor *tensor, td_dtype dtype, td_arena *are
     return TD_OK;
 }
 
-td_status td_conform_input(const td_onnx_port *port, td_tensor *tensor, td_arena *arena, td_job *job) {
+td_status td_conform_input(const td_onnx_port *port, td_ndarray *tensor, td_arena *arena, td_job *job) {
     if (tensor->literal && settle_literal(tensor, port->dtype, arena, job))
         return td_error_prefix(job->error, "input %s: ", td_quote(port->name).text);
     const td_layout layout = tensor->layout;

@@ -20,7 +20,7 @@ td_status td_list_inputs(const td_signature *signature, td_error *error);
 /* Refuses an operand whose dtype or shape is not the declared one, and gives each literal its dtype. The
  * operands are in the signature's order, and their names have been bound. */
 td_status td_conform_inputs(const td_signature *signature, td_operands *operands, td_job *job);
-td_status td_conform_input(const td_onnx_port *port, td_tensor *tensor, td_arena *arena, td_job *job);
+td_status td_conform_input(const td_onnx_port *port, td_ndarray *tensor, td_arena *arena, td_job *job);
 
 /* Adds a likely cause to a shape_mismatch: two extents that share a name and differ. That alone is no error,
  * since exporters reuse names freely. Returns the error's code. */

@@ -32,7 +32,7 @@ td_binding *td_binding_new(td_text name, int rank, td_error *error) {
     return binding;
 }
 
-void td_binding_hold(td_binding *binding, const td_tensor *tensor) {
+void td_binding_hold(td_binding *binding, const td_ndarray *tensor) {
     td_view view;
     td_layout_view(tensor->layout, tensor->data, &view);
     td_view_set_row_major(&view);
@@ -55,7 +55,7 @@ static void count_buffer(td_buffer *buffer, size_t bytes, int change) {
     if (buffer->resident.names == 0) totals.bytes -= buffer->resident.bytes;
 }
 
-static void count_tensor(const td_tensor *tensor, int change) {
+static void count_tensor(const td_ndarray *tensor, int change) {
     const size_t bytes = td_layout_bytes(tensor->layout);
     if (tensor->buffer)
         count_buffer(tensor->buffer, td_min((int64_t)bytes, (int64_t)td_buffer_capacity(tensor->buffer)),

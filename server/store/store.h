@@ -16,8 +16,8 @@ typedef struct {
     int references;
     bool is_counted; /* scratch, so that a request that names it twice counts its memory once */
     uint64_t expiry_key[2];
-    struct td_request *writer; /* that is updating it in place, or about to: readers must wait */
-    td_tensor tensor;
+    struct td_rpc_request *writer; /* that is updating it in place, or about to: readers must wait */
+    td_ndarray tensor;
     td_prepared *prepared; /* in place of a tensor, and the binding's own */
     int64_t numbers[];     /* the layout's, and then the name */
 } td_binding;
@@ -28,7 +28,7 @@ static inline bool td_name_is_shared(td_text name) { return name.length > 0 && n
 td_binding *td_binding_new(td_text name, int rank, td_error *error);
 
 /* Takes references to a tensor that is dense and row-major. */
-void td_binding_hold(td_binding *binding, const td_tensor *tensor);
+void td_binding_hold(td_binding *binding, const td_ndarray *tensor);
 
 void td_binding_release(td_binding *binding);
 

@@ -54,7 +54,7 @@ static td_item refer_to_value(transcriber *self, td_item item) {
 }
 
 static void put_captured(transcriber *self, const td_operand *operand) {
-    const td_tensor *tensor = &operand->tensor;
+    const td_ndarray *tensor = &operand->tensor;
     const size_t bytes = td_layout_bytes(tensor->layout);
     if (bytes > UINT32_MAX && !self->status)
         self->status = td_fail(self->error, TD_LIMIT_EXCEEDED,

@@ -38,7 +38,7 @@ static void stop_after(long nanoseconds) {
 }
 
 static td_status give_zeros(td_execution *execution, int index, td_onnx_port port) {
-    td_tensor *tensor = td_execution_input(execution, index);
+    td_ndarray *tensor = td_execution_input(execution, index);
     td_view view = {.dtype = port.dtype, .rank = (int)td_max(port.rank, 0)};
     for (int axis = 0; axis < port.rank; axis++)
         view.shape[axis] =
@@ -61,7 +61,7 @@ static td_status run(td_onnx_model *model, td_execution *execution) {
     TD_TRY(td_execution_plan(execution, TD_PLAN_ALL));
     TD_TRY(td_execution_run(execution));
     for (int i = 0; i < model->output_count; i++) {
-        const td_tensor *output;
+        const td_ndarray *output;
         TD_TRY(td_execution_output(execution, i, &output));
         if (output->layout.dtype != model->outputs[i].dtype) abort();
     }

@@ -55,7 +55,7 @@ Test(parts, turns_wait_only_for_overlapping_writes) {
 Test(parts, a_reply_that_does_not_fit_is_taken_back_whole) {
     td_memory_init(1 << 20);
     td_output output = {0};
-    td_reply reply;
+    td_rpc_reply reply;
     td_error error;
     td_buffer *tensor = td_buffer_new(5000, TD_NEED_TENSOR);
     td_reply_begin(&reply, &output);

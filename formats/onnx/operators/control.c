@@ -1,3 +1,5 @@
+#include <assert.h>
+
 #include "formats/onnx/flow.h"
 #include "formats/onnx/graph.h"
 
@@ -49,6 +51,7 @@ typedef td_symbols scan_body(td_lowering *node, td_symbols inputs, int state_cou
 static td_symbols scan(td_lowering *node, td_symbols state, td_symbol_list sequences, int state_count,
                        scan_body *body) {
     if (td_has_failed(node)) return (td_symbols){0};
+    assert(sequences.list.items);
     const int count = state.count + sequences.list.count;
     td_append(node, &sequences, td_count_up(node, td_dim(node, sequences.list.items[0], 0)));
     const td_symbol *first = td_begin_scan(node, state, sequences.list, false);
@@ -71,6 +74,7 @@ static td_symbols scan_along_axes(td_lowering *node, td_symbols inputs, int stat
         td_ints_attribute(node, td_opset(node) < 9 ? "directions" : "scan_input_directions");
     const td_ints output_directions = td_ints_attribute(node, "scan_output_directions");
     td_symbol_list sequences = {0}, outputs = {0};
+    assert(inputs.items);
     for (int i = 0; i < inputs.count - state_count; i++) {
         const td_symbol *x = td_move_axis(node, inputs.items[state_count + i], item_or_zero(axes, i), 0);
         td_append(node, &sequences, reversed_if(node, x, item_or_zero(directions, i)));

@@ -78,7 +78,7 @@ td_onnx_classes td_classes_attribute(td_lowering *node, const char *numbers) {
 void td_offer_classes(td_lowering *node, td_onnx_classes classes) {
     const td_onnx_classes *known = &node->import->model->classes;
     if (!known->texts) td_set_classes(node, classes);
-    if (!classes.texts || td_has_failed(node)) return;
+    if (!classes.texts || !known->texts || td_has_failed(node)) return;
     bool are_same = known->count == classes.count;
     for (int i = 0; are_same && i < classes.count; i++)
         are_same = td_text_equal(known->texts[i], classes.texts[i]);

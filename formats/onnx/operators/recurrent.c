@@ -1,4 +1,5 @@
 /* RNN, GRU and LSTM. The input's product is done for all steps at once, and a scan adds the state's. */
+#include <assert.h>
 #include <math.h>
 #include <strings.h>
 
@@ -314,7 +315,8 @@ static void lower_recurrent(td_lowering *node) {
     read_layer(node, &layer);
     if (td_has_failed(node)) return;
 
-    const td_symbol *outputs[3];
+    assert(layer.x);
+    const td_symbol *outputs[3] = {0};
     (suits_lstm(node, &layer) ? apply_lstm : scan_layer)(node, &layer, outputs);
     td_give(node, 0,
             td_int_attribute(node, "layout", 0) ? td_transpose(node, outputs[0], TD_INTS(2, 0, 1, 3))

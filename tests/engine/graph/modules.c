@@ -10,7 +10,7 @@ td_job job;
 static td_error error;
 static td_arena *arena;
 static td_execution execution;
-static td_tensor tensors[16];
+static td_ndarray tensors[16];
 static int tensor_count;
 
 void start_engine(void) {
@@ -32,8 +32,8 @@ void stop_engine(void) {
     cr_assert_eq(td_memory_now().used, 0);
 }
 
-const td_tensor *matrix(int64_t rows, int64_t columns, double value) {
-    td_tensor *tensor = &tensors[tensor_count++];
+const td_ndarray *matrix(int64_t rows, int64_t columns, double value) {
+    td_ndarray *tensor = &tensors[tensor_count++];
     expect_ok(td_layout_keep(&(td_view){NULL, TD_FLOAT64, 2, {rows, columns}, {columns, 1}}, arena,
                              &tensor->layout, &error));
     cr_assert(tensor->buffer = td_buffer_new(td_layout_bytes(tensor->layout), TD_NEED_TENSOR));
@@ -48,7 +48,7 @@ td_id input(void) {
     return id;
 }
 
-td_id constant(const td_tensor *tensor) {
+td_id constant(const td_ndarray *tensor) {
     td_id id;
     expect_ok(td_add_constant(&builder, tensor, &id));
     return id;
@@ -91,7 +91,7 @@ const char *listing(const td_module *module) {
     return text;
 }
 
-td_execution *plan_with(td_module *module, const td_tensor *x) {
+td_execution *plan_with(td_module *module, const td_ndarray *x) {
     td_execution_close(&execution);
     expect_ok(td_execution_open(&execution, module, &job, arena));
     for (int i = 0; i < module->graph.input_count; i++) {
@@ -102,8 +102,8 @@ td_execution *plan_with(td_module *module, const td_tensor *x) {
     return &execution;
 }
 
-double run_with(td_module *module, const td_tensor *x) {
-    const td_tensor *output;
+double run_with(td_module *module, const td_ndarray *x) {
+    const td_ndarray *output;
     expect_ok(td_execution_run(plan_with(module, x)));
     expect_ok(td_execution_output(&execution, 0, &output));
     return td_scalar_real(td_scalar_load(output->layout.dtype, output->data));

@@ -16,10 +16,10 @@ void stop_engine(void);
 #define expect_ok(status) cr_assert_eq(status, TD_OK, "%s", job.error->message)
 
 /* A matrix that holds `value` everywhere. It is released when the test ends. */
-const td_tensor *matrix(int64_t rows, int64_t columns, double value);
+const td_ndarray *matrix(int64_t rows, int64_t columns, double value);
 
 td_id input(void);
-td_id constant(const td_tensor *tensor);
+td_id constant(const td_ndarray *tensor);
 
 /* An op with its default config and one output. */
 td_node begin_op(const char *op, const td_id *inputs, int count);
@@ -35,7 +35,7 @@ const char *listing(const td_module *module);
 
 /* Opens an execution with `x` as every input, and plans it. It is closed by the next one, or with the test.
  */
-td_execution *plan_with(td_module *module, const td_tensor *x);
+td_execution *plan_with(td_module *module, const td_ndarray *x);
 
 /* The first element of the first output. */
-double run_with(td_module *module, const td_tensor *x);
+double run_with(td_module *module, const td_ndarray *x);

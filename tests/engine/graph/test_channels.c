@@ -7,7 +7,7 @@ TestSuite(channels, .init = start_engine, .fini = stop_engine, .timeout = 120);
 
 /* [a, b, c], with `value` everywhere. */
 static td_id block(int64_t a, int64_t b, int64_t c, double value) {
-    td_tensor tensor = *matrix(a * b, c, value);
+    td_ndarray tensor = *matrix(a * b, c, value);
     tensor.layout = (td_layout){TD_FLOAT64, 3, (const int64_t[]){a, b, c, b * c, c, 1}};
     return constant(&tensor);
 }

@@ -6,14 +6,14 @@ TestSuite(passes, .init = start_engine, .fini = stop_engine, .timeout = 120);
 Test(passes, capture_turns_an_input_into_a_constant) {
     const td_id a = input(), b = input();
     td_module *module = finish(IDS(emit("sub", IDS(a, b))));
-    expect_ok(td_capture_inputs(&module, (const td_tensor *[]){matrix(1, 1, 10), NULL}, &job));
+    expect_ok(td_capture_inputs(&module, (const td_ndarray *[]){matrix(1, 1, 10), NULL}, &job));
     cr_assert_eq(module->graph.input_count, 1);
     cr_assert_eq(run_with(module, matrix(1, 1, 3)), 7);
     td_module_release(module);
 }
 
 Test(passes, fold_leaves_no_trace_of_what_it_computed) {
-    const td_tensor *large = matrix(500, 500, 2);
+    const td_ndarray *large = matrix(500, 500, 2);
     const td_id x = input();
     td_id sum = emit("reduce_sum", IDS(constant(large)));
     for (int i = 0; i < 1000; i++) sum = emit("neg", IDS(sum));
@@ -35,7 +35,7 @@ Test(passes, a_failed_pass_leaves_the_module_as_it_was) {
 }
 
 Test(passes, dead_nodes_go_with_their_constants_and_checks_stay) {
-    const td_tensor *unused = matrix(100, 100, 0);
+    const td_ndarray *unused = matrix(100, 100, 0);
     const td_id x = input();
     emit("exp", IDS(emit("matmul", IDS(x, constant(unused)))));
     emit("expect", IDS(x));
@@ -51,7 +51,7 @@ Test(passes, fuse_moves_a_chain_down_to_its_reader) {
     const td_id gate =
         emit("relu", IDS(emit("add", IDS(emit("matmul", IDS(x, x)), constant(matrix(1, 1, 1))))));
     td_module *module = finish(IDS(emit("mul", IDS(gate, emit("matmul", IDS(x, x))))));
-    const td_tensor *twos = matrix(3, 3, 2);
+    const td_ndarray *twos = matrix(3, 3, 2);
     cr_assert_eq(plan_with(module, twos)->memos->plan->step_count, 4);
     expect_ok(td_fuse_elementwise(&module, &job));
     cr_assert_str_eq(listing(module), "matmul matmul add relu mul");

@@ -9,7 +9,7 @@ TestSuite(patterns, .init = start_engine, .fini = stop_engine, .timeout = 120);
 static td_id scalar(td_dtype dtype, double value) {
     char element[8];
     td_scalar_store((td_scalar){TD_SCALAR_FLOAT, .real = value}, dtype, element);
-    return constant(&(td_tensor){{dtype, 0, (int64_t[]){0}}, element});
+    return constant(&(td_ndarray){{dtype, 0, (int64_t[]){0}}, element});
 }
 
 static td_id number(double value) { return scalar(TD_FLOAT64, value); }
@@ -19,7 +19,7 @@ static td_id rows_of(td_id x) { return emit("add", IDS(x, constant(matrix(1, 40,
 
 static void expect_pass(td_status (*pass)(td_module **, td_job *), td_id output, const char *nodes) {
     td_module *module = finish(IDS(output));
-    const td_tensor *x = matrix(40, 40, 0.25);
+    const td_ndarray *x = matrix(40, 40, 0.25);
     const double before = run_with(module, x);
     expect_ok(pass(&module, &job));
     cr_assert_str_eq(listing(module), nodes);
@@ -71,7 +71,7 @@ Test(patterns, of_two_products_in_a_sum_one_is_the_residual) {
 
 Test(patterns, dequantized_operands_are_multiplied_as_bytes) {
     const td_id x = emit("quantize", IDS(input(), number(0.125), scalar(TD_UINT8, 7)));
-    const td_id w = constant(&(td_tensor){{TD_INT8, 2, (int64_t[]){40, 3, 0, 0}}, (char[]){-9}});
+    const td_id w = constant(&(td_ndarray){{TD_INT8, 2, (int64_t[]){40, 3, 0, 0}}, (char[]){-9}});
     const td_id left = emit("dequantize", IDS(x, scalar(TD_FLOAT32, 0.125), scalar(TD_UINT8, 7)));
     const td_id right = emit("dequantize", IDS(w, scalar(TD_FLOAT32, 0.5), scalar(TD_INT8, 1)));
     td_node widening = begin_op("convert", IDS(emit("matmul", IDS(left, right))));
@@ -81,7 +81,7 @@ Test(patterns, dequantized_operands_are_multiplied_as_bytes) {
 
 Test(patterns, weights_are_dropped_unless_something_reads_them_unpacked) {
     for (int is_read = 0; is_read < 2; is_read++) {
-        const td_tensor *weights = matrix(40, 40, 2);
+        const td_ndarray *weights = matrix(40, 40, 2);
         const td_id w = constant(weights), y = emit("linear", IDS(input(), w));
         td_module *module = finish(IDS(is_read ? emit("add", IDS(y, w)) : y));
         expect_ok(td_pack_constants(&module, &job));

@@ -12,7 +12,7 @@ Test(plans, small_intermediates_take_turns_in_the_workspace) {
     td_id y = input();
     for (int i = 0; i < 100; i++) y = emit("softmax", IDS(y));
     td_module *module = finish(IDS(y));
-    const td_tensor *x = matrix(8, 8, 5);
+    const td_ndarray *x = matrix(8, 8, 5);
     const td_plan *plan = plan_with(module, x)->memos->plan;
     cr_assert_eq(plan->workspace_bytes, 2 * td_layout_bytes(x->layout));
     cr_assert_eq(plan->buffer_count, 1);
@@ -24,7 +24,7 @@ Test(plans, shape_arithmetic_takes_no_step_and_no_stage) {
     const td_id x = input();
     td_module *module = finish(IDS(reshape_to(x, emit("reduce_prod", IDS(emit("shape", IDS(x)))))));
     td_execution *execution = plan_with(module, matrix(3, 5, 0));
-    const td_tensor *output;
+    const td_ndarray *output;
     cr_assert(execution->is_planned);
     cr_assert_eq(execution->memos->plan->step_count, 0);
     expect_ok(td_execution_output(execution, 0, &output));
@@ -43,7 +43,7 @@ Test(plans, a_setting_from_data_begins_a_stage) {
 
 Test(plans, each_shape_is_planned_once) {
     td_module *module = finish(IDS(emit("neg", IDS(input()))));
-    const td_tensor *wide = matrix(2, 3, 1), *tall = matrix(3, 2, 1);
+    const td_ndarray *wide = matrix(2, 3, 1), *tall = matrix(3, 2, 1);
     const td_plan *first = plan_with(module, wide)->memos->plan,
                   *second = plan_with(module, tall)->memos->plan;
     cr_assert_neq(first, second);
