@@ -151,10 +151,13 @@ operand load_operand(const char *word, const input_format *format) {
     const char *member;
     char *path = split_member(word, &member);
     /* No message holds a larger tensor. */
-    if (!read_file(path, &file, &error) || !parse_operand(file, member, UINT32_MAX, format, &result, &error))
-        die(error.code == TD_OUT_OF_MEMORY ? EXIT_LOCAL : EXIT_USAGE, "%s: %s",
-            is_input ? "standard input" : path, error.message);
+    const bool is_parsed =
+        read_file(path, &file, &error) && parse_operand(file, member, UINT32_MAX, format, &result, &error);
+    const td_text source = is_input ? td_text_of("standard input") : (td_text){word, strlen(path)};
     free(path);
+    if (!is_parsed)
+        die(error.code == TD_OUT_OF_MEMORY ? EXIT_LOCAL : EXIT_USAGE, "%.*s: %s", (int)source.length,
+            source.bytes, error.message);
     return result;
 }
 
