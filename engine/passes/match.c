@@ -247,7 +247,8 @@ static bool find_match(td_match *self, td_rewrite *rewrite, const td_node *last,
 
 /* A use of a value's shape alone does not count, as a plan computes nothing for it. */
 static void record_graph(const td_module *module, matcher *self, const td_module_graph *graph) {
-    for (const td_node *node = graph->nodes; node < graph->nodes + graph->node_count; node++) {
+    for (int index = 0; index < graph->node_count; index++) {
+        const td_node *node = &graph->nodes[index];
         for (int i = 0; i < node->input_count; i++)
             if (td_node_reads(node, i)) self->records[node->inputs[i]].readers++;
         for (int i = 0; i < node->late_count; i++)

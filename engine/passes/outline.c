@@ -13,8 +13,9 @@ td_outline td_outline_of(const td_module *module, const td_outline *outlines, td
 static const void *find_setting(const td_node *node, const char *name, bool allows_late_items) {
     for (int key = 0; key < node->entry->key_count; key++) {
         if (strcmp(node->entry->op->keys[key].name, name) != 0) continue;
-        for (const td_late_setting *late = node->late; late < node->late + node->late_count; late++)
-            if (late->key == key && (!allows_late_items || late->item == TD_WHOLE_SETTING)) return NULL;
+        for (int i = 0; i < node->late_count; i++)
+            if (node->late[i].key == key && (!allows_late_items || node->late[i].item == TD_WHOLE_SETTING))
+                return NULL;
         return (const char *)node->config + node->entry->op->keys[key].offset;
     }
     return NULL;

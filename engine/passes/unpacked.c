@@ -8,7 +8,8 @@ static bool takes_packed(const td_rewrite *rewrite, const td_node *node, int inp
 }
 
 static void mark_graph(const td_rewrite *rewrite, bool *is_read, const td_module_graph *graph) {
-    for (const td_node *node = graph->nodes; node < graph->nodes + graph->node_count; node++) {
+    for (int index = 0; index < graph->node_count; index++) {
+        const td_node *node = &graph->nodes[index];
         for (int i = 0; i < node->input_count; i++)
             if (td_node_reads(node, i) && !takes_packed(rewrite, node, i)) is_read[node->inputs[i]] = true;
         for (int i = 0; i < node->late_count; i++)

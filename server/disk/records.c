@@ -37,8 +37,8 @@ static const char *const queries[QUERY_COUNT] = {
         "?7",
     [DELETE_NAME] = "DELETE FROM names WHERE name = ?1",
     [ALL_NAMES] = "SELECT name, kind, dtype, shape, packed, bytes, crc, id FROM names ORDER BY id",
-    [PUT_CHUNK] = "INSERT INTO chunks VALUES (?1, ?2, ?3, ?4) ON CONFLICT (owner, position) DO UPDATE SET "
-                  "crc = ?3, data = ?4",
+    [PUT_CHUNK] = ("INSERT INTO chunks VALUES (?1, ?2, ?3, ?4) ON CONFLICT (owner, position) DO UPDATE SET "
+                   "crc = ?3, data = ?4"),
     [TRIM_CHUNKS] = "DELETE FROM chunks WHERE owner = ?1 AND position >= ?2",
     [ALL_CHUNKS] = "SELECT crc, data FROM chunks WHERE owner = ?1 ORDER BY position",
     [ADD_PRELOADED] = "INSERT OR IGNORE INTO preloaded VALUES (?1)",
