@@ -31,10 +31,9 @@ typedef enum {
 /* SQLite overwrites a row of the same size in place, and then writes only the pages that differ. */
 static const char *const queries[QUERY_COUNT] = {
     [FIND_NAME] = "SELECT id, iif(kind = 'tensor', bytes, -1) FROM names WHERE name = ?1",
-    [PUT_NAME] =
-        "INSERT INTO names (name, kind, dtype, shape, packed, bytes, crc) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)"
-        " ON CONFLICT (name) DO UPDATE SET kind = ?2, dtype = ?3, shape = ?4, packed = ?5, bytes = ?6, crc = "
-        "?7",
+    [PUT_NAME] = ("INSERT INTO names (name, kind, dtype, shape, packed, bytes, crc)"
+                  " VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7) ON CONFLICT (name)"
+                  " DO UPDATE SET kind = ?2, dtype = ?3, shape = ?4, packed = ?5, bytes = ?6, crc = ?7"),
     [DELETE_NAME] = "DELETE FROM names WHERE name = ?1",
     [ALL_NAMES] = "SELECT name, kind, dtype, shape, packed, bytes, crc, id FROM names ORDER BY id",
     [PUT_CHUNK] = ("INSERT INTO chunks VALUES (?1, ?2, ?3, ?4) ON CONFLICT (owner, position) DO UPDATE SET "
