@@ -203,6 +203,8 @@ func (c *conn) deliver(decoder *msgpack.Decoder) error {
 		return fault
 	case call == nil || kind != 1:
 		return errors.New("a message answers no request")
+	case fault != nil && isClosed(c.ended): // the answer to close's own cancel would hide why the call ended
+		call.err, err = c.failure, decoder.Skip()
 	case fault != nil:
 		call.err, err = fault, decoder.Skip()
 	case call.result == nil:
